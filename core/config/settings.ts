@@ -54,6 +54,8 @@ export interface Settings {
   readonly publicOrigins: readonly string[]
   /** A person can be asked. */
   readonly attended: boolean
+  /** The cells are a person's own file, so they may run without a sandbox. */
+  readonly ownCode: boolean
   readonly unattendedApproval: ParsedConfig['unattendedApproval']
   /** The host's environment variables. Read these, not `process.env`, so that tests can set them. */
   readonly env: Environment
@@ -70,6 +72,8 @@ export interface Launch {
   serving?: boolean
   /** Someone will answer approvals, so an ask waits. Default: only when serving. */
   attended?: boolean
+  /** The cells are a person's own file, so they may run without a sandbox. */
+  ownCode?: boolean
   /** The files that loading the config ran. */
   codeFiles?: readonly string[]
   /** Rules from elsewhere, which may name methods that this host lacks. */
@@ -135,6 +139,7 @@ export function resolveSettings(config: ParsedConfig, launch: Launch): Settings 
     team,
     publicOrigins: config.publicOrigins,
     attended: launch.attended ?? serving,
+    ownCode: launch.ownCode ?? false,
     unattendedApproval: choice(UnattendedApproval, env, 'LABHOST_UNATTENDED_APPROVAL') ?? config.unattendedApproval,
     env,
   }
