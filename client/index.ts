@@ -19,8 +19,8 @@ export function createClient(options: ClientOptions): Client {
   const pathOf = (session: string): string => `/v1/sessions/${encodeURIComponent(session)}`
   const handleOf = (id: string): SessionHandle => ({
     id,
-    call: (method, body = {}, { signal } = {}) =>
-      field('result', 'POST', `${pathOf(id)}/call/${encodeURIComponent(method)}`, { body, signal }),
+    call: (method, body = {}, options = {}) =>
+      field('result', 'POST', `${pathOf(id)}/call/${encodeURIComponent(method)}`, { ...options, body }),
     events: ({ after = 0, signal } = {}) => follow(`${pathOf(id)}/events`, after, signal),
   })
 

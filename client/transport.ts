@@ -1,6 +1,6 @@
 import { type EventSourceMessage, EventSourceParserStream } from 'eventsource-parser/stream'
 import { type Failure, HostError, messageOf } from '../core/api/errors.ts'
-import type { HostEvent } from '../core/index.ts'
+import type { HostEvent, Notice } from '../core/index.ts'
 
 export interface ClientOptions {
   url: string
@@ -13,6 +13,7 @@ interface Sending {
   body?: object
   headers?: Record<string, string>
   signal?: AbortSignal
+  onNotice?: (notice: Notice) => void
 }
 
 const reconnect = { attempts: 20, pauseMs: 500 }
@@ -61,8 +62,9 @@ export function createTransport({ url, token, fetch: send = fetch }: ClientOptio
 
   async function field<Value>(key: string, method: string, path: string, sending?: Sending): Promise<Value> {
     const response = await request(method, path, sending)
-    const reply = await parse<Record<string, Value>>(response)
+    const reply = await parse<Record<string, unknown> & { notices?: Notice[] }>(response)
     if (!(key in reply)) throw notAHost(response)
+    for (const notice of reply.notices ?? []) sending?.onNotice?.(notice)
     return reply[key] as Value
   }
 

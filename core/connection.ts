@@ -1,4 +1,4 @@
-import type { Caller, Principal, Session } from './api/call.ts'
+import type { Caller, Notice, Principal, Session } from './api/call.ts'
 import type { MethodDescription } from './api/method.ts'
 import { unwrap } from './dispatch/flight.ts'
 import { parseArguments } from './dispatch/validate-input.ts'
@@ -11,6 +11,8 @@ import { SessionRequest, type SessionSummary } from './runtime/sessions.ts'
 
 export interface CallOptions {
   signal?: AbortSignal
+  /** Hears the call's notices, such as that its result was cut short. */
+  onNotice?: (notice: Notice) => void
 }
 
 /** A session that is open for work. */
@@ -73,10 +75,10 @@ export function handleOf(engine: Engine, caller: Caller & Origin): SessionHandle
   return {
     id: session.id,
     frameId,
-    async call<Result>(method: string, input?: object, { signal }: CallOptions = {}) {
+    async call<Result>(method: string, input?: object, { signal, onNotice }: CallOptions = {}) {
       // A stopped host has no store to ask, and its dispatcher says that it has stopped.
       if (!engine.stopping.aborted) engine.sessions.claim(principal, session.id)
-      return unwrap(await engine.dispatch({ ...asAgent, signal }, method, input)) as Result
+      return unwrap(await engine.dispatch({ ...asAgent, signal, onNotice }, method, input)) as Result
     },
     events: ({ after = 0, signal } = {}) =>
       engine.events.follow(session.id, after, signal ? [signal, engine.stopping] : [engine.stopping]),

@@ -1,6 +1,6 @@
 import { Hono } from 'hono'
 import { streamSSE } from 'hono/streaming'
-import type { Session } from '../api/call.ts'
+import type { Notice, Session } from '../api/call.ts'
 import { HostError } from '../api/errors.ts'
 import { parseArguments } from '../dispatch/validate-input.ts'
 import type { Engine } from '../runtime/engine.ts'
@@ -27,15 +27,18 @@ export function sessionRoutes(engine: Engine): Hono<Authenticated> {
     .post('/:id/call/:method', async (c) => {
       const input = await jsonBody(c)
       const session = sessions.claim(c.var.principal, c.req.param('id'))
+      const notices: Notice[] = []
       const caller = {
         session,
         frameId: session.id,
         surface: 'http',
         principal: c.var.principal,
         signal: c.req.raw.signal,
+        onNotice: (notice: Notice) => notices.push(notice),
       }
       const outcome = await engine.dispatch(caller, c.req.param('method'), input)
-      return 'error' in outcome ? respondWith(c, outcome.error) : c.json(outcome)
+      if ('error' in outcome) return respondWith(c, outcome.error)
+      return c.json(notices.length > 0 ? { ...outcome, notices } : outcome)
     })
     .get('/:id/events', (c) => {
       const session = sessions.find(c.var.principal, c.req.param('id'))

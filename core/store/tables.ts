@@ -110,6 +110,13 @@ export const grantedDomains = sqliteTable('granted_domains', {
   domain: text().notNull(),
 })
 
+export const waitingNotices = sqliteTable('waiting_notices', {
+  session_id: text().notNull(),
+  reader: text({ enum: ['cell', 'call'] }).notNull(),
+  kind: text().notNull(),
+  message: text().notNull(),
+})
+
 export const tokens = sqliteTable('tokens', {
   id: text().primaryKey(),
   sha256: text().notNull(),
@@ -179,4 +186,9 @@ export const coreMigrations = [
   `ALTER TABLE tokens ADD expires_at INTEGER;
    ALTER TABLE tokens ADD parent_sha256 TEXT;
    ALTER TABLE tokens ADD issuer TEXT;`,
+
+  `CREATE TABLE waiting_notices (
+     session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE, reader TEXT NOT NULL,
+     kind TEXT NOT NULL, message TEXT NOT NULL);
+   CREATE INDEX waiting_notices_by_session ON waiting_notices (session_id, reader);`,
 ]

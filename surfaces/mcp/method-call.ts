@@ -1,7 +1,7 @@
 import type { CallToolResult } from '@modelcontextprotocol/server'
 import { toFailure } from '../../core/api/errors.ts'
 import { newId } from '../../core/ids.ts'
-import type { Approval, Outcome, SessionHandle } from '../../core/index.ts'
+import type { Approval, Notice, Outcome, SessionHandle } from '../../core/index.ts'
 import { excerpt } from './excerpt.ts'
 import { failure, structured } from './replies.ts'
 import { type Page, pickUp, type Unfinished, type Work } from './work.ts'
@@ -22,6 +22,7 @@ export class MethodCall implements Work {
   readonly #calls: Map<string, MethodCall>
   readonly #stop = new AbortController()
   readonly #ended: Promise<void>
+  readonly #notices: Notice[] = []
   #outcome?: Outcome
 
   constructor(request: Request, calls: Map<string, MethodCall>) {
@@ -30,7 +31,7 @@ export class MethodCall implements Work {
     this.#request = request
     this.#calls = calls.set(this.id, this)
     this.#ended = session
-      .call(method, input, { signal: this.#stop.signal })
+      .call(method, input, { signal: this.#stop.signal, onNotice: (notice) => this.#notices.push(notice) })
       .then(
         (result): Outcome => ({ result }),
         (error): Outcome => ({ error: toFailure(error, 'failed') }),
@@ -77,12 +78,14 @@ export class MethodCall implements Work {
       const status = unfinished?.approvals.length ? 'awaiting_approval' : 'running'
       return structured({ status, ...place, ...unfinished })
     }
-    const whole = JSON.stringify(this.#outcome)
+    // First, so that they are on the first page of a long result.
+    const told = this.#notices.length > 0 ? { notices: this.#notices, ...this.#outcome } : this.#outcome
+    const whole = JSON.stringify(told)
     const { text, isCut, next_offset } = excerpt(whole, page.offset, (offset) => pickUp(this, { offset }))
     if (isCut) {
       return { content: [{ type: 'text', text }], structuredContent: { ...place, truncated: true, next_offset, text } }
     }
     this.#calls.delete(this.id)
-    return 'error' in this.#outcome ? failure(this.#outcome.error) : structured(this.#outcome)
+    return 'error' in this.#outcome ? failure(this.#outcome.error) : structured(told)
   }
 }

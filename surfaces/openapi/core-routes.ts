@@ -108,7 +108,12 @@ export function coreRoutes(): Route[] {
       summary: 'Call a viewable method without claiming the session. It takes an operator token.',
       query: ViewQuery,
       body: { type: 'object' },
-      reply: schemaOf(z.object({ result: z.unknown() })),
+      reply: schemaOf(
+        z.object({
+          result: z.unknown(),
+          notices: z.array(z.object({ kind: z.string(), message: z.string() })).optional(),
+        }),
+      ),
     },
     {
       verb: 'get',
