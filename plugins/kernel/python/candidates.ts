@@ -1,7 +1,7 @@
-import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { existsSync, lstatSync, readFileSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { type Environment, HostError, messageOf, newId, z } from 'labhost'
+import { type Environment, HostError, makeFolder, messageOf, replaceFile, z } from 'labhost'
 import type { Options } from '../options.ts'
 import { findOnPath } from '../process/environment.ts'
 
@@ -84,12 +84,10 @@ function readChoice(workspace: string): string {
 
 export function saveChoice(workspace: string, python: string): void {
   const file = choiceFile(workspace)
-  const draft = `${file}.${newId('draft')}`
   try {
-    mkdirSync(dirname(file), { recursive: true })
+    makeFolder(dirname(file))
     if (!lstatSync(dirname(file)).isDirectory()) throw new Error('.labhost is a link')
-    writeFileSync(draft, `${JSON.stringify({ python }, null, 2)}\n`, { flag: 'wx' })
-    renameSync(draft, file)
+    replaceFile(file, `${JSON.stringify({ python }, null, 2)}\n`)
   } catch (error) {
     throw new HostError('failed', `Cannot save the choice in ${file}: ${messageOf(error)}`)
   }
