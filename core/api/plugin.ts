@@ -48,6 +48,8 @@ export interface HostAccess {
   pendingApprovals(session: Session): Approval[]
   /** The session that this process will open next in a project, by default the one that callers get unasked. */
   reserveSession(project?: string): Reservation
+  /** The targets, as globs, that the rules now deny a method in a session. */
+  deniedTargets(session: Session, method: string): string[]
   /** Uses a service that a contribution names, and so cannot be among `needs`. Its plugin is active meanwhile. */
   withService<Value, Result>(service: Service<Value>, work: (value: Value) => Promise<Result>): Promise<Result>
   /** The Python modules that plugins ship. */

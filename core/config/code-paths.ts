@@ -37,5 +37,14 @@ export function codePaths(configFile: string | null, imported: readonly string[]
   )
   const beside = resolution.map((name) => join(configFolder, name))
   const installedIn = ownFolder.includes('/node_modules/') ? [holder(ownFolder)] : []
-  return [...new Set([...own, ...installedIn, ...beside, ...loaded.map(holder)])]
+  // An import is looked for in every folder above the file that makes it.
+  const packages = loaded
+    .flatMap((file) => foldersAbove(file.replace(/\/node_modules\/.*/s, '/node_modules')))
+    .filter((folder) => worked.some((top) => `${folder}/`.startsWith(`${top}/`)))
+    .map((folder) => join(folder, 'node_modules'))
+  return [...new Set([...own, ...installedIn, ...beside, ...packages, ...loaded.map(holder)])]
+}
+
+function foldersAbove(path: string): string[] {
+  return path === dirname(path) ? [] : [dirname(path), ...foldersAbove(dirname(path))]
 }

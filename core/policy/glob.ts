@@ -25,6 +25,13 @@ export function matchesGlob(pattern: string, text: string): boolean {
   return tokens.slice(token).every((rest) => rest === anyRun)
 }
 
+/** The pattern as the source of a regular expression, which Python reads alike. It is not anchored. */
+export function globSource(pattern: string): string {
+  const sourceOf = (token: string | symbol): string =>
+    typeof token === 'string' ? token.replace(/[\\^$.*+?()[\]{}|]/, '\\$&') : token === anyRun ? '.*' : '.'
+  return tokensOf(pattern).map(sourceOf).join('')
+}
+
 export function hasWildcard(pattern: string): boolean {
   return tokensOf(pattern).some((token) => typeof token === 'symbol')
 }

@@ -12,6 +12,7 @@ import { Lifecycle } from '../plugins/lifecycle.ts'
 import { describeMethod, Registry } from '../plugins/registry.ts'
 import { Approvals } from '../policy/approvals.ts'
 import { type ChildPolicy, decisionFor, rootPolicy } from '../policy/child-policy.ts'
+import { matchesGlob } from '../policy/glob.ts'
 import { RuleBook } from '../policy/rule-book.ts'
 import { networkFileSystemWarning, openStore, type Store } from '../store/open.ts'
 import { Audit } from './audit.ts'
@@ -154,6 +155,10 @@ export class Engine {
       pendingApprovals: ({ id }) => this.approvals.pending(({ session_id }) => session_id === id),
       reserveSession: (project) => this.sessions.reserve(project),
       emit: (session, type, data) => this.events.emit(session.id, type, data),
+      deniedTargets: (session, method) =>
+        this.rules
+          .inScope(session)
+          .flatMap((rule) => (rule.decision === 'deny' && matchesGlob(rule.method, method) ? rule.target : [])),
       withService: async (service, work) => {
         const provider = this.registry.services.get(service.id)
         if (!provider) throw new HostError('unavailable', `No plugin provides the service "${service.id}".`)
