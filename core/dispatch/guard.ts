@@ -21,7 +21,8 @@ async function assess(flight: Flight): Promise<void> {
   const run = (): Promise<Awaited<ReturnType<Guarded['guard']>>> =>
     lifecycle.use(flight.entry, (guarded) => (guarded as Guarded).guard(flight.input, flight))
   try {
-    flight.assessment = (await flight.within(settings.limits.callSeconds, run)) ?? {}
+    const seconds = Math.max(settings.limits.callSeconds, flight.entry.method.timeout ?? 0)
+    flight.assessment = (await flight.within(seconds, run)) ?? {}
     flight.target = flight.assessment.target ?? flight.target
   } catch (error) {
     if (error instanceof HostError) throw error

@@ -104,7 +104,10 @@ function requestOf(flight: Flight): Request {
     scopes,
     sub_agent: frame.depth > 0 ? (frame.name ?? frame.id) : null,
     dangerous: needsPerson !== undefined || policy.effect === 'execute',
-    fingerprint: hash('sha256', JSON.stringify([name, flight.target, withoutKeys(input, policy.secret)])),
+    fingerprint: hash(
+      'sha256',
+      JSON.stringify([name, flight.target, withoutKeys(input, policy.secret), assessment.shown]),
+    ),
   }
 }
 

@@ -67,6 +67,13 @@ export interface StoredCell extends Cell {
   updated_at: number
 }
 
+/** Every session's cells as a subquery, for work over more of them than is worth reading one by one. */
+export const cellsInStore = `(
+  SELECT rowid AS position, cell_id, frame_id, session_id, status, code, files_written, created_at,
+    (SELECT coalesce(group_concat(value ->> 'text', ''), '') FROM json_each(outputs) WHERE value ->> 'name' = 'stdout')
+      AS stdout
+  FROM kernel_cells)`
+
 export type CellOutline = Pick<StoredCell, 'cell_id' | 'frame_id' | 'status' | 'created_at' | 'updated_at'>
 
 /** A cell read or wrote a file in the workspace or a mount. */
