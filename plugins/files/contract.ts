@@ -2,6 +2,7 @@ import type { Stats } from 'node:fs'
 import type { FileHandle } from 'node:fs/promises'
 import { type Assessment, type Call, defineService } from 'labhost'
 
+export { EndCheck } from './endings/end-check.ts'
 export {
   foldersHiddenFrom,
   isSecretPath,
@@ -48,6 +49,8 @@ export interface OpenFile extends WorkspaceFile {
 export interface WriteOptions {
   /** Fail with `conflict` if the file exists. */
   exclusive?: boolean
+  /** If false, fail with `conflict` if a file with other bytes exists. Pass on your caller's `overwrite`. Default: true. */
+  overwrite?: boolean
   /** Permission bits. Default: those of the file that is replaced. */
   mode?: number
 }

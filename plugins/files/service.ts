@@ -4,6 +4,7 @@ import type { Walk, WorkspaceFile, WorkspaceFiles } from './contract.ts'
 import { isPlainFile } from './disk/disk.ts'
 import { refusal } from './disk/failures.ts'
 import { publish } from './disk/publish.ts'
+import { publishUnlessDifferent } from './no-overwrite.ts'
 import type { Boundary } from './rules/boundary.ts'
 import { compare } from './search/collection.ts'
 import { scan } from './search/scan.ts'
@@ -22,16 +23,17 @@ export function serviceOver(context: Context, known?: Boundary): WorkspaceFiles 
       return { path: place.name, stats, handle: await disk.toHandle(descriptor) }
     },
 
-    async write(call, path, content, { exclusive, mode } = {}) {
+    async write(call, path, content, { exclusive, overwrite = true, mode } = {}) {
       const { place } = await gate.admit(call, path, 'write', known)
+      const save = overwrite || exclusive ? publish : publishUnlessDifferent
       const settings = { exclusive, mode, call }
-      if (content instanceof Uint8Array) return publish(disk, place, { ...settings, content: [content] })
+      if (content instanceof Uint8Array) return save(disk, place, { ...settings, content: [content] })
       // A download can take long enough for the name to come to mean something else.
       const confirm = async (): Promise<void> => {
         if ((await gate.admit(call, path, 'write', known)).place.path !== place.path)
           throw refusal('conflict', path, 'came to lead elsewhere while it was being written. Nothing was saved.')
       }
-      return publish(disk, place, { ...settings, content, confirm })
+      return save(disk, place, { ...settings, content, confirm })
     },
 
     async remove(call, path) {
