@@ -15,6 +15,8 @@ export interface MirrorRequest {
 export interface MirrorReply {
   status?: number
   headers?: Record<string, string>
+  /** Sends no length and no chunks, so that only the connection's closing ends the body. */
+  unframed?: boolean
   /** If an iterable throws, the connection is cut. */
   body?: string | Uint8Array | AsyncIterable<string | Uint8Array>
 }
@@ -38,6 +40,7 @@ export async function startMirror(answer: MirrorAnswer): Promise<Mirror> {
       requests.push(request)
       const reply = (await answer(request)) ?? { status: 501, body: `The mirror has no reply for ${request.url}` }
       const { status = 200, body = '' } = reply
+      if (reply.unframed) outgoing.useChunkedEncodingByDefault = false
       outgoing.writeHead(status, reply.headers)
       if (typeof body === 'string' || body instanceof Uint8Array) outgoing.end(body)
       else await pipeline(body, outgoing)

@@ -85,10 +85,14 @@ export function activate(context: PluginContext<Options, typeof needs>): Impleme
       },
       async handle(input, call) {
         const wanted = wantedFile(catalogue.find(input.database), input)
-        const transport = httpTransport({ ...routeTo(wanted.connector, call, input.timeout), streams: true })
-        const saved = await download(wanted, transport, options.downloadBytes, (content) =>
-          files().write(call, wanted.path, content),
-        )
+        const route = routeTo(wanted.connector, call, input.timeout)
+        const saved = await download(wanted, {
+          transport: httpTransport({ ...route, streams: true }),
+          lookups: retrievalOver(route),
+          maxBytes: options.downloadBytes,
+          write: (content) => files().write(call, wanted.path, content, { overwrite: input.overwrite }),
+        })
+        for (const warning of saved.warnings) call.notice('science_warning', warning)
         return { ...saved, version_id: (await evidence?.keepDownload(call, saved)) ?? null }
       },
     },

@@ -1,10 +1,10 @@
 import { hash } from 'node:crypto'
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import files from 'labhost/plugins/files'
 import { createMirroredHost } from 'labhost/testing'
-import { afterAll, beforeEach, expect, onTestFinished, test } from 'vitest'
+import { afterAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest'
 
 const host = await createMirroredHost(() => undefined, {
   plugins: [files],
@@ -78,7 +78,8 @@ test.each([
 ])('%s is never saved, and the file that was there stays', async (_, answer, code) => {
   writeFileSync(join(host.workspace, '6LU7.cif'), 'mine')
   host.answerWith(answer)
-  await expect(download('pdb', '6LU7', 'mmcif')).rejects.toMatchObject({ code })
+  for (const overwrite of [false, true])
+    await expect(download('pdb', '6LU7', 'mmcif', { overwrite })).rejects.toMatchObject({ code })
   expect(readdirSync(host.workspace)).toEqual(['6LU7.cif'])
   expect(readFileSync(join(host.workspace, '6LU7.cif'), 'utf8')).toBe('mine')
 })
@@ -121,4 +122,75 @@ test.each(['.env', '.labhost/x.cif', 'credentials.json'])('a download is no way 
   host.answerWith(() => ({ body: structure }))
   await expect(download('pdb', '6LU7', 'mmcif', { path })).rejects.toMatchObject({ code: 'denied' })
   expect(readdirSync(host.workspace)).toEqual([])
+})
+
+describe('a file that is already there', () => {
+  const saved = () => readFileSync(join(host.workspace, '6LU7.cif'), 'utf8')
+  const put = (text) => writeFileSync(join(host.workspace, '6LU7.cif'), text)
+  beforeEach(() => host.answerWith(() => ({ body: structure })))
+
+  test.each(['', 'mine', structure.replace('N N', 'C C')])('is replaced only with overwrite (%#)', async (mine) => {
+    put(mine)
+    const refusal = { code: 'conflict', message: expect.stringMatching(/6LU7\.cif.*overwrite=True/) }
+    await expect(download('pdb', '6LU7', 'mmcif')).rejects.toMatchObject(refusal)
+    expect([saved(), readdirSync(host.workspace)]).toEqual([mine, ['6LU7.cif']])
+    await download('pdb', '6LU7', 'mmcif', { overwrite: true })
+    expect(saved()).toBe(structure)
+  })
+
+  test('is left as it is if it holds the same bytes, also by downloads that run at once', async () => {
+    await Promise.all([1, 2, 3].map(() => download('pdb', '6LU7', 'mmcif')))
+    const { ino } = statSync(join(host.workspace, '6LU7.cif'))
+    expect(await download('pdb', '6LU7', 'mmcif')).toMatchObject({ sha256: hash('sha256', structure) })
+    expect(statSync(join(host.workspace, '6LU7.cif')).ino).toBe(ino)
+  })
+
+  test('is kept if it appeared during the download', async () => {
+    async function* meanwhile() {
+      yield structure
+      await vi.waitUntil(() => readdirSync(host.workspace).length > 0)
+      put('mine')
+    }
+    host.answerWith(() => ({ body: meanwhile() }))
+    await expect(download('pdb', '6LU7', 'mmcif')).rejects.toMatchObject({ code: 'conflict' })
+    expect(saved()).toBe('mine')
+  })
+})
+
+describe('a body with no length', () => {
+  const protein = `>sp|P00533|EGFR_HUMAN SV=2\n${`${'M'.repeat(60)}\n`.repeat(20)}`
+  const gene = `>ENSG00000141510.19 chromosome:GRCh38\n${`${'A'.repeat(60)}\n`.repeat(20)}`
+  const entry = { results: [{ primaryAccession: 'P00533', sequence: { length: 1200 } }] }
+  const feature = { ENSG00000141510: { id: 'ENSG00000141510', start: 101, end: 1300 } }
+  const serve = (body, record) =>
+    host.answerWith(({ url }) =>
+      /accessions|lookup/.test(url.pathname) ? record && { body: JSON.stringify(record) } : { body, unframed: true },
+    )
+
+  test.each([
+    ['uniprot', 'P00533', protein, entry],
+    ['ensembl', 'ENSG00000141510', gene, feature],
+  ])('is compared with the length that %s gives for the sequence', async (database, id, fasta, record) => {
+    for (const end of [600, fasta.length - 61, fasta.length - 2]) {
+      serve(fasta.slice(0, end), record)
+      await expect(download(database, id, 'fasta')).rejects.toThrow(/only part of the sequence \(\d+ of 1200/)
+    }
+    expect(readdirSync(host.workspace)).toEqual([])
+    serve(fasta, record)
+    expect(await download(database, id, 'fasta')).toMatchObject({ warnings: [], provenance: { responses: [{}, {}] } })
+  })
+
+  test('is said to be unchecked if that length is not to be had', async () => {
+    serve(protein.slice(0, 600))
+    expect((await download('uniprot', 'P00533', 'fasta')).warnings[0]).toMatch(/could not be checked/)
+  })
+
+  test('is compared with the end that its format has', async () => {
+    serve('data_6LU7\n# \n_entry.id 6LU7\n# \nloop_\nATOM 1 N\n')
+    await expect(download('pdb', '6LU7', 'mmcif')).rejects.toThrow(/only part of the mmcif/)
+    serve('HEADER    VIRAL PROTEIN\nATOM\nEND\n')
+    expect((await download('pdb', '6LU7', 'pdb')).warnings).toEqual([])
+    serve(`${molfile}> <chembl_id>\nCHEM`)
+    expect((await download('chembl', 'CHEMBL25', 'sdf')).warnings).toEqual([expect.stringMatching(/not be checked/)])
+  })
 })

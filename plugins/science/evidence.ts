@@ -33,8 +33,8 @@ export class Evidence {
     return version_id
   }
 
-  async keepDownload(call: Call, { path, provenance }: DownloadResult): Promise<string> {
-    const details = { checksum: provenance.response_sha256, source: provenance, retrieval: provenance }
+  async keepDownload(call: Call, { path, sha256, provenance }: DownloadResult): Promise<string> {
+    const details = { checksum: sha256, source: provenance, retrieval: provenance }
     const { version_id } = await this.#store.saveFile(call, path, details).catch((error) => {
       const code = error instanceof HostError ? error.code : 'failed'
       throw new HostError(code, `"${path}" was downloaded, but could not be kept as a version. ${messageOf(error)}`)

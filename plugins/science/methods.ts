@@ -90,13 +90,9 @@ export const methods = {
       database,
       id,
       format: z.string().trim().toLowerCase().max(100),
-      path: z
-        .string()
-        .min(1)
-        .max(4096)
-        .optional()
-        .describe('Default: ID.EXTENSION in the workspace. A file there is replaced.'),
+      path: z.string().min(1).max(4096).optional().describe('Default: ID.EXTENSION in the workspace.'),
       timeout: timeout.describe('Seconds that the upstream may stay silent.'),
+      overwrite: z.boolean().default(false).describe('Replace a different file of that name.'),
     }),
     output: DownloadResult,
     policy: { ...asksUpstream, untrusted: false, guarded: true },

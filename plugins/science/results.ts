@@ -60,6 +60,8 @@ export type FetchResult = z.output<typeof FetchResult>
 export const DownloadResult = z.object({
   path: z.string(),
   bytes: z.int(),
+  sha256: z.string(),
+  warnings: z.array(z.string()),
   version_id: keptVersion,
   provenance: Provenance,
 })

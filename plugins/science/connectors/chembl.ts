@@ -37,7 +37,12 @@ export default defineConnector({
     },
   },
   downloads: {
-    sdf: { url: `${api}/molecule/{id}.sdf`, begins: /^(.*\r?\n){3}.* V[23]000/, ends: /\nM {2}END/ },
+    sdf: {
+      url: `${api}/molecule/{id}.sdf`,
+      begins: /^(.*\r?\n){3}.* V[23]000/,
+      ends: /\nM {2}END/,
+      identify: (head) => ({ id: /<chembl_id>\s+(CHEMBL\d+)\s/.exec(head)?.[1] }),
+    },
   },
   probe: { query: 'aspirin', id: 'CHEMBL25' },
 

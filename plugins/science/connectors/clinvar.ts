@@ -48,6 +48,10 @@ export default defineConnector({
 
   link: (id) => `https://www.ncbi.nlm.nih.gov/clinvar/variation/${id}/`,
   parseId: (text) => pastedId.exec(text)?.slice(1).find(Boolean),
+  versionedId(text) {
+    const [, id, version] = /VCV(\d+)\.(\d+)$/i.exec(text) ?? []
+    return id && `VCV${String(Number(id)).padStart(9, '0')}.${Number(version)}`
+  },
 
   search(asked) {
     const { gene, classification, consequence } = asked.filters
@@ -75,6 +79,7 @@ function toRow(variant: Doc): Row {
   const snps = variant.all('variation_set[].variation_xrefs[]').filter((link) => link.text('db_source') === 'dbSNP')
   return {
     id: variant.text('uid'),
+    versionedId: /^.*\.\d+$/.exec(variant.text('accession_version') ?? '')?.[0],
     title: variant.text('title'),
     obsolete: status && status !== 'current' ? { reason: status } : undefined,
     attributes: {

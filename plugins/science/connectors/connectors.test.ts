@@ -1,6 +1,7 @@
 import science from 'labhost/plugins/science'
 import { checkConnectors, createMirroredHost, fixtureReplies } from 'labhost/testing'
 import { afterAll, beforeEach, describe, expect, test } from 'vitest'
+import { connectorsOf } from '../check/fixtures.ts'
 
 const folder = new URL('../fixtures', import.meta.url)
 const fixtures = fixtureReplies(science, folder)
@@ -252,4 +253,14 @@ describe.each(all)('%s never takes a failure for "no results"', (database) => {
     await expect(search(database, 'x')).rejects.toMatchObject(failure)
     await expect(fetch(database, id)).rejects.toMatchObject(failure)
   })
+})
+
+test.each(all)('half an answer from %s, with no length, is an error', async (id) => {
+  const { query, id: known } = connectorsOf(science).find((each) => each.id === id).probe
+  host.answerWith(async (request) => {
+    const { body } = await fixtures(request)
+    return { body: body.slice(0, body.length / 2), unframed: true }
+  })
+  await expect(search(id, query)).rejects.toMatchObject({ code: 'upstream_error' })
+  await expect(fetch(id, known)).rejects.toMatchObject({ code: 'upstream_error' })
 })

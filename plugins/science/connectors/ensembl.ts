@@ -3,7 +3,7 @@ import { type Doc, defineConnector, filter, type Row } from '../contract.ts'
 const api = 'https://rest.ensembl.org'
 // Without these, Ensembl answers with a web page.
 const headers = { accept: 'application/json', 'content-type': 'application/json' }
-const stableId = /^(?:ensembl:|ensembl\.org\/id\/)?(ENS[A-Z]{1,8}\d{11})(?:\.\d+)?(?:_PAR_Y)?$/i
+const stableId = /^(?:ensembl:|ensembl\.org\/id\/)?(ENS[A-Z]{1,8}\d{11})((?:\.\d+)?(?:_PAR_Y)?)$/i
 
 export default defineConnector({
   id: 'ensembl',
@@ -33,6 +33,17 @@ export default defineConnector({
       url: `${api}/sequence/id/{id}?content-type=text/x-fasta`,
       begins: /^>.*\n[A-Za-z]/,
       notFound: /ID '[^']*' not found/,
+      identify(head) {
+        const [, id, version] = /^>(ENS[A-Z]+\d+)(\.\d+)?/.exec(head) ?? []
+        return { id, versionedId: version && `${id}${version}` }
+      },
+      // All but a protein come as genomic sequence.
+      async sequenceLength({ id, request }) {
+        const feature = (await request('lookup', { json: { ids: [id] } })).body.at('*')
+        if (feature.text('object_type') === 'Translation') return feature.number('length')
+        const [start, end] = [feature.number('start'), feature.number('end')]
+        return start && end && end - start + 1
+      },
     },
   },
   probe: { query: 'TP53', id: 'ENSG00000141510', retiredId: 'ENSG00000005955' },
@@ -42,6 +53,11 @@ export default defineConnector({
     const stable = stableId.exec(text)?.[1] ?? /^(LRG_\d+|Y[A-P][LR]\d{3}[CW](?:-[A-Z])?)$/i.exec(text)?.[1]
     // Other species bring ids of their own, such as FBgn0003996, in which a dot is no version.
     return stable?.toUpperCase() ?? /^(?=(?:\D*\d){4})[a-z][\w.-]{3,60}$/i.exec(text)?.[0]
+  },
+  // GENCODE's _PAR_Y is the copy on chromosome Y, and the plain id is the one on X.
+  versionedId(text) {
+    const [, id, suffix] = stableId.exec(text) ?? []
+    return suffix ? `${id}${suffix}`.toUpperCase() : undefined
   },
   refusal: (body) => body.text('error'),
 
@@ -62,6 +78,7 @@ export default defineConnector({
     const retired = body.all('[]').filter((entry) => entry.text('is_current') !== '1')
     return retired.map((entry) => ({
       id: entry.text('id'),
+      versionedId: entry.text('latest'),
       title: undefined,
       obsolete: { reason: 'retired', replacedBy: entry.texts('possible_replacement[].stable_id') },
       attributes: { last_release: entry.number('release'), assembly: entry.text('assembly') },
@@ -70,8 +87,11 @@ export default defineConnector({
 })
 
 function toRow(feature: Doc): Row {
+  const id = feature.text('id')
+  const version = feature.number('version')
   return {
-    id: feature.text('id'),
+    id,
+    versionedId: version ? `${id}.${version}` : undefined,
     title: feature.text('display_name'),
     attributes: {
       description: feature.text('description')?.split(' [Source:')[0],
@@ -83,7 +103,7 @@ function toRow(feature: Doc): Row {
       end: feature.number('end'),
       strand: feature.number('strand'),
       object_type: feature.text('object_type'),
-      version: feature.number('version'),
+      version,
       canonical_transcript: feature.text('canonical_transcript'),
       parent: feature.text('Parent'),
     },

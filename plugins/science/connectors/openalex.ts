@@ -92,8 +92,10 @@ async function fetchEach(ids: string[], request: FetchRequest<'work'>['request']
   const rows: Row[] = []
   for (const id of ids) {
     const { body } = await request('work', { path: { id: kindOf(id) === 'doi' ? `doi:${id}` : id } })
-    const relation = kindOf(id) === 'openalex' ? 'formerIds' : 'aliases'
-    if (body.has()) rows.push({ ...toRow(body), [relation]: [id] })
+    if (!body.has()) continue
+    // A preprint's DOI may lead to the published work, which has another.
+    const row = toRow(body)
+    rows.push(row.aliases?.includes(id) ? row : { ...row, formerIds: [id] })
   }
   return rows
 }

@@ -63,8 +63,8 @@ export default defineConnector({
     },
   },
   downloads: {
-    mmcif: { url: 'https://files.rcsb.org/download/{id}.cif', extension: 'cif', begins: /^data_/ },
-    pdb: { url: 'https://files.rcsb.org/download/{id}.pdb', begins: /^HEADER /, ends: /\nEND\s*$/ },
+    mmcif: { url: 'https://files.rcsb.org/download/{id}.cif', extension: 'cif', begins: /^data_/, identify },
+    pdb: { url: 'https://files.rcsb.org/download/{id}.pdb', begins: /^HEADER /, ends: /\nEND\s*$/, identify },
   },
   probe: { query: '6LU7', id: '6LU7', retiredId: '1HHB' },
 
@@ -111,6 +111,13 @@ export default defineConnector({
     return rows
   },
 })
+
+/** The file of a removed entry is still served, and says so. */
+function identify(head: string): Pick<Row, 'obsolete'> {
+  const successors = /^OBSLTE.{25}(.*)/m.exec(head) ?? /_obs_spr\.id +OBSLTE\b[^#]*?_obs_spr\.pdb_id +(.*)/.exec(head)
+  if (!successors && !/^_pdbx_database_status\.status_code +OBS\b/m.test(head)) return {}
+  return { obsolete: { replacedBy: successors?.[1]?.match(/\b\d\w{3}\b/g) ?? [] } }
+}
 
 function where(attribute: string, operator: string, value: string | number | undefined): object[] {
   return value === undefined ? [] : [{ type: 'terminal', service: 'text', parameters: { attribute, operator, value } }]

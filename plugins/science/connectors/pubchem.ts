@@ -28,7 +28,14 @@ export default defineConnector({
   paging: { by: 'none' },
   batchSize: 1000,
   endpoints: { named: propertiesOf('name/{name}'), posted: propertiesOf('{namespace}') },
-  downloads: { sdf: { url: `${api}/cid/{id}/SDF`, begins: /^(.*\r?\n){3}.* V[23]000/, ends: /\$\$\$\$\s*$/ } },
+  downloads: {
+    sdf: {
+      url: `${api}/cid/{id}/SDF`,
+      begins: /^(.*\r?\n){3}.* V[23]000/,
+      ends: /\$\$\$\$\s*$/,
+      identify: (head) => ({ id: /^\d+(?=\r?\n)/.exec(head)?.[0] }),
+    },
+  },
   probe: { query: 'aspirin', id: '2244' },
 
   link: (id) => `https://pubchem.ncbi.nlm.nih.gov/compound/${id}`,

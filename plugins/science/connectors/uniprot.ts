@@ -2,7 +2,7 @@ import { type Doc, defineConnector, filter, type Reply, type Row } from '../cont
 
 const api = 'https://rest.uniprot.org/uniprotkb'
 const summaryFields = 'accession,id,protein_name,gene_names,organism_name,organism_id,length,reviewed'
-const fullFields = `${summaryFields},sequence,mass,cc_function,cc_subcellular_location,cc_disease,keyword,xref_pdb`
+const fullFields = `${summaryFields},sequence,sequence_version,mass,cc_function,cc_subcellular_location,cc_disease,keyword,xref_pdb`
 const required = ['results[].primaryAccession']
 const expected = [
   'results[].entryType',
@@ -15,7 +15,7 @@ const expected = [
 
 const accession = String.raw`(?:[OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d(?:[A-Z][A-Z\d]{2}\d){1,2})(?:-\d+)?`
 const pastedId = new RegExp(
-  String.raw`^(?:uniprot(?:kb)?:|(?:rest\.)?uniprot\.org/uniprot(?:kb)?/|>?(?:sp|tr)\|)?(${accession})(?:\.\d+|/entry|\|.*)?$`,
+  String.raw`^(?:uniprot(?:kb)?:|(?:rest\.)?uniprot\.org/uniprot(?:kb)?/|>?(?:sp|tr)\|)?(${accession})(?:\.(\d+)|/entry|\|.*)?$`,
   'i',
 )
 
@@ -46,11 +46,27 @@ export default defineConnector({
       expected: ['results[].inactiveReason.inactiveReasonType', 'results[].inactiveReason.mergeDemergeTo[]'],
     },
   },
-  downloads: { fasta: { url: `${api}/{id}.fasta`, begins: /^>.*\n[A-Z]/ } },
+  downloads: {
+    fasta: {
+      url: `${api}/{id}.fasta`,
+      begins: /^>.*\n[A-Z]/,
+      identify(head) {
+        const [, id, version] = /^>\w+\|([\w-]+)\|(?:.* SV=(\d+))?/.exec(head) ?? []
+        return { id, versionedId: version && `${id}.${version}` }
+      },
+      sequenceLength: async ({ id, request }) =>
+        (await request('entries', { query: { accessions: id } })).body.number('results[].sequence.length'),
+    },
+  },
   probe: { query: 'gene:EGFR AND organism_id:9606 AND reviewed:true', id: 'P00533', retiredId: 'P62988' },
 
   link: (id) => `https://www.uniprot.org/uniprotkb/${id}`,
   parseId: (text) => pastedId.exec(text)?.[1]?.toUpperCase(),
+  // The number after an accession is the version of its sequence.
+  versionedId(text) {
+    const [, id, version] = pastedId.exec(text) ?? []
+    return version && `${id}.${Number(version)}`.toUpperCase()
+  },
   refusal: (body) => body.texts('messages[]').join(' ') || undefined,
 
   async search({ query, filters, size, token, request }) {
@@ -102,8 +118,11 @@ function toRow(entry: Doc): Row {
   const comments = (type: string, path: string): string[] =>
     entry.all('comments[]').flatMap((comment) => (comment.text('commentType') === type ? comment.texts(path) : []))
   const structures = entry.all('uniProtKBCrossReferences[]').filter((link) => link.text('database') === 'PDB')
+  const id = entry.text('primaryAccession')
+  const version = entry.text('entryAudit.sequenceVersion')
   return {
-    id: entry.text('primaryAccession'),
+    id,
+    versionedId: version && `${id}.${version}`,
     title:
       names.text('recommendedName.fullName.value') ??
       names.text('submissionNames[].fullName.value') ??

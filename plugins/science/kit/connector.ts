@@ -66,6 +66,8 @@ export interface Row {
   aliases?: (string | undefined)[]
   /** Ids of entries that were merged into it. */
   formerIds?: string[]
+  /** Its id with its version, spelled as the connector's `versionedId` would. */
+  versionedId?: string
   obsolete?: { reason?: string; replacedBy?: string[] }
 }
 
@@ -95,7 +97,7 @@ export interface FetchRequest<Names extends string = string> extends Tools<Names
 /** Rows, or only their ids, which the kit then passes to `fetch`. */
 export type SearchPage = ({ rows: Row[] } | { ids: (string | undefined)[] }) & { total?: number; next?: string }
 
-export interface Download {
+export interface Download<Names extends string = string> {
   /** With `{id}` in its path. */
   url: string
   /** Default: the format's name. */
@@ -106,6 +108,10 @@ export interface Download {
   ends?: RegExp
   /** What a failure says when there is no such record, where that is not a 404. */
   notFound?: RegExp
+  /** What the start of a file says that it holds. The caller is warned if that is not what was asked for. */
+  identify?(head: string): Partial<Pick<Row, 'id' | 'versionedId' | 'obsolete'>>
+  /** For FASTA, which does not mark its end: the count of residues. It is asked only if the server gave no length. */
+  sequenceLength?(request: { id: string } & Pick<Tools<Names>, 'request'>): Promise<number | undefined>
 }
 
 export interface Connector<Names extends string = string, Filters extends z.ZodRawShape = z.ZodRawShape> {
@@ -139,7 +145,7 @@ export interface Connector<Names extends string = string, Filters extends z.ZodR
   /** The most ids that one request may carry. */
   batchSize: number
   endpoints: Record<Names, Endpoint>
-  downloads?: Record<string, Download>
+  downloads?: Record<string, Download<NoInfer<Names>>>
   /** A query whose first hits must include `id`, and an id that `fetchRetired` must know. */
   probe: { query: string; filters?: Record<string, unknown>; id: string; retiredId?: string }
 
@@ -147,6 +153,8 @@ export interface Connector<Names extends string = string, Filters extends z.ZodR
   link(id: string): string
   /** The id that `text` stands for, if it is one. A pasted URL arrives as `host/path`, without `www.`. */
   parseId(text: string): string | undefined
+  /** If `text` names a version that `parseId` drops: the id with that version. Any other is then warned of. */
+  versionedId?(text: string): string | undefined
   /** The upstream's own reason for a failure. It is asked of every answer, since some fail with status 200. */
   refusal?(body: Doc): string | undefined
   search(request: SearchRequest<NoInfer<Names>, Partial<z.output<z.ZodObject<Filters>>>>): Promise<SearchPage>

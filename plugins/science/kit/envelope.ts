@@ -2,7 +2,7 @@ import { hash } from 'node:crypto'
 import type { Provenance, ResponseDigest, ScienceRecord, SearchResult } from '../results.ts'
 import type { Connector, Row } from './connector.ts'
 import type { Retrieval } from './retrieval.ts'
-import { some } from './wording.ts'
+import { obsoleteWarnings } from './versions.ts'
 
 export type KnownRow = Row & { id: string }
 type Asked = Pick<Provenance, 'query' | 'filters'>
@@ -10,8 +10,7 @@ type Asked = Pick<Provenance, 'query' | 'filters'>
 /** What a search and a fetch both answer with. */
 export function envelope(retrieval: Retrieval, asked: Asked, rows: KnownRow[]): SearchResult {
   const { connector, exchanges, dropped, warn } = retrieval
-  const obsolete = rows.filter((row) => row.obsolete).map(describeObsolete)
-  if (obsolete.length > 0) warn(`Obsolete in ${connector.source}: ${some(obsolete)}.`)
+  for (const warning of obsoleteWarnings(connector, rows)) warn(warning)
   if (dropped > 0) warn(`${dropped} row(s) from ${connector.source} had no id, and were left out.`)
 
   const digests = exchanges.map(({ digest }) => digest)
@@ -53,10 +52,6 @@ function toRecord(connector: Connector, { id, title, attributes, obsolete }: Kno
   const status = obsolete && { obsolete: true, obsolete_reason: obsolete.reason, replaced_by: obsolete.replacedBy }
   const details = withoutBlanks({ ...status, ...attributes }) as ScienceRecord['attributes'] | undefined
   return { id, title: title || id, url: connector.link(id), type: connector.type, attributes: details ?? {} }
-}
-
-function describeObsolete({ id, obsolete }: KnownRow): string {
-  return obsolete?.replacedBy?.length ? `${id} (see ${obsolete.replacedBy.join(', ')})` : id
 }
 
 /** Undefined, if nothing is left. Zero and false are values. */

@@ -4,6 +4,7 @@ import { envelope, type KnownRow } from './envelope.ts'
 import { drift } from './failures.ts'
 import type { AskedId } from './ids.ts'
 import type { Retrieval } from './retrieval.ts'
+import { versionWarnings } from './versions.ts'
 import { some } from './wording.ts'
 
 export async function fetchRecords(retrieval: Retrieval, asked: AskedId[]): Promise<FetchResult> {
@@ -19,13 +20,17 @@ export async function fetchRecords(retrieval: Retrieval, asked: AskedId[]): Prom
   const missing = asked.filter(({ id }) => !found.has(id)).map(({ given }) => given)
   if (missing.length > 0) warn(`${connector.source} has no record for ${some(missing)}.`)
 
-  const answered = asked.flatMap(({ given, id }) => (found.has(id) ? { given, row: found.get(id) as KnownRow } : []))
-  const rows = [...new Map(answered.map(({ row }) => [row.id, row])).values()]
-  const renamed = answered.filter(({ given, row }) => given !== row.id)
+  const answers = asked.flatMap((each) =>
+    found.has(each.id) ? { asked: each, row: found.get(each.id) as KnownRow } : [],
+  )
+  for (const warning of versionWarnings(connector, answers)) warn(warning)
+  const rows = [...new Map(answers.map(({ row }) => [row.id, row])).values()]
+  const renamed = answers.filter(({ asked, row }) => asked.given !== row.id)
+  const query = [...new Set(asked.map(({ id, versionedId }) => versionedId ?? id))].join(',')
   return {
-    ...envelope(retrieval, { query: ids.join(','), filters: {} }, rows),
+    ...envelope(retrieval, { query, filters: {} }, rows),
     missing,
-    resolved: Object.fromEntries(renamed.map(({ given, row }) => [given, row.id])),
+    resolved: Object.fromEntries(renamed.map(({ asked, row }) => [asked.given, row.id])),
   }
 }
 
@@ -45,6 +50,7 @@ export async function lookUp(
       const known = retrieval.withIds(rows)
       const matched = match(batch, known)
       if (among === 'fetch' && matched.size < batch.length) doubtStrays(retrieval, known, matched)
+      warnOfSplits(retrieval, known, matched)
       for (const [id, row] of matched) found.set(id, row)
       done += batch.length
     } catch (error) {
@@ -65,6 +71,15 @@ function match(ids: string[], rows: KnownRow[]): Map<string, KnownRow> {
   ])
   const pairs = ids.map((id) => [id, byId.get(id) ?? byId.get(id.toLowerCase())] as const)
   return new Map(pairs.filter((pair): pair is [string, KnownRow] => pair[1] !== undefined))
+}
+
+/** An entry that was split lives on in several, and an id is answered with one record. */
+function warnOfSplits({ connector, warn }: Retrieval, rows: KnownRow[], matched: Map<string, KnownRow>): void {
+  for (const [id, row] of matched) {
+    if (id === row.id || !row.formerIds?.includes(id)) continue
+    const heirs = [...new Set(rows.filter(({ formerIds }) => formerIds?.includes(id)).map((heir) => heir.id))]
+    if (heirs.length > 1) warn(`${connector.source} split ${id} into ${some(heirs)}. Only ${row.id} is given for it.`)
+  }
 }
 
 /** An upstream that ignored our ids sends other records, and then the absence of ours proves nothing. */

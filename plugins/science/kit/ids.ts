@@ -10,6 +10,8 @@ const longestId = 500
 export interface AskedId {
   given: string
   id: string
+  /** If a version was given that `id` lacks. */
+  versionedId?: string
 }
 
 /** Takes a list of ids, or text that holds one or many. Blanks are skipped, and anything else must be an id. */
@@ -18,17 +20,18 @@ export function readIds(connector: Connector, input: string | number | (string |
   const given = [...new Set(items.filter((item) => tidy(item) !== ''))]
   if (given.length > maxIds) throw new HostError('invalid_input', `That is over ${maxIds} ids. Fetch them in parts.`)
 
-  const asked = given.map((text) => ({ given: text, id: readId(connector, text) }))
-  if (asked.every((each): each is AskedId => each.id !== undefined)) return asked
-  const bad = asked.filter(({ id }) => id === undefined).map((each) => JSON.stringify(each.given))
+  const asked = given.map((text) => readId(connector, text))
+  if (asked.every((each) => each !== undefined)) return asked
+  const bad = given.filter((_, index) => !asked[index]).map((text) => JSON.stringify(text))
   throw new HostError(
     'invalid_input',
     `Not an id in ${connector.source}: ${some(bad)}. Its ids look like "${connector.probe.id}". To look up a name, use science.search.`,
   )
 }
 
-function readId(connector: Connector, text: string): string | undefined {
-  return (text.length <= longestId && connector.parseId(tidy(text))) || undefined
+export function readId(connector: Connector, given: string): AskedId | undefined {
+  const id = given.length <= longestId && connector.parseId(tidy(given))
+  return id ? { given, id, versionedId: connector.versionedId?.(tidy(given)) } : undefined
 }
 
 /** A bare comma or space separates ids only where the whole is no id, since a DOI may hold commas. */

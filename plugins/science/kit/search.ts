@@ -5,7 +5,9 @@ import { type Position, readCursor, writeCursor } from './cursor.ts'
 import { envelope, type KnownRow } from './envelope.ts'
 import { drift } from './failures.ts'
 import { lookUp } from './fetch.ts'
+import { readId } from './ids.ts'
 import type { Retrieval } from './retrieval.ts'
+import { versionWarnings } from './versions.ts'
 import { some, unknownName } from './wording.ts'
 
 const maxEmptyPages = 20
@@ -55,6 +57,9 @@ export async function search(retrieval: Retrieval, asked: Search): Promise<Searc
   }
 
   const rows = await rowsFor(retrieval, hits)
+  const askedId = readId(connector, query)
+  const answers = rows.flatMap((row) => (row.id === askedId?.id ? { asked: askedId, row } : []))
+  for (const warning of versionWarnings(connector, answers)) retrieval.warn(warning)
   const outOfReach = countOutOfReach(connector, page)
   if (outOfReach > 0 && !page.next) {
     retrieval.warn(
