@@ -54,6 +54,10 @@ export class SecretBroker implements Secrets {
     return known.length === 0 ? value : mapStrings(value, (text) => maskValues(text, known))
   }
 
+  knowsAny({ id }: Session): boolean {
+    return this.#known(id).length > 0
+  }
+
   unfinishedLength({ id }: Session, text: string): number {
     return unfinishedSecretLength(text, this.#known(id))
   }
