@@ -62,10 +62,12 @@ export function narrow(parent: ChildPolicy, narrowing: Narrowing, methods: reado
     (method) =>
       method.policy.essential || ((parent.capabilities?.includes(method.name) ?? true) && isNamed(leaderOf(method))),
   )
-  const permissions = usable.flatMap((method) => {
+  const permissions = methods.flatMap((method) => {
     const leader = leaderOf(method)
     const levels = [[leader.name], groupsOf(leader), ['*']].map((keys) => asked.filter(({ key }) => keys.includes(key)))
     const nearest = levels.find((level) => level.length > 0) ?? []
+    // A denial by name is kept even where the capabilities imply it, since it also binds work done for the frame.
+    if (!usable.includes(method) && !nearest.some(({ key, decision }) => key !== '*' && decision === 'deny')) return []
     const decision = strictest(decisionFor(parent, method.name), ...nearest.map((each) => each.decision))
     return method.policy.essential || decision === 'allow' ? [] : [[method.name, decision] as const]
   })

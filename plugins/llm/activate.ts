@@ -7,10 +7,11 @@ import { chooseEndpoint, currentModel } from './endpoints.ts'
 import { Ledger } from './ledger.ts'
 import type { methods } from './methods.ts'
 import type { Options } from './options.ts'
-import { findPartial, savePartial } from './partials.ts'
+import { findPartial, journalOf } from './partials.ts'
+import { Turns } from './turns.ts'
 
 export function activate(context: PluginContext<Options>): Implementation<typeof methods, { models: typeof models }> {
-  const { db, options, secrets } = context
+  const { db, host, options, secrets } = context
   const ledger = new Ledger(db, options.sessionTokenBudget)
   // The SDK is slow to load, and a caller that only asks which model there is has no need of it.
   let client: Promise<Ask> | undefined
@@ -18,16 +19,22 @@ export function activate(context: PluginContext<Options>): Implementation<typeof
     client ??= import('./client.ts').then(({ createClient }) => createClient(context, ledger))
     return (await client)(question)
   }
+  const turns = new Turns(host, ask)
 
   return {
     models: {
       current: () => currentModel(options),
       check: (choice) => void chooseEndpoint(options, choice),
-      converse: (session, { provider, model, system, ...setup }) =>
-        startConversation(ask, system, { ...setup, session, endpoint: chooseEndpoint(options, { provider, model }) }),
+      converse: (caller, { provider, model, system, ...setup }) =>
+        startConversation(system, (prompt, news) => {
+          const endpoint = chooseEndpoint(options, { provider, model })
+          return turns.take(caller, { ...setup, endpoint, prompt }, news)
+        }),
     },
 
     llm({ request, max_tokens, temperature, max_concurrency = options.maxConcurrency }, call) {
+      const turn = turns.answer(call)
+      if (turn) return turn
       const asking = {
         ask,
         call,
@@ -39,7 +46,7 @@ export function activate(context: PluginContext<Options>): Implementation<typeof
       if (!Array.isArray(request)) return answerOne(request, asking)
       return answerAll(request, asking, {
         concurrency: Math.min(max_concurrency, options.maxConcurrency),
-        keep: (batch) => savePartial(db, call, secrets.mask(call.session, batch)),
+        journal: journalOf(db, secrets, call),
       })
     },
 

@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events'
 import { type Call, HostError } from 'labhost'
-import { Batch, listIndexes } from './batch.ts'
+import { Batch, type Journal, listIndexes } from './batch.ts'
 import type { Ask, Question, Reply } from './client.ts'
-import type { PartialBatch, Request } from './methods.ts'
+import type { Request } from './methods.ts'
 
 /** What all the requests of one `llm` call share. */
 interface Asking extends Pick<Question, 'endpoint' | 'egress' | 'maxTokens' | 'temperature'> {
@@ -17,31 +17,25 @@ export async function answerOne(request: Request, asking: Asking): Promise<strin
   return text
 }
 
-/** A batch that does not finish is handed to `keep`, so that what was paid for is not lost. */
 export async function answerAll(
   requests: Request[],
   asking: Asking,
-  { concurrency, keep }: { concurrency: number; keep(batch: PartialBatch): void },
+  { concurrency, journal }: { concurrency: number; journal: Journal },
 ): Promise<string[]> {
   const { signal } = asking.call
   setMaxListeners(0, signal)
-  const batch = new Batch(requests)
+  const batch = new Batch(requests, journal)
   const warnings = new Set<string>()
   const answerItem = async (request: Request): Promise<Reply> => {
     const reply = await answer(request, asking)
     for (const warning of reply.warnings) warnings.add(warning)
     return reply
   }
-  // A cancelled caller may ask for the answers at once, so this does not wait for the requests to unwind.
-  const aborted = new Promise((resolve) => signal.addEventListener('abort', resolve))
-  await Promise.race([batch.run(answerItem, concurrency, signal), aborted])
-
-  const outcome = batch.snapshot()
+  const outcome = await batch.run(answerItem, concurrency, signal)
   tellWarnings(warnings, asking)
   if (outcome.cut_short.length > 0)
     tellCutShort(`${outcome.cut_short.length} of the answers, at ${listIndexes(outcome.cut_short)}`, asking)
   if (outcome.answers.every((text) => text !== null)) return outcome.answers
-  keep(outcome)
   throw signal.reason ?? batch.error()
 }
 

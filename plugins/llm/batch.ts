@@ -7,63 +7,91 @@ interface Answer {
   isCutShort: boolean
 }
 
+/** How one request ended. It is stored, so fields can be added but never changed. */
+export type Ending = Partial<Answer> & { failure?: Failure }
+
+/** Where a batch is kept while it runs. */
+export interface Journal {
+  open(batchId: string, size: number): void
+  add(batchId: string, index: number, ending: Ending): void
+  /** A batch that was not answered in full is kept for `llm.partial`. */
+  close(batchId: string, partial: PartialBatch | undefined): void
+}
+
 /** After one of these the rest would fail alike, and slowly, so they are not sent. */
 const hopeless: readonly ErrorCode[] = ['unavailable', 'denied', 'rate_limited']
 const unanswered: Failure = { code: 'failed', message: 'The batch ended before this request was answered.' }
 
 /** A list of requests on its way through the model. */
 export class Batch<Request> {
-  readonly id = newId('batch')
+  readonly #id = newId('batch')
   readonly #requests: Request[]
-  readonly #answers = new Map<number, Answer>()
-  readonly #failures = new Map<number, Failure>()
+  readonly #journal: Journal
+  readonly #endings = new Map<number, Ending>()
 
-  constructor(requests: Request[]) {
+  constructor(requests: Request[], journal: Journal) {
     this.#requests = requests
+    this.#journal = journal
   }
 
-  async run(answer: (request: Request) => Promise<Answer>, concurrency: number, signal: AbortSignal): Promise<void> {
+  async run(
+    answer: (request: Request) => Promise<Answer>,
+    concurrency: number,
+    signal: AbortSignal,
+  ): Promise<PartialBatch> {
     let isHopeless = false
     const attempt = async (request: Request, index: number): Promise<void> => {
       if (isHopeless || signal.aborted) return
-      try {
-        this.#answers.set(index, await answer(request))
-      } catch (error) {
-        const code = error instanceof HostError ? error.code : 'failed'
-        this.#failures.set(index, { code, message: messageOf(error) })
-        isHopeless ||= hopeless.includes(code)
-      }
+      const ending: Ending = await answer(request).then(
+        ({ text, isCutShort }) => ({ text, isCutShort }),
+        (error) => ({
+          failure: { code: error instanceof HostError ? error.code : 'failed', message: messageOf(error) },
+        }),
+      )
+      if (signal.aborted) return
+      isHopeless ||= hopeless.some((code) => code === ending.failure?.code)
+      this.#endings.set(index, ending)
+      this.#journal.add(this.#id, index, ending)
     }
     const limit = pLimit(concurrency)
-    await Promise.all(this.#requests.map((request, index) => limit(attempt, request, index)))
-  }
+    this.#journal.open(this.#id, this.#requests.length)
+    // A cancelled caller may ask for the answers at once, so this does not wait for the requests to unwind.
+    const aborted = new Promise((resolve) => signal.addEventListener('abort', resolve))
+    await Promise.race([Promise.all(this.#requests.map((request, index) => limit(attempt, request, index))), aborted])
 
-  snapshot(): PartialBatch {
-    const indexes = [...this.#requests.keys()]
-    return {
-      batch_id: this.id,
-      answers: indexes.map((index) => this.#answers.get(index)?.text ?? null),
-      errors: indexes
-        .filter((index) => !this.#answers.has(index))
-        .map((index) => ({ index, ...(this.#failures.get(index) ?? unanswered) })),
-      cut_short: indexes.filter((index) => this.#answers.get(index)?.isCutShort),
-    }
+    const outcome = partialOf(this.#id, this.#requests.length, this.#endings)
+    this.#journal.close(this.#id, outcome.errors.length > 0 ? outcome : undefined)
+    return outcome
   }
 
   /** Null if no request failed. */
   error(): HostError | null {
-    const [first, ...others] = [...this.#failures].sort(([a], [b]) => a - b)
+    const failures = [...this.#endings].flatMap(([index, { failure }]) => (failure ? { index, ...failure } : []))
+    const [first, ...others] = failures.sort((a, b) => a.index - b.index)
     if (!first) return null
-    const [index, { code, message }] = first
     const total = this.#requests.length
-    const unsent = total - this.#answers.size - this.#failures.size
+    const unsent = total - this.#endings.size
+    const answered = this.#endings.size - failures.length
     const sentences = [
-      `The request at index ${index} failed: ${message}`,
-      others.length > 0 && `${others.length} more failed, at ${listIndexes(others.map(([each]) => each))}.`,
+      `The request at index ${first.index} failed: ${first.message}`,
+      others.length > 0 && `${others.length} more failed, at ${listIndexes(others.map(({ index }) => index))}.`,
       unsent > 0 && `${unsent} were then not sent.`,
-      `${this.#answers.size} of ${total} were answered, and host.llm.partial("${this.id}") has those answers.`,
+      `${answered} of ${total} were answered, and host.llm.partial("${this.#id}") has those answers.`,
     ]
-    return new HostError(code, sentences.filter(Boolean).join(' '))
+    return new HostError(first.code, sentences.filter(Boolean).join(' '))
+  }
+}
+
+export function partialOf(batch_id: string, size: number, endings: Map<number, Ending>): PartialBatch {
+  const indexes = [...Array(size).keys()]
+  const answers = indexes.map((index) => endings.get(index)?.text ?? null)
+  return {
+    batch_id,
+    answers,
+    errors: indexes
+      .filter((index) => answers[index] === null)
+      .map((index) => ({ index, ...(endings.get(index)?.failure ?? unanswered) })),
+    cut_short: indexes.filter((index) => endings.get(index)?.isCutShort),
   }
 }
 

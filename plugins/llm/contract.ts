@@ -1,4 +1,4 @@
-import { defineService, type Session } from 'labhost'
+import { type Caller, defineService } from 'labhost'
 
 /** What is left out is the configured one. */
 export interface ModelChoice {
@@ -40,7 +40,7 @@ export interface Conversation {
   /** Each tool call of a turn needs an answer before anything else is said. */
   answer(call: ToolCall, result: { text: string; isError: boolean }): void
   /** Throws `HostError`. The tokens count against the session's budget. */
-  nextTurn(signal: AbortSignal): Promise<Turn>
+  nextTurn(): Promise<Turn>
 }
 
 export interface Models {
@@ -48,7 +48,8 @@ export interface Models {
   current(): string | null
   /** Throws, naming the settings, unless the choice leads to a model. It sends nothing. */
   check(choice: ModelChoice): void
-  converse(session: Session, setup: ConversationSetup): Conversation
+  /** Each turn is a call of `llm` by this caller, whose signal cancels it. */
+  converse(caller: Caller, setup: ConversationSetup): Conversation
 }
 
 export const models = defineService<Models>('llm.models')

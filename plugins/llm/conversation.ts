@@ -1,21 +1,29 @@
 import type { LanguageModelV3Message, LanguageModelV3Prompt } from '@ai-sdk/provider'
-import type { Ask, Question, Reply } from './client.ts'
+import type { Reply } from './client.ts'
 import type { Conversation } from './contract.ts'
 
 type Part = Extract<LanguageModelV3Message, { role: 'assistant' }>['content'][number]
 
-export function startConversation(ask: Ask, system: string, setup: Omit<Question, 'prompt' | 'signal'>): Conversation {
+export function startConversation(
+  system: string,
+  ask: (prompt: LanguageModelV3Prompt, news: string) => Promise<Reply>,
+): Conversation {
   const prompt: LanguageModelV3Prompt = [{ role: 'system', content: system }]
+  const news: string[] = []
   return {
-    say: (text) => void prompt.push({ role: 'user', content: [{ type: 'text', text }] }),
+    say(text) {
+      news.push(text)
+      prompt.push({ role: 'user', content: [{ type: 'text', text }] })
+    },
 
     answer({ id, name }, { text, isError }) {
+      news.push(`${name}: ${text}`)
       const output = { type: isError ? 'error-text' : 'text', value: text } as const
       prompt.push({ role: 'tool', content: [{ type: 'tool-result', toolCallId: id, toolName: name, output }] })
     },
 
-    async nextTurn(signal) {
-      const { text, content, isCutShort } = await ask({ ...setup, prompt, signal })
+    async nextTurn() {
+      const { text, content, isCutShort } = await ask(prompt, news.splice(0).join('\n\n'))
       const repeated = content.flatMap(asRepeated)
       if (repeated.some(({ type }) => type !== 'reasoning')) prompt.push({ role: 'assistant', content: repeated })
       const toolCalls = content

@@ -3,7 +3,7 @@ import { models } from './contract.ts'
 import { configuredUrls, diagnose, variables } from './endpoints.ts'
 import { methods } from './methods.ts'
 import { Options } from './options.ts'
-import { scrubPartials } from './partials.ts'
+import { recoverBatches, scrubBatches } from './partials.ts'
 import { migrations } from './tables.ts'
 
 export default definePlugin({
@@ -16,7 +16,8 @@ export default definePlugin({
   provides: { models },
   migrations,
   network: ({ options }) => ({ origins: configuredUrls(options) }),
-  scrub: scrubPartials,
+  scrub: scrubBatches,
+  recover: recoverBatches,
   diagnose: ({ options }) => diagnose(options),
   activate: async (context) => (await import('./activate.ts')).activate(context),
 })

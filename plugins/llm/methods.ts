@@ -70,7 +70,7 @@ export const methods = {
 
   partial: defineMethod({
     name: 'llm.partial',
-    summary: 'The answers that a list of prompts had got when it failed or was interrupted.',
+    summary: 'The answers that a list of prompts had got when it failed, was interrupted or lost its host.',
     example: 'host.llm.partial()["answers"]',
     input: z.strictObject({ batch_id: z.string().max(100).optional().describe('Default: the latest such batch.') }),
     output: PartialBatch,

@@ -1,12 +1,40 @@
-import { and, desc, eq, sql } from 'drizzle-orm'
-import { type Call, type Database, HostError, type Plugin } from 'labhost'
+import { and, desc, eq, inArray, sql } from 'drizzle-orm'
+import { type Call, type Database, HostError, messageOf, type Plugin, type Secrets, type Session } from 'labhost'
+import { type Ending, type Journal, partialOf } from './batch.ts'
 import type { PartialBatch } from './methods.ts'
-import { partialBatches } from './tables.ts'
+import { endings, openBatches, partialBatches } from './tables.ts'
 
-export function savePartial(db: Database, { session, frameId }: Call, batch: PartialBatch): void {
-  db.insert(partialBatches)
-    .values({ ...batch, session_id: session.id, frame_id: frameId })
-    .run()
+/** Stores each answer as it comes, so that a host which is killed loses none that was paid for. */
+export function journalOf(db: Database, secrets: Secrets, { session, frameId, notice }: Call): Journal {
+  const place = { session_id: session.id, frame_id: frameId }
+  const unsaved: (typeof endings.$inferInsert)[] = []
+  const save = (): void => {
+    try {
+      if (unsaved.length > 0)
+        db.insert(endings)
+          .values(secrets.mask(session, unsaved.splice(0)))
+          .run()
+    } catch (error) {
+      notice('answers_not_stored', `Some answers would not outlast a crash of the host: ${messageOf(error)}`)
+    }
+  }
+  return {
+    open: (batch_id, size) =>
+      void db
+        .insert(openBatches)
+        .values({ ...place, batch_id, size })
+        .run(),
+
+    add(batch_id, position, ending) {
+      // Answers that come together share one sync.
+      if (unsaved.push({ batch_id, position, ending }) === 1) setImmediate(save)
+    },
+
+    close(batchId, partial) {
+      unsaved.length = 0
+      db.transaction(() => closeBatch(db, batchId, partial && { ...place, ...secrets.mask(session, partial) }))
+    },
+  }
 }
 
 /** Only the caller's own, and with no id the latest. */
@@ -25,8 +53,31 @@ export function findPartial(db: Database, { session, frameId }: Call, id: string
   )
 }
 
-export const scrubPartials: Plugin['scrub'] = ({ db, session, mask }) => {
+export const recoverBatches: Plugin['recover'] = ({ db, session }) => {
+  for (const { size, ...batch } of openBatchesOf(db, session)) {
+    const stored = db.select().from(endings).where(eq(endings.batch_id, batch.batch_id)).all()
+    const ended = new Map<number, Ending>(stored.map(({ position, ending }) => [position, ending]))
+    closeBatch(db, batch.batch_id, { ...batch, ...partialOf(batch.batch_id, size, ended) })
+  }
+}
+
+export const scrubBatches: Plugin['scrub'] = ({ db, session, mask }) => {
   const batches = db.select().from(partialBatches).where(eq(partialBatches.session_id, session.id)).all()
   for (const { batch_id, answers, errors } of batches)
     db.update(partialBatches).set(mask({ answers, errors })).where(eq(partialBatches.batch_id, batch_id)).run()
+
+  const open = openBatchesOf(db, session).map(({ batch_id }) => batch_id)
+  for (const { batch_id, position, ending } of db.select().from(endings).where(inArray(endings.batch_id, open)).all()) {
+    const isThis = and(eq(endings.batch_id, batch_id), eq(endings.position, position))
+    db.update(endings).set(mask({ ending })).where(isThis).run()
+  }
+}
+
+function openBatchesOf(db: Database, { id }: Session): (typeof openBatches.$inferSelect)[] {
+  return db.select().from(openBatches).where(eq(openBatches.session_id, id)).orderBy(sql`rowid`).all()
+}
+
+function closeBatch(db: Database, batchId: string, partial: typeof partialBatches.$inferInsert | undefined): void {
+  if (partial) db.insert(partialBatches).values(partial).run()
+  db.delete(openBatches).where(eq(openBatches.batch_id, batchId)).run()
 }

@@ -1,4 +1,5 @@
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core'
+import type { Ending } from './batch.ts'
 import type { PartialBatch } from './methods.ts'
 
 export const usage = sqliteTable('llm_usage', {
@@ -19,6 +20,20 @@ export const partialBatches = sqliteTable('llm_partial_batches', {
   cut_short: text({ mode: 'json' }).$type<PartialBatch['cut_short']>().notNull(),
 })
 
+/** The batches that are running, or were when their host died. */
+export const openBatches = sqliteTable('llm_open_batches', {
+  batch_id: text().primaryKey(),
+  session_id: text().notNull(),
+  frame_id: text().notNull(),
+  size: integer().notNull(),
+})
+
+export const endings = sqliteTable('llm_batch_endings', {
+  batch_id: text().notNull(),
+  position: integer().notNull(),
+  ending: text({ mode: 'json' }).$type<Ending>().notNull(),
+})
+
 export const migrations = [
   `CREATE TABLE llm_usage (
      session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE, model TEXT NOT NULL,
@@ -29,4 +44,12 @@ export const migrations = [
      batch_id TEXT PRIMARY KEY, session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
      frame_id TEXT NOT NULL, answers TEXT NOT NULL, errors TEXT NOT NULL, cut_short TEXT NOT NULL);
    CREATE INDEX llm_partial_batches_by_session ON llm_partial_batches (session_id);`,
+
+  `CREATE TABLE llm_open_batches (
+     batch_id TEXT PRIMARY KEY, session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+     frame_id TEXT NOT NULL, size INTEGER NOT NULL);
+
+   CREATE TABLE llm_batch_endings (
+     batch_id TEXT NOT NULL REFERENCES llm_open_batches ON DELETE CASCADE, position INTEGER NOT NULL,
+     ending TEXT NOT NULL, PRIMARY KEY (batch_id, position));`,
 ]

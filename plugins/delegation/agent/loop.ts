@@ -1,4 +1,4 @@
-import { clip, messageOf } from 'labhost'
+import { type Caller, clip, type HostAccess, messageOf } from 'labhost'
 import type { Conversation, Turn } from 'labhost/plugins/llm/contract'
 import { type Context, runtimeOf } from '../needs.ts'
 import type { Agent, Ending } from './agent.ts'
@@ -47,7 +47,7 @@ export class Loop {
 
       let turn: Turn
       try {
-        turn = await conversation.nextTurn(signal)
+        turn = await conversation.nextTurn()
       } catch (error) {
         return { stop_reason: 'model_error', detail: messageOf(error) }
       }
@@ -71,7 +71,7 @@ export class Loop {
     agent.signal.throwIfAborted()
     this.#earlierSubmission = completion.standing(agent.caller).submission?.submission_id
     completion.requireSchema(agent.caller, agent.brief.outputSchema)
-    const conversation = models.converse(agent.session, {
+    const conversation = models.converse(callerOfTurns(agent, context.host), {
       ...agent.brief.choice,
       system: await systemPrompt(agent, context),
       tools: toolsOf(agent, context),
@@ -132,4 +132,17 @@ export class Loop {
     const { session, frame, steps } = this.#agent
     this.#context.host.emit(session, type, { frame_id: frame.id, step: steps, ...data })
   }
+}
+
+/**
+ * A child's own policy says what its cells may call. Its turns are taken for the agents above it, so the nearest
+ * of those that is denied `llm`, or must ask for it, makes them. The rules hold whoever does.
+ */
+function callerOfTurns({ caller, frame }: Agent, host: HostAccess): Caller {
+  for (let frameId = frame.parentId; frameId !== null; ) {
+    const { policy, parentId } = host.frame({ ...caller, frameId })
+    if (policy.permissions.llm) return { ...caller, frameId }
+    frameId = parentId
+  }
+  return { ...caller, asHost: true }
 }
