@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs'
 import type { FileHandle } from 'node:fs/promises'
-import { type Assessment, type Call, defineService } from 'labhost'
+import { type Assessment, type Call, defineService, type Session } from 'labhost'
 
 export { EndCheck } from './endings/end-check.ts'
 export {
@@ -70,6 +70,13 @@ export interface Walk {
   incomplete: string | null
 }
 
+/** Each is given paths relative to the workspace. One that throws stops the walk. */
+export interface Visitor {
+  enters(folder: string): boolean
+  file(found: WorkspaceFile): void
+  passOver(found: Walk['passedOver'][number]): void
+}
+
 /**
  * A session's files, under the rules of the file methods. Paths are relative to the workspace, or absolute.
  * A refusal is a `HostError`.
@@ -97,6 +104,15 @@ export interface WorkspaceFiles {
   batch(call: Call): Promise<WorkspaceFiles>
   /** The files in the workspace that `open` accepts with no approval. It follows no link. */
   walk(call: Call): Promise<Walk>
+  /** As `walk`, in no order, holding nothing in memory, and for as long as the call may take. Returns `incomplete`. */
+  visit(call: Call, visitor: Visitor): Promise<string | null>
 }
 
 export const workspaceFiles = defineService<WorkspaceFiles>('files.workspace')
+
+export interface FileAuthors {
+  /** The ids of the sessions that have used the host to change a file of this one's workspace, at that time or later. */
+  since(session: Session, path: string, at: number): string[]
+}
+
+export const fileAuthors = defineService<FileAuthors>('files.authors')

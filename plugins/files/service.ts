@@ -1,6 +1,7 @@
-import { Budget } from './budget.ts'
+import type { Call } from 'labhost'
+import { Budget, type ScanLimits } from './budget.ts'
 import type { Context } from './context.ts'
-import type { Walk, WorkspaceFile, WorkspaceFiles } from './contract.ts'
+import type { Visitor, Walk, WorkspaceFile, WorkspaceFiles } from './contract.ts'
 import { isPlainFile } from './disk/disk.ts'
 import { refusal } from './disk/failures.ts'
 import { publish } from './disk/publish.ts'
@@ -11,6 +12,21 @@ import { scan } from './search/scan.ts'
 
 export function serviceOver(context: Context, known?: Boundary): WorkspaceFiles {
   const { gate, disk, options } = context
+
+  async function visit(call: Call, visitor: Visitor, limits: ScanLimits): Promise<string | null> {
+    const { place, boundary } = await gate.admit(call, '.', 'list', known)
+    return scan({ disk, boundary, budget: new Budget(limits, call.signal) }, place, {
+      enters: ({ relative }) => visitor.enters(relative),
+      visit({ kind, path, relative, at }) {
+        if (kind === 'folder') return
+        const stats = kind === 'file' && !boundary.isSensitive(path) ? disk.system.stat(at) : undefined
+        const reason = ({ link: 'link', other: 'special', file: stats ? 'hard_link' : 'sensitive' } as const)[kind]
+        if (stats && isPlainFile(stats)) visitor.file({ path: relative, stats })
+        else visitor.passOver({ path: relative, reason })
+      },
+    })
+  }
+
   return {
     batch: async (call) => serviceOver(context, await gate.boundary(call)),
 
@@ -46,20 +62,17 @@ export function serviceOver(context: Context, known?: Boundary): WorkspaceFiles 
       return disk.removeEmptyFolder(place)
     },
 
+    visit: (call, visitor) => visit(call, visitor, { scanEntries: Infinity, scanSeconds: Infinity }),
+
     async walk(call) {
-      const { place, boundary } = await gate.admit(call, '.', 'list', known)
       const files: WorkspaceFile[] = []
       const passedOver: Walk['passedOver'] = []
-      const incomplete = await scan({ disk, boundary, budget: new Budget(options, call.signal) }, place, {
+      const collector: Visitor = {
         enters: () => true,
-        visit({ kind, path, relative, at }) {
-          if (kind === 'folder') return
-          const stats = kind === 'file' && !boundary.isSensitive(path) ? disk.system.stat(at) : undefined
-          const reason = ({ link: 'link', other: 'special', file: stats ? 'hard_link' : 'sensitive' } as const)[kind]
-          if (stats && isPlainFile(stats)) files.push({ path: relative, stats })
-          else passedOver.push({ path: relative, reason })
-        },
-      })
+        file: (found) => files.push(found),
+        passOver: (found) => passedOver.push(found),
+      }
+      const incomplete = await visit(call, collector, options)
       return { files: files.sort((a, b) => compare(a.path, b.path)), passedOver, incomplete }
     },
   }
