@@ -2,6 +2,7 @@ import { mkdtempSync, realpathSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { sessionFolders } from '../core/runtime/sessions.ts'
 import { type Config, createHost, type Environment, type Host, type SessionHandle } from '../index.ts'
 import type { Cell } from '../plugins/kernel/contract.ts'
 
@@ -33,7 +34,7 @@ export interface TestHost extends Host {
 export async function createTestHost({ env, attended, ...config }: TestHostOptions = {}): Promise<TestHost> {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'labhost-test-')))
   const removeFolder = (): Promise<void> => rm(folder, { recursive: true, force: true })
-  const { workspace = join(folder, 'workspace'), dataDir = join(folder, 'data') } = config
+  const { workspace = config.team ? undefined : join(folder, 'workspace'), dataDir = join(folder, 'data') } = config
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('LABHOST_'))
   const logs: string[] = []
   try {
@@ -45,7 +46,7 @@ export async function createTestHost({ env, attended, ...config }: TestHostOptio
     return {
       ...host,
       session,
-      workspace,
+      workspace: workspace ?? join(host.settings.dataDir, sessionFolders.workspace, session.id),
       logs,
       call: session.call,
       run: (code, options) => session.call('kernel.execute', { code, ...options }),
