@@ -15,7 +15,7 @@ export type Client = Connection
  * const cell = await session.call('kernel.execute', { code: '1 + 1' })
  */
 export function createClient(options: ClientOptions): Client {
-  const { json, field, follow } = createTransport(options)
+  const { json, field, follow, hold } = createTransport(options)
   const pathOf = (session: string): string => `/v1/sessions/${encodeURIComponent(session)}`
   const handleOf = (id: string): SessionHandle => ({
     id,
@@ -27,6 +27,7 @@ export function createClient(options: ClientOptions): Client {
   return {
     openSession: async (body = {}) => handleOf(await field('id', 'POST', '/v1/sessions', { body })),
     resumeSession: async (idOrName) => handleOf(await field('id', 'GET', pathOf(idOrName))),
+    attach: (idOrName, options) => hold(`${pathOf(idOrName)}/attach`, options),
     listSessions: () => field('sessions', 'GET', '/v1/sessions'),
     deleteSession: async (idOrName) => void (await field('ok', 'DELETE', pathOf(idOrName))),
     listApprovals: () => field('approvals', 'GET', '/v1/approvals'),

@@ -1,5 +1,6 @@
 import { type EventSourceMessage, EventSourceParserStream } from 'eventsource-parser/stream'
 import { type Failure, HostError, messageOf } from '../core/api/errors.ts'
+import type { AttachOptions } from '../core/connection.ts'
 import type { HostEvent, Notice } from '../core/index.ts'
 
 export interface ClientOptions {
@@ -24,6 +25,8 @@ export interface Transport {
   /** One key of the reply, which must be there. */
   field<Value>(key: string, method: string, path: string, sending?: Sending): Promise<Value>
   follow(path: string, after: number, signal?: AbortSignal): AsyncGenerator<HostEvent>
+  /** Resolves once the host has answered, and keeps the request open until the signal aborts. */
+  hold(path: string, options: AttachOptions): Promise<void>
 }
 
 export function createTransport({ url, token, fetch: send = fetch }: ClientOptions): Transport {
@@ -87,7 +90,13 @@ export function createTransport({ url, token, fetch: send = fetch }: ClientOptio
     }
   }
 
-  return { json: async (method, path, sending) => parse(await request(method, path, sending)), field, follow }
+  async function hold(path: string, { signal, onLost }: AttachOptions): Promise<void> {
+    const { body } = await request('POST', path, { signal })
+    const ended = (): void => void (signal.aborted || onLost?.())
+    body?.pipeTo(new WritableStream()).then(ended, ended)
+  }
+
+  return { json: async (method, path, sending) => parse(await request(method, path, sending)), field, follow, hold }
 }
 
 /** Through a reader, since Safari cannot iterate over a stream. */

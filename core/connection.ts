@@ -1,3 +1,4 @@
+import { addAbortListener } from 'node:events'
 import type { Caller, Notice, Principal, Session } from './api/call.ts'
 import type { MethodDescription } from './api/method.ts'
 import { unwrap } from './dispatch/flight.ts'
@@ -15,6 +16,13 @@ export interface CallOptions {
   onNotice?: (notice: Notice) => void
 }
 
+export interface AttachOptions {
+  /** Abort it when the conversation is over. */
+  signal: AbortSignal
+  /** The connection to a remote host has dropped, which ended the attachment. */
+  onLost?: () => void
+}
+
 /** A session that is open for work. */
 export interface SessionHandle {
   readonly id: string
@@ -30,6 +38,8 @@ export interface SessionHandle {
 export interface Connection {
   openSession(request?: SessionRequest): Promise<SessionHandle>
   resumeSession(idOrName: string): Promise<SessionHandle>
+  /** Ties what is allowed for the session to this program: it ends when the signal aborts, or either side dies. */
+  attach(idOrName: string, options: AttachOptions): Promise<void>
   listSessions(): Promise<SessionSummary[]>
   deleteSession(idOrName: string): Promise<void>
   listMethods(): Promise<MethodDescription[]>
@@ -56,6 +66,7 @@ export function connectionOf(engine: Engine, origin: Origin): Connection {
     openSession: async (request = {}) =>
       rootOf(sessions.open(principal, parseArguments('openSession', SessionRequest, request, 2))),
     resumeSession: async (idOrName) => rootOf(sessions.claim(principal, idOrName)),
+    attach: async (idOrName, { signal }) => void addAbortListener(signal, sessions.attach(principal, idOrName)),
     listSessions: async () => sessions.list(principal),
     deleteSession: (idOrName) => sessions.delete(principal, idOrName),
     listMethods: async () => engine.methods(),

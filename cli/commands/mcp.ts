@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import { HostError, messageOf } from '../../core/api/errors.ts'
+import { newId } from '../../core/ids.ts'
 import type { Connection, Host } from '../../core/index.ts'
-import { claimDefaultSession } from '../../surfaces/mcp/default-session.ts'
 import type { Access } from '../../surfaces/mcp/desk.ts'
 import { remoteUrl, withConnection, withHost } from '../connect.ts'
 import { onStopRequest } from '../exit.ts'
@@ -37,10 +37,14 @@ function ownHost(command: Command): Held {
   let claimed: Promise<string> | undefined
   const access: Access = {
     connection: get,
-    async defaultSession(connection) {
-      claimed ??= get().then(claimDefaultSession)
-      return connection.openSession({ name: await claimed })
+    defaultName() {
+      claimed ??= get().then(async (host) => {
+        const { claimDefaultSession } = await import('../../surfaces/mcp/default-session.ts')
+        return claimDefaultSession(host)
+      })
+      return claimed
     },
+    resumes: true,
     answer: async (id, answer) => (await get()).answerApproval(id, answer),
     commandFlags: async () => ['--data-dir', (await get()).settings.dataDir],
   }
@@ -49,11 +53,13 @@ function ownHost(command: Command): Held {
 
 function remoteHost(command: Command, url: string): Held {
   const { get, close } = onDemand<Connection>((use) => withConnection(command, use))
+  const defaultName = newId('mcp-client')
   const answer: Access['answer'] = (id, answer) =>
     withConnection(command, (operator) => operator.answerApproval(id, answer), { tokenKind: 'operator' })
   const access: Access = {
     connection: get,
-    defaultSession: (connection) => connection.openSession({ name: 'mcp-remote' }),
+    defaultName: async () => defaultName,
+    resumes: false,
     // Handing over the operator's token is how they opt in.
     answer: process.env.LABHOST_OPERATOR_TOKEN ? answer : undefined,
     commandFlags: async () => ['--url', url],

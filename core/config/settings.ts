@@ -105,13 +105,13 @@ export function resolveSettings(config: ParsedConfig, launch: Launch): Settings 
 
   const dataDir = realPath(folder('dataDir', 'LABHOST_DATA_DIR') ?? userFolders().data)
   const cacheDir = realPath(toPath(config.cacheDir, configFolder) ?? userFolders().cache)
-  const workspace = folder('workspace', 'LABHOST_WORKSPACE') ?? (serving ? null : workingFolder())
+  const team = config.team !== undefined
+  const workspace = folder('workspace', 'LABHOST_WORKSPACE') ?? (serving || team ? null : workingFolder())
   const mounts = overrides.mounts ?? commaList(env.LABHOST_MOUNTS)
   const sandbox = choice(SandboxMode, env, 'LABHOST_SANDBOX') ?? config.sandbox
-  const team = config.team !== undefined
   if (team && sandbox === 'off')
     throw new ConfigError('Team mode needs the sandbox, to keep users apart. Do not turn it off.')
-  if (team && serving && workspace)
+  if (team && workspace)
     throw new ConfigError('In team mode each session has a workspace of its own. Share data with --mount instead.')
   const secrets = Object.entries(config.secrets).map(
     ([name, source]) => [name, { ...source, file: toPath(source.file, configFolder) }] as const,

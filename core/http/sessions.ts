@@ -1,5 +1,6 @@
-import { Hono } from 'hono'
-import { streamSSE } from 'hono/streaming'
+import { aborted } from 'node:util'
+import { type Context, Hono } from 'hono'
+import { type SSEStreamingApi, streamSSE } from 'hono/streaming'
 import type { Notice, Session } from '../api/call.ts'
 import { HostError } from '../api/errors.ts'
 import { parseArguments } from '../dispatch/validate-input.ts'
@@ -46,25 +47,36 @@ export function sessionRoutes(engine: Engine): Hono<Authenticated> {
       if (!Number.isSafeInteger(after) || after < 0) {
         throw new HostError('invalid_input', 'Last-Event-ID must be the id of an event that this stream sent.')
       }
-      return streamSSE(c, async (stream) => {
-        const gone = new AbortController()
-        stream.onAbort(() => gone.abort())
-        await stream.write(': open\n\n')
-        // One at a time, so that they cannot pile up behind a reader that has stalled.
-        const keepAlive = setTimeout(async () => {
-          await stream.write(': alive\n\n')
-          keepAlive.refresh()
-        }, keepAliveMs)
-        try {
-          for await (const { id, type, data } of events.follow(session.id, after, [gone.signal, engine.stopping])) {
-            if (!c.var.isStillValid()) return
-            await stream.writeSSE({ id: String(id), event: type, data: JSON.stringify(data) })
-          }
-        } finally {
-          clearTimeout(keepAlive)
+      return keptOpen(c, async (stream, gone) => {
+        for await (const { id, type, data } of events.follow(session.id, after, [gone, engine.stopping])) {
+          if (!c.var.isStillValid()) return
+          await stream.writeSSE({ id: String(id), event: type, data: JSON.stringify(data) })
         }
       })
     })
+    .post('/:id/attach', (c) => {
+      const detach = sessions.attach(c.var.principal, c.req.param('id'))
+      return keptOpen(c, async (_, gone) => {
+        const endings = [gone, c.req.raw.signal, engine.stopping]
+        await Promise.race(endings.map((signal) => aborted(signal, gone)))
+        detach()
+      })
+    })
+}
+
+/** A stream of server-sent events that lasts until `work` ends. */
+function keptOpen(c: Context, work: (stream: SSEStreamingApi, gone: AbortSignal) => Promise<void>): Response {
+  return streamSSE(c, async (stream) => {
+    const gone = new AbortController()
+    stream.onAbort(() => gone.abort())
+    await stream.write(': open\n\n')
+    // One at a time, so that they cannot pile up behind a reader that has stalled.
+    const keepAlive = setTimeout(async () => {
+      await stream.write(': alive\n\n')
+      keepAlive.refresh()
+    }, keepAliveMs)
+    await work(stream, gone.signal).finally(() => clearTimeout(keepAlive))
+  })
 }
 
 function publicPart({ storageDir: _, ...session }: Session): Omit<Session, 'storageDir'> {

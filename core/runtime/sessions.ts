@@ -1,4 +1,4 @@
-import { mkdirSync, realpathSync } from 'node:fs'
+import { realpathSync } from 'node:fs'
 import { join } from 'node:path'
 import { and, desc, eq, inArray, isNotNull, sql } from 'drizzle-orm'
 import { z } from 'zod'
@@ -6,13 +6,16 @@ import { type Principal, type Session, taskModes } from '../api/call.ts'
 import { HostError, messageOf } from '../api/errors.ts'
 import type { Database, Reservation } from '../api/plugin.ts'
 import type { Settings } from '../config/settings.ts'
-import { localOperator, type Team } from '../identity/team.ts'
-import { events, frames, sessions } from '../store/tables.ts'
+import { localOperator, localUser, type Team } from '../identity/team.ts'
+import { makeFolder } from '../store/sync.ts'
+import { deletedSessions, events, frames, sessions } from '../store/tables.ts'
 import { inTurns } from '../store/turns.ts'
 import { clip } from '../wording.ts'
+import { Attachments } from './attachments.ts'
 import { removeFolder } from './folders.ts'
 import type { Processes } from './processes.ts'
 import { Reservations } from './reservations.ts'
+import { copyOut, lastWrittenByCalls } from './separation.ts'
 
 export const SessionRequest = z.strictObject({
   name: z.string().trim().min(1).max(200).optional().describe('An existing name resumes that session.'),
@@ -57,6 +60,7 @@ export class Sessions {
   readonly #team: Team
   readonly #hooks: Hooks
   readonly #reservations: Reservations
+  readonly #attachments: Attachments
   readonly #held = new Map<string, Session>()
   readonly #ending = new Set<string>()
 
@@ -67,6 +71,7 @@ export class Sessions {
     this.#team = team
     this.#hooks = hooks
     this.#reservations = new Reservations(db, processes, (id) => this.ownFolders(id))
+    this.#attachments = new Attachments(db)
   }
 
   get heldCount(): number {
@@ -118,7 +123,28 @@ export class Sessions {
 
   /** Takes a session for this process, unless another live one holds it. */
   claim(who: Principal, idOrName: string): Session {
-    return this.#claim(who, idOrName, makeWorkspace)
+    return this.#claim(who, idOrName, (row) => this.#readyForWork(row))
+  }
+
+  /** Claims it for a client, until the returned function is called. What is allowed for the session ends then. */
+  attach(who: Principal, idOrName: string): () => void {
+    return this.#attachments.attach(this.#row(who, this.claim(who, idOrName).id))
+  }
+
+  hasClient(id: string): boolean {
+    return this.#attachments.has(id)
+  }
+
+  /** The ids of the sessions, deleted ones too, that have or had this user or this name. */
+  everWith(key: 'user' | 'name', value: string): string[] {
+    return [sessions, deletedSessions].flatMap((table) =>
+      this.#db
+        .select({ id: table.id })
+        .from(table)
+        .where(eq(table[key], value))
+        .all()
+        .map(({ id }) => id),
+    )
   }
 
   list(who: Principal): SessionSummary[] {
@@ -136,7 +162,7 @@ export class Sessions {
 
   async delete(who: Principal, idOrName: string): Promise<void> {
     // The user may have removed the workspace, and deleting its session must not bring it back.
-    const session = this.#claim(who, idOrName, () => {})
+    const session = this.#claim(who, idOrName, (row) => this.#toSession(row))
     const { id } = session
     this.#ending.add(id)
     try {
@@ -173,17 +199,18 @@ export class Sessions {
   }
 
   releaseAll(): void {
+    this.#attachments.detachAll()
     this.#db.update(sessions).set({ owner: null }).where(eq(sessions.owner, this.#processes.self)).run()
     this.#held.clear()
   }
 
-  #claim(who: Principal, idOrName: string, prepare: (workspace: string) => void): Session {
+  #claim(who: Principal, idOrName: string, prepare: (row: Row) => Session): Session {
     const session = this.#held.get(idOrName) ?? this.#take(who, idOrName, prepare)
     if (this.#ending.has(session.id) || !this.#team.reaches(who, session)) throw missing(idOrName)
     return session
   }
 
-  #take(who: Principal, idOrName: string, prepare: (workspace: string) => void): Session {
+  #take(who: Principal, idOrName: string, prepare: (row: Row) => Session): Session {
     const session = this.#db.transaction(() => {
       const row = this.#row(who, idOrName)
       const held = this.#held.get(row.id)
@@ -196,13 +223,32 @@ export class Sessions {
             'Stop that process, reach it with --url if it serves, or open another session.',
         )
       }
-      const taken = this.#toSession(row)
-      prepare(taken.workspace)
+      const taken = prepare(row)
       this.#handOver(row, this.#processes.self)
       return taken
     })
     this.#held.set(session.id, session)
     return session
+  }
+
+  #readyForWork(row: Row): Session {
+    const { team } = this.#settings
+    if (!team && row.user !== localUser) {
+      throw new HostError(
+        'denied',
+        `Session ${row.id} belongs to ${row.user}, and only the team's config keeps members apart. Give it with --config.`,
+      )
+    }
+    const session = this.#toSession(team ? { ...row, workspace: null } : row)
+    makeWorkspace(session.workspace)
+    if (team && row.workspace) this.#separate(this.#toSession(row), session.workspace)
+    return session
+  }
+
+  #separate(shared: Session, ownWorkspace: string): void {
+    const paths = lastWrittenByCalls(this.#db, shared)
+    copyOut(shared, paths, ownWorkspace)
+    this.#db.update(sessions).set({ workspace: null }).where(eq(sessions.id, shared.id)).run()
   }
 
   #releaseDeadOwners(): void {
@@ -215,7 +261,10 @@ export class Sessions {
 
   #handOver(row: Row, owner: string | null): void {
     if (row.owner) this.#hooks.recover(this.#toSession(row))
-    this.#db.update(sessions).set({ owner }).where(eq(sessions.id, row.id)).run()
+    this.#attachments.expire(row)
+    // While nobody holds it, a request of the last client's can still be answered.
+    const had_client = row.had_client && owner === null
+    this.#db.update(sessions).set({ owner, had_client }).where(eq(sessions.id, row.id)).run()
   }
 
   #create(fields: Pick<Row, 'name' | 'project' | 'user' | 'mode'>): string {
@@ -249,12 +298,12 @@ export class Sessions {
       .all()
   }
 
-  #toSession({ id, name, project, user, mode, workspace }: Omit<Row, 'owner' | 'created_at'>): Session {
+  #toSession({ id, name, project, user, mode, workspace }: Omit<Row, 'owner' | 'created_at' | 'had_client'>): Session {
     const storageDir = this.#storageDir(id)
     return { id, name, project, user, mode, workspace: workspace ?? this.#ownWorkspace(id), storageDir }
   }
 
-  #toSummary(row: Row): SessionSummary {
+  #toSummary({ had_client: _, ...row }: Row): SessionSummary {
     const owner = row.owner && this.#processes.isAlive(row.owner) ? this.#processes.describe(row.owner) : null
     return { ...row, workspace: this.#toSession(row).workspace, owner }
   }
@@ -278,7 +327,7 @@ export class Sessions {
 
 function makeWorkspace(folder: string): string {
   try {
-    mkdirSync(folder, { recursive: true })
+    makeFolder(folder)
     return realpathSync(folder)
   } catch (error) {
     throw new HostError(

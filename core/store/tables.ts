@@ -16,6 +16,15 @@ export const sessions = sqliteTable('sessions', {
   /** The process that holds the session. */
   owner: text(),
   created_at: integer().notNull(),
+  /** A client has worked in it, so what is allowed for the session is that client's. */
+  had_client: integer({ mode: 'boolean' }).notNull().default(false),
+})
+
+/** Whose each deleted session was, so that its audit rows stay theirs. A trigger fills it. */
+export const deletedSessions = sqliteTable('deleted_sessions', {
+  id: text().notNull(),
+  user: text().notNull(),
+  name: text(),
 })
 
 export const frames = sqliteTable('frames', {
@@ -191,4 +200,17 @@ export const coreMigrations = [
      session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE, reader TEXT NOT NULL,
      kind TEXT NOT NULL, message TEXT NOT NULL);
    CREATE INDEX waiting_notices_by_session ON waiting_notices (session_id, reader);`,
+
+  `CREATE TABLE deleted_sessions (id TEXT NOT NULL, user TEXT NOT NULL, name TEXT, PRIMARY KEY (user, id));
+   CREATE TRIGGER remember_deleted_session AFTER DELETE ON sessions BEGIN
+     INSERT OR IGNORE INTO deleted_sessions VALUES (old.id, old.user, old.name);
+   END;
+   -- Only a session's own user, or an administrator, can have called in it.
+   INSERT INTO deleted_sessions (id, user)
+     SELECT DISTINCT session_id, caller FROM audit WHERE session_id <> '' AND session_id NOT IN (SELECT id FROM sessions);
+
+   ALTER TABLE sessions ADD had_client INTEGER NOT NULL DEFAULT 0;
+   UPDATE sessions SET had_client = 1 WHERE id IN (SELECT session_id FROM audit WHERE surface = 'mcp') OR name = 'mcp-remote';
+
+   UPDATE tokens SET issuer = 'a host that has stopped' WHERE issuer IS NULL AND expires_at IS NOT NULL;`,
 ]

@@ -22,7 +22,7 @@ export function formFor(approval: Approval): ElicitRequestFormParams {
         scope: {
           type: 'string',
           title: 'Allow it',
-          description: 'Once, or for this same target until the session is deleted.',
+          description: 'Once, or for this same target until this client closes.',
           enum: scopesOffered(approval),
           default: 'once',
         },

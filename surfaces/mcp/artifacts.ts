@@ -37,7 +37,9 @@ export function offerArtifacts(server: McpServer, desk: Desk): void {
 
 async function listAll(desk: Desk, signal: AbortSignal): Promise<Resource[]> {
   const resources: Resource[] = []
-  for (const id of new Set([(await desk.session()).id, ...desk.usedSessions.keys()])) {
+  // Clients list as they connect, and most would leave an empty session behind.
+  const defaultIds = desk.access.resumes || desk.defaultId ? [(await desk.session()).id] : []
+  for (const id of new Set([...defaultIds, ...desk.usedSessions.keys()])) {
     const listed = await desk
       .session(id)
       .then((session) => session.call<{ artifacts: Version[] }>('artifacts', { limit: maxListed }, { signal }))

@@ -1,5 +1,6 @@
-import { existsSync, realpathSync } from 'node:fs'
 import { HostError } from '../../core/api/errors.ts'
+import { realPath } from '../../core/config/settings.ts'
+import { localUser } from '../../core/identity/team.ts'
 import { newId } from '../../core/ids.ts'
 import type { Host, SessionHandle } from '../../core/index.ts'
 
@@ -8,9 +9,11 @@ const prefix = 'mcp-default'
 /** Takes the project's latest default session, or a new one if that is in use, and returns its name. */
 export async function claimDefaultSession(host: Host): Promise<string> {
   const { workspace } = host.settings
-  const project = workspace && existsSync(workspace) && realpathSync(workspace)
+  const project = workspace ? realPath(workspace) : 'default'
   const isDefault = (name: string | null): boolean => name?.startsWith(`${prefix}_`) ?? false
-  const latest = (await host.listSessions()).find((each) => each.project === project && isDefault(each.name))
+  const latest = (await host.listSessions()).find(
+    (each) => each.user === localUser && each.project === project && isDefault(each.name),
+  )
   const resumed = latest && (await host.resumeSession(latest.id).catch(unlessInUse))
   const name = (resumed && latest.name) || newId(prefix)
   await host.openSession({ name })

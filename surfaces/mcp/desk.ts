@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events'
 import type { ServerContext } from '@modelcontextprotocol/server'
 import type { Answer, Answered, Connection, SessionHandle } from '../../core/index.ts'
 import type { MethodCall } from './method-call.ts'
@@ -8,7 +9,10 @@ import { Recent } from './recent.ts'
 export interface Access {
   /** It may start the host, so it is asked for only when a request needs one. */
   connection(): Promise<Connection>
-  defaultSession(connection: Connection): Promise<SessionHandle>
+  /** The name of the client's default session. */
+  defaultName(): Promise<string>
+  /** The default session may be one that an earlier client left work in. */
+  resumes: boolean
   /** Passes on a person's answer. Absent where the client's word cannot be taken for a person's. */
   answer?(approvalId: string, answer: Answer): Promise<Answered>
   /** What "labhost approvals" needs, to find this host. */
@@ -31,6 +35,10 @@ export class Desk {
   readonly questions: Questions
   /** The sessions, beside the default one, whose artifacts are listed. */
   readonly usedSessions = new Recent<true>(20)
+  /** Set once the default session has been opened. */
+  defaultId: string | undefined
+  readonly #attachments = new Map<string, Promise<void>>()
+  #presence = new AbortController()
 
   constructor(access: Access) {
     this.access = access
@@ -40,9 +48,29 @@ export class Desk {
   async session(idOrName?: string): Promise<SessionHandle> {
     const connection = await this.access.connection()
     // Models often fill an optional argument with an empty string.
-    if (!idOrName) return this.access.defaultSession(connection)
-    const session = await connection.resumeSession(idOrName)
-    this.usedSessions.set(session.id, true)
+    const session = await (idOrName
+      ? connection.resumeSession(idOrName)
+      : connection.openSession({ name: await this.access.defaultName() }))
+    if (idOrName) this.usedSessions.set(session.id, true)
+    else this.defaultId = session.id
+    await this.#attach(connection, session.id)
     return session
+  }
+
+  /** Ends what the client was allowed for its sessions. If it comes back, it is asked afresh. */
+  leave(): void {
+    this.#presence.abort()
+    this.#presence = new AbortController()
+    this.#attachments.clear()
+  }
+
+  #attach(connection: Connection, id: string): Promise<void> {
+    const forget = (): void => void this.#attachments.delete(id)
+    setMaxListeners(0, this.#presence.signal)
+    const attachment =
+      this.#attachments.get(id) ?? connection.attach(id, { signal: this.#presence.signal, onLost: forget })
+    this.#attachments.set(id, attachment)
+    attachment.catch(forget)
+    return attachment
   }
 }

@@ -1,73 +1,130 @@
 import { randomUUID } from 'node:crypto'
+import type { ServerResponse } from 'node:http'
+import type { HttpBindings } from '@hono/node-server'
 import {
+  CLIENT_INFO_META_KEY,
   createMcpHandler,
   isInitializeRequest,
   type McpHttpHandler,
   WebStandardStreamableHTTPServerTransport,
 } from '@modelcontextprotocol/server'
 import { LRUCache } from 'lru-cache'
+import { z } from 'zod'
 import { connectionOf } from '../../core/connection.ts'
 import type { Serve } from '../../core/http/surface.ts'
+import { newId } from '../../core/ids.ts'
 import type { Principal } from '../../core/index.ts'
 import type { Engine } from '../../core/runtime/engine.ts'
-import { type Access, Desk } from './desk.ts'
+import { clip } from '../../core/wording.ts'
+import type { Access } from './desk.ts'
+import { HttpClient } from './http-client.ts'
+import { LeftKernels } from './left-kernels.ts'
 import { createServer } from './server.ts'
 
-/** Clients seldom say that they have left. One whose session is dropped initialises again, and loses nothing. */
-const maxTransportSessions = 100
+/** Of each kind, for one token. The one that has been silent for longest is dropped. */
+const maxClients = 100
+
+const WithClientInfo = z.object({
+  params: z.object({ _meta: z.object({ [CLIENT_INFO_META_KEY]: z.object({ name: z.string() }) }) }),
+})
+const Discovery = z.object({ method: z.literal('server/discover') })
+
+interface Served<Server> {
+  client: HttpClient
+  server: Server
+}
 
 /** All that one token holds, so that no token can reach another's. */
 class Endpoint {
-  readonly #desk: Desk
-  readonly #handler: McpHttpHandler
-  /** In the 2025 revisions, a cancellation or an answer finds its request only through a transport session. */
-  readonly #transports = new LRUCache<string, WebStandardStreamableHTTPServerTransport>({
-    max: maxTransportSessions,
-    dispose: (transport) => void transport.close(),
-  })
+  readonly #engine: Engine
+  readonly #principal: Principal
+  readonly #leftKernels: LeftKernels
+  /** The 2025 revisions give each client a transport session. */
+  readonly #bySession = servedClients<WebStandardStreamableHTTPServerTransport>()
+  /** In 2026-07-28, all that tells two clients apart is the name of the program. */
+  readonly #byProgram = servedClients<McpHttpHandler>()
 
-  constructor(access: Access) {
-    this.#desk = new Desk(access)
-    this.#handler = createMcpHandler(() => createServer(this.#desk))
+  constructor(engine: Engine, principal: Principal) {
+    this.#engine = engine
+    this.#principal = principal
+    this.#leftKernels = new LeftKernels(engine)
   }
 
-  async serve(request: Request, parsedBody: unknown): Promise<Response> {
+  async serve(request: Request, parsedBody: unknown, response: ServerResponse): Promise<Response> {
     const id = request.headers.get('mcp-session-id')
-    if (!id && !isInitializeRequest(parsedBody)) return this.#handler.fetch(request, { parsedBody })
-    const transport = id ? this.#transports.get(id) : await this.#openTransport()
-    return transport?.handleRequest(request, { parsedBody }) ?? refusal(404, -32001, 'Session not found')
+    if (!id && !isInitializeRequest(parsedBody)) {
+      const { client, server } = this.#program(parsedBody)
+      // This is how a client opens, so the last one of this name may have gone.
+      if (Discovery.safeParse(parsedBody).success) client.desk.leave()
+      client.watch(response)
+      return server.fetch(request, { parsedBody })
+    }
+    const served = id ? this.#bySession.get(id) : await this.#openTransport()
+    if (!served) return refusal(404, -32001, 'Session not found')
+    served.client.watch(response)
+    return served.server.handleRequest(request, { parsedBody })
   }
 
-  close(): Promise<void> {
-    this.#transports.clear()
-    return this.#handler.close()
+  close(): void {
+    this.#bySession.clear()
+    this.#byProgram.clear()
   }
 
-  async #openTransport(): Promise<WebStandardStreamableHTTPServerTransport> {
-    const transport = new WebStandardStreamableHTTPServerTransport({
+  #program(body: unknown): Served<McpHttpHandler> {
+    const program = clip(WithClientInfo.safeParse(body).data?.params._meta[CLIENT_INFO_META_KEY].name ?? '', 100)
+    const known = this.#byProgram.get(program)
+    if (known) return known
+    const client = this.#newClient(['mcp', this.#principal.tokenId, program].filter(Boolean).join('-'), true)
+    const served = { client, server: createMcpHandler(() => createServer(client.desk)) }
+    this.#byProgram.set(program, served)
+    return served
+  }
+
+  async #openTransport(): Promise<Served<WebStandardStreamableHTTPServerTransport>> {
+    const client = this.#newClient(newId('mcp-client'), false)
+    const server = new WebStandardStreamableHTTPServerTransport({
       sessionIdGenerator: randomUUID,
-      onsessioninitialized: (id): void => void this.#transports.set(id, transport),
-      onsessionclosed: (id) => void this.#transports.delete(id),
+      onsessioninitialized: (id): void => void this.#bySession.set(id, { client, server }),
+      onsessionclosed: (id) => void this.#bySession.delete(id),
     })
-    await createServer(this.#desk).connect(transport)
-    return transport
+    await createServer(client.desk).connect(server)
+    return { client, server }
   }
+
+  #newClient(defaultName: string, resumes: boolean): HttpClient {
+    const access = { ...accessFor(this.#engine, this.#principal), defaultName: async () => defaultName, resumes }
+    const client = new HttpClient(access, () => {
+      if (client.desk.defaultId) this.#leftKernels.add(client.desk.defaultId)
+    })
+    return client
+  }
+}
+
+function servedClients<Server extends { close(): Promise<void> }>(): LRUCache<string, Served<Server>> {
+  return new LRUCache({
+    max: maxClients,
+    dispose({ client, server }) {
+      client.leave()
+      void server.close()
+    },
+  })
 }
 
 export function serveOverHttp(engine: Engine): Serve {
   const endpoints = new Map<string | undefined, Endpoint>()
   engine.stopping.addEventListener('abort', () => {
-    for (const endpoint of endpoints.values()) void endpoint.close()
+    for (const endpoint of endpoints.values()) endpoint.close()
   })
-  return async ({ req, var: { principal } }) => {
-    const endpoint = endpoints.get(principal.tokenId) ?? new Endpoint(accessFor(engine, principal))
+  return async ({ req, env, var: { principal } }) => {
+    const endpoint = endpoints.get(principal.tokenId) ?? new Endpoint(engine, principal)
     endpoints.set(principal.tokenId, endpoint)
     const body: unknown = req.method === 'POST' ? await req.json().catch(() => null) : undefined
-    return body === null ? refusal(400, -32700, 'The request body is not JSON-RPC.') : endpoint.serve(req.raw, body)
+    if (body === null) return refusal(400, -32700, 'The request body is not JSON-RPC.')
+    return endpoint.serve(req.raw, body, (env as HttpBindings).outgoing)
   }
 }
 
-function accessFor(engine: Engine, principal: Principal): Access {
+function accessFor(engine: Engine, principal: Principal): Omit<Access, 'defaultName' | 'resumes'> {
   // Whoever's token it is, what calls the tools is a model.
   const connection = connectionOf(engine, { principal: { ...principal, kind: 'agent' }, surface: 'mcp' })
   const asPerson = connectionOf(engine, { principal: { ...principal, kind: 'operator' }, surface: 'mcp' })
@@ -75,7 +132,6 @@ function accessFor(engine: Engine, principal: Principal): Access {
   const { team, dataDir } = engine.settings
   return {
     connection: async () => connection,
-    defaultSession: () => connection.openSession({ name: `mcp-${principal.tokenId}` }),
     answer: options?.elicitOverHttp ? asPerson.answerApproval : undefined,
     commandFlags: async () => (team ? ['--url', 'HOST_URL'] : ['--data-dir', dataDir]),
   }

@@ -73,6 +73,14 @@ export function coreRoutes(): Route[] {
       mediaType: 'text/event-stream',
     },
     {
+      verb: 'post',
+      path: '/v1/sessions/{id}/attach',
+      operationId: 'attachToSession',
+      summary: 'Hold this request open. What is allowed for the session ends when it closes.',
+      reply: { type: 'string' },
+      mediaType: 'text/event-stream',
+    },
+    {
       verb: 'get',
       path: '/v1/approvals',
       operationId: 'listApprovals',

@@ -14,6 +14,7 @@ export const revisions = ['2025', '2026'] as const
 
 export interface ClientOptions {
   revision?: (typeof revisions)[number]
+  name?: string
   /** Gives the client the elicitation capability, and plays its user. */
   elicit?(params: ElicitRequest['params'], signal: AbortSignal): ElicitResult | Promise<ElicitResult>
 }
@@ -39,9 +40,10 @@ export async function mcpOverStdio(user: ReturnType<typeof testUser>, args: stri
   return connect(transport, options)
 }
 
-async function connect(transport: Parameters<Client['connect']>[0], { revision = '2025', elicit }: ClientOptions = {}) {
+async function connect(transport: Parameters<Client['connect']>[0], options: ClientOptions = {}) {
+  const { revision = '2025', name = 'test', elicit } = options
   const client = new Client(
-    { name: 'test', version: '1' },
+    { name, version: '1' },
     {
       capabilities: elicit ? { elicitation: { form: {} } } : {},
       versionNegotiation: { mode: revision === '2026' ? { pin: '2026-07-28' } : 'legacy' },

@@ -185,6 +185,8 @@ describe('labhost mcp', () => {
     const { data } = await agent.run(`runs = 0; ${cells[2]}`)
     expect(data.status).toBe('awaiting_approval')
     const operator = await connect({ LABHOST_OPERATOR_TOKEN: tokens.operator })
-    expect((await operator.tool('get_cell', { cell_id: data.cell_id })).text).toMatch(resumedOnce)
+    expect((await operator.tool('get_cell', { cell_id: data.cell_id, session: data.session })).text).toMatch(
+      resumedOnce,
+    )
   })
 })
