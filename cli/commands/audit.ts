@@ -4,7 +4,6 @@ import { type Command, Option } from 'commander'
 import type { AuditFilter, AuditRow, Host } from '../../core/index.ts'
 import { toCount, toMoment } from '../arguments.ts'
 import { withHost } from '../connect.ts'
-import { UsageError } from '../exit.ts'
 import { formatTime, printTable } from '../print.ts'
 
 interface Options extends AuditFilter {
@@ -29,13 +28,12 @@ export function audit(program: Command): void {
     .action((options: Options, command: Command) => withHost(command, (host) => show(host, options)))
 }
 
-async function show(host: Host, { json, limit = json ? undefined : tableRows, ...given }: Options): Promise<void> {
-  // The audit outlives its sessions, so an id that is no longer listed is still searched for.
-  const named = given.session ? (await host.listSessions()).filter(({ name }) => name === given.session) : []
-  if (named.length > 1)
-    throw new UsageError(`Several sessions have that name. Use an id: ${named.map(({ id }) => id).join(', ')}.`)
-  const session = named[0]?.id ?? given.session
-  const filter = { ...given, session }
+async function show(host: Host, options: Options): Promise<void> {
+  const { json, limit = json ? undefined : tableRows, session, ...given } = options
+  const { engineOf } = await import('../../core/host.ts')
+  // An agent could delete its session and open another under that name, or under the old id as a name.
+  const within = session ? [session, ...engineOf(host).sessions.everWith('name', session)] : undefined
+  const filter = { ...given, within }
   const rows = limit ? latest(host.audit({ ...filter, newestFirst: true }), limit) : host.audit(filter)
   if (json) return pipeline(Readable.from(asLines(rows)), process.stdout, { end: false })
   printTable(

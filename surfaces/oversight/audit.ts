@@ -49,7 +49,7 @@ export function serve({ audit, sessions }: Engine): Serve {
     const { principal } = c.var
     requireOperator(principal, 'read the audit')
     const { limit, before, except_surface: exceptSurface, ...filter } = queryOf(c, Query)
-    const within = principal.role === 'administrator' ? undefined : sessions.list(principal).map(({ id }) => id)
+    const within = principal.role === 'administrator' ? undefined : sessions.everWith('user', principal.user)
     const rows: AuditRow[] = []
     for (const page of audit.pages({ ...filter, within, exceptSurface, after: before, newestFirst: true })) {
       if (rows.push(...page) > limit) break

@@ -1,5 +1,6 @@
 import fc from 'fast-check'
 import { createHost } from 'labhost'
+import { createClient } from 'labhost/client'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { engineOf } from '../../core/host.ts'
 import { tempFolder, testHost } from '../../test/support/host.ts'
@@ -54,6 +55,26 @@ test('the audit is filtered and paged, for operators only', async () => {
   expect(await targets(`except_surface=${rows[0].surface}`)).toEqual([])
   expect(await operator.get('/v1/audit?limit=0')).toMatchObject({ status: 400 })
   expect(await agent.get('/v1/audit')).toMatchObject({ status: 403 })
+})
+
+test("a member keeps the rows of a session that their agent deleted, and gains nobody else's", async () => {
+  const team = { users: { first: { projects: ['lab'] }, second: { projects: ['lab'] } } }
+  const host = await createHost({ dataDir: tempFolder(), plugins: [probePlugin().plugin], team })
+  onTestFinished(() => host.close())
+  const { url } = await host.listen(0)
+  const agent = createClient({ url, token: host.createToken({ kind: 'agent', user: 'first' }).token })
+  const session = await agent.openSession()
+  await session.call('probe.echo', { value: 'by the agent' })
+  await (await host.resumeSession(session.id)).call('probe.echo', { value: 'by an administrator' })
+  await agent.deleteSession(session.id)
+
+  const seenBy = async (user: string, query = '') => {
+    const { rows } = await requester(url, host.createToken({ kind: 'operator', user }).token).get(`/v1/audit${query}`)
+    return rows.flatMap((row) => row.resources)
+  }
+  expect(await seenBy('first')).toEqual(['by an administrator', 'by the agent'])
+  expect(await seenBy('first', `?session=${session.id}`)).toHaveLength(2)
+  expect(await seenBy('second')).toEqual([])
 })
 
 test('a long audit with gaps is read whole from any row, in either order, a bounded stretch at a time', async () => {

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { createHost } from 'labhost'
 import { createClient } from 'labhost/client'
 import { expect, test } from 'vitest'
 import { testUser } from '../support/cli.ts'
@@ -77,4 +78,16 @@ test('members reach only what is theirs, and their tokens can be revoked', async
     for await (const { data } of events) expect(data.kind).not.toBe('plan_create')
   }
   await expect(rest()).rejects.toMatchObject({ code: 'unauthorized' })
+})
+
+test("a new session that takes a deleted one's name, or its id as a name, hides none of its audit rows", async () => {
+  const { labhost, dataDir, cwd } = testUser()
+  const host = await createHost({ dataDir, workspace: cwd })
+  const first = await host.openSession({ name: 'work' })
+  await first.call('todo_read')
+  await host.deleteSession(first.id)
+  for (const name of ['work', first.id]) await host.openSession({ name })
+  await host.close()
+  for (const wanted of ['work', first.id])
+    expect((await labhost(['audit', '--session', wanted])).stdout).toContain('todo_read')
 })
