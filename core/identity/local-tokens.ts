@@ -3,6 +3,7 @@ import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from 'node:
 import { join } from 'node:path'
 import { ConfigError } from '../api/errors.ts'
 import type { Settings } from '../config/settings.ts'
+import { syncToDisk } from '../store/sync.ts'
 
 export const tokenKinds = ['agent', 'operator'] as const
 export type TokenKind = (typeof tokenKinds)[number]
@@ -41,12 +42,14 @@ function keptToken(dataDir: string, kind: TokenKind): string {
     const draft = `${file}.${process.pid}`
     writeFileSync(draft, `${newToken(kind)}\n`, { mode: 0o600 })
     try {
+      syncToDisk(draft)
       linkSync(draft, file)
     } catch (error) {
       if (!existsSync(file)) throw error
     } finally {
       rmSync(draft)
     }
+    syncToDisk(dataDir)
   }
   const token = storedToken(dataDir, kind)
   if (!token) throw new ConfigError(`${file} is empty. Delete it, and a new token will be made.`)

@@ -1,9 +1,11 @@
+import { createHost } from 'labhost'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { tempFolder, testHost } from '../../test/support/host.ts'
+import { tempFolder } from '../../test/support/host.ts'
 import { requester } from '../../test/support/requests.ts'
 
-async function serve(options: object = {}) {
-  const host = await testHost({ plugins: [], ...options })
+async function serve(dataDir = tempFolder()) {
+  const host = await createHost({ plugins: [], dataDir }, { serving: true, log() {} })
+  onTestFinished(() => host.close())
   const { url, tokens } = await host.listen(0)
   const as = (token = '') => requester(url, token)
   const codeFor = async (token: string) => (await as(token).post('/v1/sign-in-codes')).code
@@ -55,8 +57,11 @@ test('revoking a token signs out the browsers that came from it, and signing out
   expect(await as(grandchild).get('/v1/me')).toMatchObject({ status: 401 })
 })
 
-test('a token from a host that is no server is useless at any other', async () => {
+test("a server's token is useless at any other host, its successor included", async () => {
   const dataDir = tempFolder()
-  const [first, second] = [await serve({ dataDir }), await serve({ dataDir })]
-  expect(await second.as(await first.signIn(first.tokens.operator)).get('/v1/me')).toMatchObject({ status: 401 })
+  const [first, beside] = [await serve(dataDir), await serve(dataDir)]
+  const token = await first.signIn(first.tokens.operator)
+  expect(await beside.as(token).get('/v1/me')).toMatchObject({ status: 401 })
+  await first.host.close()
+  expect(await (await serve(dataDir)).as(token).get('/v1/me')).toMatchObject({ status: 401 })
 })

@@ -26,10 +26,10 @@ interface Unused {
 /** A link ends up in histories and scrollback, so it holds no token: only a code that works once, and not for long. */
 export class SignIns {
   readonly #tokens: Tokens
-  readonly #issuer: string | null
+  readonly #issuer: string
   readonly #unused = new Map<string, Unused>()
 
-  constructor(tokens: Tokens, issuer: string | null) {
+  constructor(tokens: Tokens, issuer: string) {
     this.#issuer = issuer
     this.#tokens = tokens
   }

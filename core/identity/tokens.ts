@@ -37,8 +37,8 @@ export class Tokens {
     this.#db = db
     this.#team = team
     this.#settings = settings
-    // An open tab goes on sending its token to whatever takes the port next, so only a server's outlives the process.
-    this.signIns = new SignIns(this, settings.serving ? null : this.#issuer)
+    // An open tab goes on sending its token to whatever takes the port next, so the token dies with this host.
+    this.signIns = new SignIns(this, this.#issuer)
     this.#find = db
       .select()
       .from(tokens)

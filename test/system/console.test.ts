@@ -202,13 +202,16 @@ for path, text in (name + ".html", html), ("a.svg", svg), ("a.csv", name):
   expect([await page.evaluate(() => window.owned), outside.requests]).toEqual([undefined, []])
 })
 
-test('after a host is killed and started again, the page catches up by itself', async () => {
+test('after a host is killed and started again, the page asks for a new sign-in, and catches up', async () => {
   const user = testUser()
   const first = await user.serve()
   const session = await first.client.openSession({ name: 'study' })
   const { page, click, see, run } = await open(first.url)
-  await page.getByLabel('Operator token').fill(tokens.operator)
-  await page.keyboard.press('Enter')
+  const signIn = async () => {
+    await page.getByLabel('Operator token').fill(tokens.operator)
+    await page.keyboard.press('Enter')
+  }
+  await signIn()
   await click('link', 'study')
   await run('import time; print("before", 1 + 1, flush=True); time.sleep(600)')
   await see('before 2')
@@ -217,6 +220,8 @@ test('after a host is killed and started again, the page catches up by itself', 
   await see('The host is not answering')
   await user.labhost(['call', 'kernel.execute', '{"code": "print(\\"meanwhile\\", 1 + 2)"}', '--session', session.id])
   await user.serve(['--port', new URL(first.url).port])
+  await see('Your sign-in has ended')
+  await signIn()
   await see('meanwhile 3')
   await see(/^lost$/)
   await run('print("after", 2 + 2)')
