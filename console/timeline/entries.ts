@@ -84,7 +84,7 @@ export class Entries {
     const { id, type, data } = event
     if (type === 'cell_status') this.#setStatus(String(data.cell_id), data.status as CellStatus, id)
     else if (type === 'cell_notice') this.#action(String(data.cell_id), Infinity).notices.push(noticeIn(data))
-    else if (type === 'notice') this.#call(data).notices.push(noticeIn(data))
+    else if (type === 'notice' && data.step_id) this.#call(data).notices.push(noticeIn(data))
     else if (type === 'activity' && data.phase === 'end') this.#call(data).end = data as Call['end']
     else if (type === 'activity') this.#begin(event)
     else if (!shownElsewhere.includes(type) && !isOfChildsKernel(event))

@@ -13,6 +13,7 @@ interface Wording {
 const wordings: Record<string, (data: Data, agent: string) => Wording> = {
   kernel_started: ({ generation }) => ({ text: generation === 1 ? 'The kernel started' : 'A new kernel started' }),
   kernel_lost: ({ message }) => ({ text: String(message), isWarning: true }),
+  notice: ({ message }) => ({ text: String(message), isWarning: true }),
   kernel_setup: ({ message }) => ({ text: String(message) }),
   permission_resolved: ({ tool, status, decided_by }) => ({
     text: `The request for ${tool} was ${spaced(status)}${decided_by ? ` (${decided_by})` : ''}`,
