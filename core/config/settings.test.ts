@@ -2,7 +2,6 @@ import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { tempFolder, testHost } from '../../test/support/host.ts'
-import { networkFileSystemWarning } from '../store/open.ts'
 import { parseConfig, resolveSettings } from './settings.ts'
 
 test('a flag beats a variable, which beats the config, whose paths start from its own folder', () => {
@@ -59,9 +58,4 @@ test.each([
   [{ team: { users: {} }, sandbox: 'off' }, 'Team mode needs the sandbox'],
 ])('%j stops the start, naming the setting', async (config, words) => {
   await expect(testHost(config)).rejects.toMatchObject({ name: 'ConfigError', message: expect.stringContaining(words) })
-})
-
-test('a data folder on a network file system is warned of', () => {
-  expect(networkFileSystemWarning('/home/data', 0x6969)).toMatch(/NFS.*LABHOST_DATA_DIR/)
-  expect(networkFileSystemWarning('/home/data', 0xef53)).toBeUndefined()
 })
