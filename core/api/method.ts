@@ -25,6 +25,8 @@ export interface Policy<Input> {
   follows?: string
   /** The method is implemented as `{ guard, handle }`, and its guard runs before any rule is read. */
   guarded?: boolean
+  /** It stops work or frees space, so it runs even while the data folder's disk is full. */
+  urgent?: boolean
   /** The result holds text from outside, which may try to instruct a model. */
   untrusted?: boolean
   /**

@@ -37,6 +37,7 @@ const MethodShape = z
       essential: z.boolean().optional(),
       follows: z.string().optional(),
       guarded: z.boolean().optional(),
+      urgent: z.boolean().optional(),
       untrusted: z.boolean().optional(),
       taped: z.boolean().optional(),
       target: callable.optional(),

@@ -101,7 +101,7 @@ export const methods = {
     summary: 'Interrupt the running cell, or the one named. Variables are kept.',
     input: z.strictObject({ cell_id: cell_id.optional() }),
     output: z.object({ interrupted: z.string().nullable().describe('The cell, or null if there was none to stop.') }),
-    policy: { effect: 'execute', default: 'allow' },
+    policy: { effect: 'execute', default: 'allow', urgent: true },
   }),
 
   restart: defineMethod({
@@ -109,7 +109,7 @@ export const methods = {
     summary: 'Start a fresh kernel. Every variable is lost.',
     input: nothing,
     output: Status,
-    policy: { effect: 'execute', default: 'allow' },
+    policy: { effect: 'execute', default: 'allow', urgent: true },
     timeout: null,
   }),
 
