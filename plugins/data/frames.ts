@@ -1,37 +1,51 @@
-import { type Call, clip, type FrameRecord, type Handler, HostError } from 'labhost'
-import { type Cell, type CellOutline, isFinished } from 'labhost/plugins/kernel/contract'
+import type Sqlite from 'better-sqlite3'
+import { type Call, clip, type Database, type FrameRecord, type Handler, HostError } from 'labhost'
+import { type Cell, cellsInStore, unfinishedStatuses } from 'labhost/plugins/kernel/contract'
 import type { Context } from './context.ts'
 import type { FrameSummary } from './methods/history.ts'
 import type { methods } from './methods/index.ts'
+import type { Source } from './sql/protocol.ts'
 import type { Queries } from './sql/queries.ts'
 
 const stdoutShown = 10_000
 
-/** The frames of the caller's project. In a team, those of the session's own user. */
-export function visibleFrames({ host, settings }: Context, { session }: Call): FrameRecord[] {
-  return host.frames(session.project).filter(({ user }) => !settings.team || user === session.user)
+/** The frames of the caller's project that are its own user's. */
+export function visibleFrames({ host }: Context, { session }: Call): FrameRecord[] {
+  return host.frames(session.project).filter(({ user }) => user === session.user)
 }
 
-export function summarise({ needs }: Context, frames: FrameRecord[]): (FrameSummary & { cells: CellOutline[] })[] {
-  const cellsByFrame = new Map<string, CellOutline[]>(frames.map(({ id }) => [id, []]))
-  for (const session of new Set(frames.map(({ session_id }) => session_id)))
-    for (const cell of needs.kernels.outline(session)) cellsByFrame.get(cell.frame_id)?.push(cell)
-  return frames.map(({ id, ...frame }) => {
-    const cells = cellsByFrame.get(id) ?? []
-    return { ...frame, frame_id: id, status: statusOf(cells), cell_count: cells.length, cells }
-  })
+export function sessionIdsOf(frames: FrameRecord[]): string {
+  return JSON.stringify([...new Set(frames.map(({ session_id }) => session_id))])
 }
 
-export function stdoutOf({ outputs }: Cell): string {
+/** A `FrameSummary` for each, at its place in the list. Beside `max`, a bare column is that of the last cell. */
+export function summariesOf(frames: FrameRecord[]): Source {
+  return {
+    sql: `
+      SELECT key AS position, value ->> 'id' AS frame_id, value ->> 'session_id' AS session_id,
+        value ->> 'parent_id' AS parent_id, value ->> 'name' AS name, value ->> 'depth' AS depth,
+        value ->> 'created_at' AS created_at, coalesce(cells, 0) AS cell_count,
+        CASE WHEN cells IS NULL THEN 'new' WHEN unfinished THEN 'running'
+          WHEN last_status = 'ok' THEN 'completed' ELSE 'failed' END AS status
+      FROM json_each(:frames) LEFT JOIN (
+        SELECT frame_id AS tallied, count(*) AS cells, max(position), status AS last_status,
+          sum(status IN (${unfinishedStatuses.map((status) => `'${status}'`)})) AS unfinished
+        FROM ${cellsInStore} WHERE session_id IN (SELECT value FROM json_each(:sessions)) GROUP BY frame_id
+      ) ON tallied = value ->> 'id'`,
+    params: { frames: JSON.stringify(frames), sessions: sessionIdsOf(frames) },
+  }
+}
+
+function summarise({ db }: Context, frames: FrameRecord[]): FrameSummary[] {
+  const { sql, params } = summariesOf(frames)
+  const { $client } = db as Database & { $client: Sqlite.Database }
+  return $client.prepare(`${sql} ORDER BY position`).all(params) as FrameSummary[]
+}
+
+function stdoutOf({ outputs }: Cell): string {
   return outputs
     .map((output) => (output.output_type === 'stream' && output.name === 'stdout' ? output.text : ''))
     .join('')
-}
-
-function statusOf(cells: CellOutline[]): FrameSummary['status'] {
-  if (cells.length === 0) return 'new'
-  if (!cells.every(({ status }) => isFinished(status))) return 'running'
-  return cells.at(-1)?.status === 'ok' ? 'completed' : 'failed'
 }
 
 export function browseFrames(context: Context, queries: Queries): Handler<typeof methods.frames> {
@@ -62,7 +76,9 @@ export function browseFrames(context: Context, queries: Queries): Handler<typeof
     if (!frame)
       throw new HostError('not_found', `There is no frame "${clip(frame_id, 100)}" here. List them with frames.`)
     const end = (page + 1) * page_size
-    const cells = frame.cells
+    const cells = context.needs.kernels
+      .outline(frame.session_id)
+      .filter((cell) => cell.frame_id === frame_id)
       .slice(page * page_size, end)
       .flatMap(({ cell_id }) => context.needs.kernels.cell(frame.session_id, cell_id) ?? [])
     return {

@@ -2,7 +2,7 @@ import { defineMethod, z } from 'labhost'
 import { RemoteJob, Retrieval, Version } from '../contract.ts'
 import { byVersion, id, reads } from './shared.ts'
 
-const inferredBases = ['read', 'watched', 'received'] as const
+export const inferredBases = ['read', 'watched', 'received'] as const
 export const Basis = z
   .enum(['declared', 'restored', 'materialised', ...inferredBases])
   .describe(

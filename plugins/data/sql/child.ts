@@ -1,19 +1,20 @@
-// The process in which one query runs. It never opens the store.
+// The process in which one query runs.
 import { createInterface } from 'node:readline'
 import { Worker } from 'node:worker_threads'
 import Sqlite from 'better-sqlite3'
 import type { Failure } from 'labhost'
+import { copyFromStore, type Instruction } from './copy.ts'
 import type { Answer, Batch, Rows, Setup, Value } from './protocol.ts'
 
 /** The main thread is deaf while SQLite works. This one ends the process, even if the host has died. */
 const watchdogSource = `
-  const { parentPort, workerData: { limits, tooSlow, tooLarge } } = require('node:worker_threads')
+  const { workerData: { limits, tooSlow, tooLarge } } = require('node:worker_threads')
   function die(error) {
     try { require('node:fs').writeSync(1, JSON.stringify({ error }) + '\\n') }
     finally { process.kill(process.pid, 'SIGKILL') }
   }
   setInterval(() => process.memoryUsage.rss() > limits.queryMemoryBytes && die(tooLarge), 20)
-  parentPort.once('message', () => setTimeout(die, limits.querySeconds * 1000, tooSlow))`
+  setTimeout(die, limits.querySeconds * 1000, tooSlow)`
 
 class Refusal extends Error {
   readonly code: Failure['code']
@@ -59,7 +60,9 @@ function select(db: Sqlite.Database, setup: Setup): Rows {
   const keyword = /^(?:\s|--[^\n]*\n|\/\*(?:(?!\*\/).)*\*\/)*(\w*)/s.exec(sql)?.[1] ?? ''
   const statement = /^(select|with|values)$/i.test(keyword) ? db.prepare(sql) : undefined
   if (!statement?.readonly) throw new Refusal('denied', 'query is read-only: it runs one SELECT, and nothing else.')
-  if (readsCatalogue(db, sql, bound)) throw unreadable("SQLite's catalogue", setup)
+  const program = compile(db, sql, bound)
+  if (readsCatalogue(db, program)) throw unreadable("SQLite's catalogue", setup)
+  load(db, program, setup)
 
   const rows: Value[][] = []
   let bytes = 0
@@ -75,13 +78,24 @@ function select(db: Sqlite.Database, setup: Setup): Rows {
   return { columns: statement.columns().map(({ name }) => name), rows }
 }
 
-/** Judged by the compiled program, in which every alias, view and spelling has been resolved. */
-function readsCatalogue(db: Sqlite.Database, sql: string, bound: unknown): boolean {
-  type Step = { opcode: string; p2: number; p4: string }
-  const program = (text: string, values: unknown): Step[] => db.prepare(`EXPLAIN ${text}`).all(values) as Step[]
-  const jsonFunctions = program("SELECT 1 FROM json_each('[]'), json_tree('[]')", []).map(({ p4 }) => p4)
+/** In the compiled program, every alias, view and spelling has been resolved. */
+function compile(db: Sqlite.Database, sql: string, bound: unknown): Instruction[] {
+  return db.prepare(`EXPLAIN ${sql}`).all(bound) as Instruction[]
+}
+
+function load(db: Sqlite.Database, program: Instruction[], setup: Setup): void {
+  try {
+    db.transaction(copyFromStore)(db, program, setup)
+  } catch (error) {
+    throw new Refusal('unavailable', `The store could not be read: ${(error as Error).message}. Try again.`)
+  }
+  db.pragma('query_only = ON')
+}
+
+function readsCatalogue(db: Sqlite.Database, program: Instruction[]): boolean {
+  const jsonFunctions = compile(db, "SELECT 1 FROM json_each('[]'), json_tree('[]')", []).map(({ p4 }) => p4)
   const cataloguePage = 1
-  return program(sql, bound).some(({ opcode, p2, p4 }) =>
+  return program.some(({ opcode, p2, p4 }) =>
     opcode === 'VOpen' ? !jsonFunctions.includes(p4) : opcode === 'OpenRead' && p2 === cataloguePage,
   )
 }
@@ -119,8 +133,6 @@ const setup: Setup = JSON.parse((await lines.next()).value)
 const watchdog = startWatchdog(setup)
 const db = createDatabase(setup)
 for await (const line of lines) insert(db, JSON.parse(line))
-db.pragma('query_only = ON')
-watchdog.postMessage('running')
 const found = answer(db, setup)
 await watchdog.terminate()
 process.stdout.write(`${JSON.stringify(found)}\n`)

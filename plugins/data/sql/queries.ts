@@ -5,12 +5,13 @@ import { text } from 'node:stream/consumers'
 import { pipeline } from 'node:stream/promises'
 import { setImmediate as yieldToOthers } from 'node:timers/promises'
 import { fileURLToPath, pathToFileURL } from 'node:url'
+import { sql } from 'drizzle-orm'
 import { type Call, clip, HostError } from 'labhost'
 import pLimit from 'p-limit'
 import type { Context } from '../context.ts'
-import type { QueryRow, QueryTable } from '../contract.ts'
+import type { QueryRow } from '../contract.ts'
 import type { Answer, Batch, Query, Rows, Setup, Value } from './protocol.ts'
-import { viewsOver } from './views.ts'
+import { type View, viewsOver } from './views.ts'
 
 const queriesAtOnce = 4
 const batchRows = 200
@@ -21,7 +22,7 @@ const batchRows = 200
  */
 export class Queries {
   readonly #context: Context
-  readonly #views: Map<string, QueryTable>
+  readonly #views: Map<string, View>
   readonly #inTurn = pLimit(queriesAtOnce)
 
   constructor(context: Context) {
@@ -54,10 +55,13 @@ export class Queries {
   async *#lines(call: Call, query: Query): AsyncGenerator<string> {
     const { db, options } = this.#context
     const tables = Object.fromEntries([...this.#views].map(([name, { columns }]) => [name, columns]))
-    yield line({ ...query, tables, limits: options })
-    for (const [name, view] of this.#views) {
-      // SQL cannot reach a table without spelling its name.
-      if (!query.sql.toLowerCase().includes(name)) continue
+    // SQL cannot reach a table without spelling its name.
+    const named = [...this.#views].filter(([name]) => query.sql.toLowerCase().includes(name))
+    const sources = named.flatMap(([name, view]) => ('source' in view ? [[name, view.source(call)]] : []))
+    const { file } = db.get<{ file: string }>(sql`PRAGMA database_list`)
+    yield line({ ...query, tables, storeFile: file, sources: Object.fromEntries(sources), limits: options })
+    for (const [name, view] of named) {
+      if ('source' in view) continue
       const columns = Object.keys(view.columns)
       const rows: Value[][] = []
       for (const row of await view.rows({ db, call })) {

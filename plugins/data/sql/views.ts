@@ -1,10 +1,17 @@
-import { eq } from 'drizzle-orm'
-import { HostError } from 'labhost'
+import { type Call, HostError } from 'labhost'
+import { cellsInStore } from 'labhost/plugins/kernel/contract'
 import type { Context } from '../context.ts'
-import type { QueryRow, QueryTable } from '../contract.ts'
-import { stdoutOf, summarise, visibleFrames } from '../frames.ts'
-import { isInferred } from '../methods/lineage.ts'
-import { citations, edges, receipts, type VersionRow } from '../tables.ts'
+import type { QueryTable } from '../contract.ts'
+import { sessionIdsOf, summariesOf, visibleFrames } from '../frames.ts'
+import { inferredBases } from '../methods/lineage.ts'
+import type { Source } from './protocol.ts'
+
+/** A table whose rows are in the store, from where the query's process copies them at no cost to the host. */
+interface StoredTable extends Pick<QueryTable, 'columns'> {
+  source(call: Call): Source
+}
+
+export type View = StoredTable | QueryTable
 
 const [TEXT, INTEGER] = ['TEXT', 'INTEGER'] as const
 
@@ -25,28 +32,32 @@ const versionColumns = {
   created_at: INTEGER,
 }
 
-function versionRow({ source, unresolved_inputs: _, ...version }: VersionRow): QueryRow {
-  return { ...version, source: source === null ? null : JSON.stringify(source) }
+/** Without `likely`, SQLite would read the session's whole index again for each range of positions. */
+const isOwn = 'likely(session_id = :session)'
+const ownVersions = `SELECT rowid AS position, * FROM data_versions AS version WHERE ${isOwn}`
+
+function inOwnSession(sql: string): StoredTable['source'] {
+  return ({ session }) => ({ sql, params: { session: session.id } })
 }
 
 /** All that a query can see, by name. Each gives only the caller's rows. */
-export function viewsOver(context: Context): Map<string, QueryTable> {
-  const { catalog, needs, settings } = context
-  const own: Record<string, QueryTable> = {
-    my_artifacts: { columns: versionColumns, rows: ({ call }) => catalog.artifacts(call.session.id).map(versionRow) },
-    my_artifact_versions: {
+export function viewsOver(context: Context): Map<string, View> {
+  const { needs, settings } = context
+  const own: Record<string, StoredTable> = {
+    my_artifacts: {
       columns: versionColumns,
-      rows: ({ call }) => catalog.list(call.session.id).map(versionRow),
+      source: inOwnSession(
+        `${ownVersions} AND NOT EXISTS (
+           SELECT 1 FROM data_versions WHERE artifact_id = version.artifact_id AND number > version.number)`,
+      ),
     },
+    my_artifact_versions: { columns: versionColumns, source: inOwnSession(ownVersions) },
     my_lineage_edges: {
       columns: { version_id: TEXT, input_version_id: TEXT, basis: TEXT, inferred: INTEGER },
-      rows: ({ db, call }) =>
-        db
-          .select()
-          .from(edges)
-          .where(eq(edges.session_id, call.session.id))
-          .all()
-          .map((edge) => ({ ...edge, inferred: isInferred(edge.basis) })),
+      source: inOwnSession(
+        `SELECT rowid AS position, *, basis IN (${inferredBases.map((basis) => `'${basis}'`)}) AS inferred
+         FROM data_edges WHERE ${isOwn}`,
+      ),
     },
     my_retrievals: {
       columns: {
@@ -58,23 +69,14 @@ export function viewsOver(context: Context): Map<string, QueryTable> {
         retrieved_at: INTEGER,
         inferred: INTEGER,
       },
-      *rows({ db, call }) {
-        const cited = db
-          .select({
-            version_id: citations.version_id,
-            inferred: citations.inferred,
-            cell_id: receipts.cell_id,
-            retrieval: receipts.retrieval,
-          })
-          .from(citations)
-          .innerJoin(receipts, eq(receipts.id, citations.receipt_id))
-          .where(eq(receipts.session_id, call.session.id))
-        for (const { retrieval, ...citation } of cited.all()) {
-          if (!retrieval) continue
-          const { responses: _, ...facts } = retrieval
-          yield { ...citation, ...facts }
-        }
-      },
+      source: inOwnSession(
+        `SELECT position, version_id, cell_id, inferred, retrieval ->> 'database' AS database,
+           retrieval ->> 'query' AS query, retrieval ->> 'response_sha256' AS response_sha256,
+           retrieval ->> 'retrieved_at' AS retrieved_at
+         FROM (${ownVersions}) JOIN data_citations USING (version_id)
+         JOIN data_receipts AS receipt ON receipt.id = receipt_id
+         WHERE receipt.session_id = :session AND retrieval IS NOT NULL`,
+      ),
     },
     frames: {
       columns: {
@@ -87,7 +89,7 @@ export function viewsOver(context: Context): Map<string, QueryTable> {
         cell_count: INTEGER,
         created_at: INTEGER,
       },
-      rows: ({ call }) => summarise(context, visibleFrames(context, call)).map(({ cells: _, ...frame }) => frame),
+      source: (call) => summariesOf(visibleFrames(context, call)),
     },
     cells: {
       columns: {
@@ -100,19 +102,14 @@ export function viewsOver(context: Context): Map<string, QueryTable> {
         files_written: TEXT,
         created_at: INTEGER,
       },
-      *rows({ call }) {
-        for (const session_id of new Set(visibleFrames(context, call).map((frame) => frame.session_id))) {
-          for (const cell of needs.kernels.cells(session_id)) {
-            const { cell_id, frame_id, status, code, created_at } = cell
-            const texts = { stdout: stdoutOf(cell), files_written: JSON.stringify(cell.files_written) }
-            yield { cell_id, frame_id, session_id, status, code, created_at, ...texts }
-          }
-        }
-      },
+      source: (call) => ({
+        sql: `SELECT * FROM ${cellsInStore} WHERE session_id IN (SELECT value FROM json_each(:sessions))`,
+        params: { sessions: sessionIdsOf(visibleFrames(context, call)) },
+      }),
     },
   }
 
-  const views = new Map(Object.entries(own))
+  const views = new Map<string, View>(Object.entries(own))
   for (const { id, flag, value } of needs.queryTables) {
     if (views.has(id) || ![id, ...Object.keys(value.columns)].every((name) => /^[a-z][a-z0-9_]*$/.test(name)))
       throw new HostError(
