@@ -5,7 +5,8 @@ import type { Egress } from '../egress/egress.ts'
 import type { Approval } from '../policy/approval.ts'
 import type { FrameRequest } from '../runtime/frames.ts'
 import type { LogLevel } from '../runtime/log.ts'
-import type { Caller, Frame, FrameRecord, Outcome, Session } from './call.ts'
+import type { SessionSummary } from '../runtime/sessions.ts'
+import type { Caller, Frame, FrameRecord, Notice, Outcome, Session } from './call.ts'
 import type { Guarded, Handler, Method, MethodDescription } from './method.ts'
 import type { Contribution, ExtensionPoint, Need, Resolved, Service } from './refs.ts'
 
@@ -45,6 +46,12 @@ export interface HostAccess {
   closeFrame(place: Pick<Caller, 'session' | 'frameId'>): void
   /** The frames of every user's sessions in a project, oldest first. */
   frames(project: string): FrameRecord[]
+  /** Every user's sessions, in every project, newest first. */
+  sessions(): SessionSummary[]
+  /** Tells a session something in its next cell and its next direct call, whichever process holds it. */
+  notify(sessionId: string, notice: Notice): void
+  /** Gives `caller.onNotice` what `notify` has left for it. Each call that succeeds does so too. */
+  deliverNotices(caller: Caller): void
   pendingApprovals(session: Session): Approval[]
   /** The session that this process will open next in a project, by default the one that callers get unasked. */
   reserveSession(project?: string): Reservation
@@ -68,6 +75,8 @@ export interface Secrets {
   learn(session: Session, value: string): boolean
   /** A copy in which every known value is masked, at any depth. */
   mask<Value>(session: Session, value: Value): Value
+  /** False if `mask` would change nothing, so that a costly search can be skipped. */
+  knowsAny(session: Session): boolean
   /** How much of the end of a stream's text to hold back, because a known value may begin there. */
   unfinishedLength(session: Session, text: string): number
 }

@@ -6,7 +6,7 @@ import type { ParsedConfig } from '../config/schema.ts'
 import { type Launch, resolveSettings, type Settings } from '../config/settings.ts'
 import { Dispatcher } from '../dispatch/dispatcher.ts'
 import { Network } from '../egress/network.ts'
-import { Team } from '../identity/team.ts'
+import { localOperator, Team } from '../identity/team.ts'
 import { Tokens } from '../identity/tokens.ts'
 import { Lifecycle } from '../plugins/lifecycle.ts'
 import { describeMethod, Registry } from '../plugins/registry.ts'
@@ -19,6 +19,7 @@ import { Audit } from './audit.ts'
 import { Events } from './events.ts'
 import { Frames } from './frames.ts'
 import { createLog, type Log } from './log.ts'
+import { WaitingNotices } from './notices.ts'
 import { Processes } from './processes.ts'
 import { scrubSession } from './scrub.ts'
 import { SecretBroker } from './secrets.ts'
@@ -44,6 +45,7 @@ export class Engine {
   readonly approvals: Approvals
   readonly lifecycle: Lifecycle
   readonly sessions: Sessions
+  readonly #notices: WaitingNotices
   readonly #dispatcher = new Dispatcher(this)
   readonly #stopping = new AbortController()
 
@@ -63,6 +65,7 @@ export class Engine {
     this.workload = new Workload(this.log)
     this.audit = new Audit(store)
     this.events = new Events(store, this.secrets, this.log)
+    this.#notices = new WaitingNotices(store)
     this.team = new Team(config.team)
     this.tokens = new Tokens(store, this.team, settings)
     this.rules = new RuleBook(store, this.team, [...config.rules, ...(launch.standingRules ?? [])])
@@ -99,9 +102,11 @@ export class Engine {
     return this.#stopping.signal
   }
 
-  dispatch(caller: Caller, method: string, input: unknown): Promise<Outcome> {
+  async dispatch(caller: Caller, method: string, input: unknown): Promise<Outcome> {
     const declared = this.registry.methods.get(method)?.method
-    return this.workload.run(caller, declared, () => this.#dispatcher.dispatch(caller, method, input))
+    const outcome = await this.workload.run(caller, declared, () => this.#dispatcher.dispatch(caller, method, input))
+    if ('result' in outcome && !this.stopping.aborted) this.#notices.deliver(caller)
+    return outcome
   }
 
   methods(policy: ChildPolicy = rootPolicy): MethodDescription[] {
@@ -152,6 +157,12 @@ export class Engine {
       frame: (place) => this.frames.of(place),
       closeFrame: (place) => this.frames.close(place),
       frames: (project) => this.frames.inProject(project),
+      sessions: () => this.sessions.list(localOperator),
+      notify: (sessionId, notice) => {
+        this.#notices.add(sessionId, notice)
+        this.events.emit(sessionId, 'notice', notice)
+      },
+      deliverNotices: (caller) => this.#notices.deliver(caller),
       pendingApprovals: ({ id }) => this.approvals.pending(({ session_id }) => session_id === id),
       reserveSession: (project) => this.sessions.reserve(project),
       emit: (session, type, data) => this.events.emit(session.id, type, data),

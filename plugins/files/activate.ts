@@ -1,6 +1,7 @@
-import type { Assessment, Implementation, Settings } from 'labhost'
+import type { Assessment, Implementation, PluginContext } from 'labhost'
+import { Authors } from './authors.ts'
 import type { Context } from './context.ts'
-import type { WorkspaceFiles } from './contract.ts'
+import type { FileAuthors, WorkspaceFiles } from './contract.ts'
 import { Disk } from './disk/disk.ts'
 import { loadSystem } from './disk/system.ts'
 import type { methods } from './methods.ts'
@@ -11,13 +12,15 @@ import { glob, globFolder, listDir } from './search/list.ts'
 import { serviceOver } from './service.ts'
 import { editFile, readFile, writeFile } from './text/operations.ts'
 
-type Activated = Implementation<typeof methods> & { workspaceFiles: WorkspaceFiles }
+type Activated = Implementation<typeof methods> & { workspaceFiles: WorkspaceFiles; fileAuthors: FileAuthors }
 
-export async function activate(settings: Settings, options: Options): Promise<Activated> {
-  const gate = new Gate(settings, options)
+export async function activate({ db, settings, options }: PluginContext<Options>): Promise<Activated> {
+  const authors = new Authors(db)
+  const gate = new Gate(settings, options, authors)
   const context: Context = { gate, disk: new Disk(await loadSystem(options.openVia)), options }
   return {
     workspaceFiles: serviceOver(context),
+    fileAuthors: authors,
     readFile: {
       guard: ({ path }, call) => gate.assess(call, path, 'read'),
       handle: (input, call) => readFile(context, input, call),

@@ -1,5 +1,6 @@
 import { definePlugin } from 'labhost'
-import { workspaceFiles } from './contract.ts'
+import { migrations } from './authors.ts'
+import { fileAuthors, workspaceFiles } from './contract.ts'
 import { removeAbandonedDrafts } from './disk/drafts.ts'
 import { methods } from './methods.ts'
 import { Options } from './options.ts'
@@ -10,7 +11,8 @@ export default definePlugin({
   summary: "Reads, writes and searches the workspace's files.",
   options: Options,
   methods,
-  provides: { workspaceFiles },
+  provides: { workspaceFiles, fileAuthors },
+  migrations,
   recover: ({ session }) => removeAbandonedDrafts(session),
-  activate: async ({ settings, options }) => (await import('./activate.ts')).activate(settings, options),
+  activate: async (context) => (await import('./activate.ts')).activate(context),
 })

@@ -1,6 +1,7 @@
 import { dirname, extname } from 'node:path'
 import { type Assessment, type Call, escapeGlob, HostError, messageOf, type Settings } from 'labhost'
 import { LRUCache } from 'lru-cache'
+import type { Authors } from '../authors.ts'
 import { Budget, OverBudget, type ScanLimits } from '../budget.ts'
 import { refusal } from '../disk/failures.ts'
 import { Aliases } from './aliases.ts'
@@ -23,13 +24,15 @@ interface Checked {
 export class Gate {
   readonly #settings: Settings
   readonly #limits: ScanLimits
+  readonly #authors: Authors
   readonly #inventories: LRUCache<string, Inventory>
   /** What the rules, and perhaps a person, were shown for each path of a call. */
   readonly #assessed = new WeakMap<Call, Map<string, Checked & { at: number }>>()
 
-  constructor(settings: Settings, limits: ScanLimits) {
+  constructor(settings: Settings, limits: ScanLimits, authors: Authors) {
     this.#settings = settings
     this.#limits = limits
+    this.#authors = authors
     this.#inventories = new LRUCache({
       max: workspacesRemembered,
       memoMethod(workspace) {
@@ -87,6 +90,7 @@ export class Gate {
       throw refusal('conflict', given, 'no longer leads to the file that was allowed. Make the call again.')
     if (place.sensitiveAs && use !== 'list' && !assessed?.place.sensitiveAs)
       throw refusal('denied', given, 'may hold credentials, and no person was asked to allow its use.')
+    if (use === 'write') this.#authors.note(call.session, place.path)
     return checked
   }
 
