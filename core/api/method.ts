@@ -96,6 +96,8 @@ export interface Assessment {
   patterns?: readonly string[]
   /** A sentence that says why only a person may allow this call, and only once. */
   needsPerson?: string
+  /** Calls with this target come in crowds, so they share one request, and its answer holds for the rest of the cell. */
+  asksOnce?: boolean
 }
 
 export interface Guarded<M extends Method = Method> {

@@ -11,9 +11,11 @@ const seconds = z
 
 const days = z.number().positive().max(36_500)
 
-const origin = z
-  .url({ protocol: /^https?$/, error: 'expected an http or https URL' })
-  .transform((url) => new URL(url).origin)
+const originOf = (url: string): string => new URL(url).origin
+const origin = z.url({ protocol: /^https?$/, error: 'expected an http or https URL' }).transform(originOf)
+const egressOrigin = z
+  .url({ protocol: /^(https?|ftp)$/, error: 'expected an http, https or ftp URL' })
+  .transform(originOf)
 const domain = z.string().transform(toDomain).pipe(z.string('expected a domain, such as example.org'))
 
 export const SandboxMode = z.enum(['auto', 'required', 'off'])
@@ -57,10 +59,12 @@ export const ConfigSchema = z.strictObject({
   mounts: z.array(z.string().min(1)).default([]),
   egress: z
     .strictObject({
-      mode: z.enum(['open', 'allowlist']).default('open'),
+      mode: z.enum(['ask', 'open', 'allowlist']).default('ask'),
       domains: z.array(domain).default([]),
-      /** Open to every method in either mode, even at a private address. */
-      origins: z.array(origin).default([]),
+      /** Open to every method and cell in any mode, even at a private address. */
+      origins: z.array(egressOrigin).default([]),
+      /** The projects whose kernels have the machine's own network, where no rule and no audit sees them. */
+      machineNetwork: z.array(z.string().min(1)).default([]),
     })
     .prefault({}),
   /** Where each `secret://NAME` is kept. */

@@ -10,6 +10,7 @@ import type { RegisteredMethod } from '../plugins/registry.ts'
 import { decidingRule, type Rule } from '../policy/rules.ts'
 import { preview, withoutKeys } from '../redact.ts'
 import type { Engine } from '../runtime/engine.ts'
+import { Destinations } from './destinations.ts'
 
 /** One layer of the dispatcher. It returns the call's result, or throws. */
 export type Stage = (flight: Flight, next: () => Promise<unknown>) => Promise<unknown>
@@ -37,6 +38,8 @@ export class Flight implements Call {
   childDecision: Decision = 'allow'
   assessment: Assessment = {}
   decisionId: string | null = null
+  /** The call's own target, if a person approved it, and the domains that they approved on its way. */
+  readonly approvedTargets: string[] = []
   detail: object | null = null
   hasMetTape = false
   track: Track | undefined
@@ -47,6 +50,7 @@ export class Flight implements Call {
   #onAbort?: (reason: HostError) => void
   #deadline?: Countdown
   #denials?: Rule[]
+  #destinations?: Destinations
   // Made on demand: a signal costs more than the whole of a trivial call.
   #controller?: AbortController
   #abortReason?: HostError
@@ -74,11 +78,9 @@ export class Flight implements Call {
   }
 
   get egress(): Egress {
-    const egress = this.runtime.network.egressFor({
-      plugin: this.entry.plugin,
-      sessionId: this.session.id,
-      signal: this.signal,
-    })
+    this.#destinations ??= new Destinations(this)
+    const call = { sessionId: this.session.id, signal: this.signal, admission: this.#destinations }
+    const egress = this.runtime.network.egressFor({ plugin: this.entry.plugin, call })
     return this.track ? tapped(egress, this.track) : egress
   }
 
@@ -129,15 +131,17 @@ export class Flight implements Call {
   }
 
   // Arrow functions, so that a handler can destructure them.
-  readonly invoke = async (method: string, input: object = {}): Promise<unknown> => {
-    const onWait = (approvalId: string): (() => void) => {
-      const resumers = [this.#deadline?.pause(), this.caller.onWait?.(approvalId)]
-      return () => {
-        for (const resume of resumers) resume?.()
-      }
+  /** Stops the deadlines of this call and of its callers, until the returned function runs. */
+  readonly pauseFor = (approvalId: string): (() => void) => {
+    const resumers = [this.#deadline?.pause(), this.caller.onWait?.(approvalId)]
+    return () => {
+      for (const resume of resumers) resume?.()
     }
+  }
+
+  readonly invoke = async (method: string, input: object = {}): Promise<unknown> => {
     const { actionId, signal, track } = this
-    const caller = { ...this.caller, asHost: false, actionId, signal, track, onWait }
+    const caller = { ...this.caller, asHost: false, actionId, signal, track, onWait: this.pauseFor }
     return unwrap(await this.runtime.dispatch(caller, method, input))
   }
 

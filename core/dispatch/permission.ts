@@ -1,11 +1,9 @@
-import { hash } from 'node:crypto'
-import { HostError, messageOf } from '../api/errors.ts'
-import { answerScopes } from '../policy/approval.ts'
-import type { Request } from '../policy/approvals.ts'
-import { escapeGlob } from '../policy/glob.ts'
+import { HostError } from '../api/errors.ts'
+import type { Decision } from '../api/method.ts'
 import { decidingRule, type Rule, strictest } from '../policy/rules.ts'
-import { maskPlainSecrets, maskSecrets, showInFull, withoutKeys } from '../redact.ts'
+import { maskSecrets } from '../redact.ts'
 import { clip } from '../wording.ts'
+import { ask, type Question } from './ask.ts'
 import type { Flight, Stage } from './flight.ts'
 
 /** Applies the operator's rules, and waits for a person where they say to ask. */
@@ -17,101 +15,29 @@ export const permission: Stage = (flight, next) => {
     rules.length > 0 ? decidingRule(rules, { method: name, target: flight.target, aliases, compound }) : undefined
   flight.decisionId = rule?.id ?? null
 
-  const decision = rule?.decision ?? strictest(policy.default, flight.childDecision)
-  if (decision === 'deny')
-    throw new HostError(
-      'denied',
-      `${describe(flight)} is denied ${rule ? byRule(rule) : `by default. ${howToAllow(flight)}`}`,
-    )
+  const decision = rule?.decision ?? defaultFor(flight)
+  if (decision === 'deny') throw denial(flight, flight.target, rule)
   // Whoever views is the person who would be asked.
   if (flight.caller.isViewing) return next()
-  return (decision === 'ask' && !policy.follows) || needsPerson ? ask(flight).then(next) : next()
+  if (!((decision === 'ask' && !policy.follows) || needsPerson)) return next()
+  return ask(flight, { ...flight.assessment, ...questionAbout(flight, flight.target) }).then(next)
 }
 
-async function ask(flight: Flight): Promise<void> {
-  const { attended, unattendedApproval, limits } = flight.runtime.settings
-  const { needsPerson } = flight.assessment
-  const status = await (attended
-    ? askAPerson(flight)
-    : settleUnattended(flight, unattendedApproval === 'allow' && !needsPerson)
-  ).catch((error) => {
-    throw new HostError(
-      'denied',
-      `${describe(flight)} is denied, because its approval could not be stored: ${messageOf(error)}`,
-    )
-  })
-  flight.throwIfAborted()
-  if (status === 'allowed') return
-
-  const orVariable = 'Or set LABHOST_UNATTENDED_APPROVAL=allow, which approves every request.'
-  const unattended = needsPerson
-    ? `needs a person's approval, and nobody is there to ask. ${needsPerson} Run it on a terminal, or under "labhost serve".`
-    : `needs approval, and nobody is there to ask. ${howToAllow(flight)} ${orVariable}`
-  const refused =
-    status === 'timed_out'
-      ? `was not approved within ${limits.approvalSeconds} s. An operator answers with "labhost approvals".`
-      : 'was denied by the operator.'
-  throw new HostError('denied', `${describe(flight)} ${attended ? refused : unattended}`)
+/** What holds when no rule matches. */
+export function defaultFor({ entry, childDecision }: Flight): Decision {
+  return strictest(entry.method.policy.default, childDecision)
 }
 
-async function askAPerson(flight: Flight): Promise<string> {
-  const { approvals, stopping } = flight.runtime
-  const request = requestOf(flight)
-  flight.decisionId = approvals.takeAdmission(request) ?? null
-  if (flight.decisionId) return 'allowed'
-
-  const id = approvals.open(request)
-  flight.decisionId = id
-  const resume = flight.caller.onWait?.(id)
-  try {
-    const status = await approvals.wait(id, flight.session.id, flight.signal)
-    // A request outlives a host that stops, so that it can be answered after the restart.
-    if (status === 'pending' && !stopping.aborted) approvals.cancel(id)
-    return status
-  } finally {
-    resume?.()
-  }
+export function questionAbout(flight: Flight, target: string): Question {
+  return { method: flight.methodName, target, subject: describe(flight, target), remedy: howToAllow(flight) }
 }
 
-async function settleUnattended(flight: Flight, isAllowed: boolean): Promise<string> {
-  const { approvals } = flight.runtime
-  const request = requestOf(flight)
-  const admission = approvals.takeAdmission(request)
-  const status = admission || isAllowed ? 'allowed' : 'denied'
-  flight.decisionId = admission ?? approvals.open(request, status)
-  return status
+export function denial(flight: Flight, target: string, rule: Rule | undefined): HostError {
+  const reason = rule ? byRule(rule) : `by default. ${howToAllow(flight)}`
+  return new HostError('denied', `${describe(flight, target)} is denied ${reason}`)
 }
 
-function requestOf(flight: Flight): Request {
-  const { session, frame, input, assessment, runtime } = flight
-  const { name, policy } = flight.entry.method
-  const { needsPerson, compound, patterns = [] } = assessment
-  const target = maskPlainSecrets(flight.target)
-  const scopes = answerScopes.filter((scope) => scope === 'once' || !needsPerson)
-  const shown = runtime.secrets.mask(session, {
-    target,
-    title: [describe(flight), needsPerson].filter(Boolean).join('. '),
-    input: assessment.shown ?? showInFull(input, policy.secret),
-    suggested_patterns: [target ? escapeGlob(target) : '*', ...(compound ? [] : patterns.map(maskSecrets))],
-  })
-  return {
-    ...shown,
-    session_id: session.id,
-    action_id: flight.actionId,
-    user: session.user,
-    project: session.project,
-    method: name,
-    scopes,
-    sub_agent: frame.depth > 0 ? (frame.name ?? frame.id) : null,
-    dangerous: needsPerson !== undefined || policy.effect === 'execute',
-    fingerprint: hash(
-      'sha256',
-      JSON.stringify([name, flight.target, withoutKeys(input, policy.secret), assessment.shown]),
-    ),
-  }
-}
-
-function describe({ methodName, target }: Flight): string {
+function describe({ methodName }: Flight, target: string): string {
   return target ? `${methodName} (${clip(maskSecrets(target), 200)})` : methodName
 }
 

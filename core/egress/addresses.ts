@@ -20,7 +20,7 @@ export function isPrivateHost(hostname: string): boolean {
 }
 
 export function bareHost(hostname: string): string {
-  return hostname.replace(/^\[|\]$|\.$/g, '')
+  return hostname.replace(/^\[|\]$|\.+$/g, '')
 }
 
 export function isWithin(hostname: string, domain: string): boolean {

@@ -6,15 +6,32 @@ import type { LoadedPlugin } from '../plugins/declaration.ts'
 import type { Registry } from '../plugins/registry.ts'
 import { grantedDomains } from '../store/tables.ts'
 import { clip } from '../wording.ts'
-import { isPrivateHost, isWithin, toDomain } from './addresses.ts'
-import type { Egress } from './egress.ts'
-import type { Destination, Transport } from './transport.ts'
+import { bareHost, isPrivateHost, isWithin, toDomain } from './addresses.ts'
+import type { Egress, Waiting } from './egress.ts'
+import type { Transport } from './transport.ts'
+
+export interface Destination {
+  url: URL
+  domain: string
+  /** The operator named this very origin, so its address may be a private one. */
+  isConfigured: boolean
+  /** In `ask` mode, a domain that has yet to be opened to the session. */
+  isUnknown: boolean
+}
+
+/** What the rules, and a person, make of a call's destinations. Both throw to refuse. */
+export interface Admission {
+  check(destination: Destination): void
+  admit(destination: Destination, waiting: Waiting): Promise<void>
+}
 
 interface Sender {
   plugin: LoadedPlugin
-  sessionId?: string
-  signal?: AbortSignal
+  /** Absent for connections that outlive a call. */
+  call?: { sessionId: string; signal: AbortSignal; admission: Admission }
 }
+
+const web = ['http:', 'https:']
 
 /** Decides where requests may go, and gives each sender a client that goes nowhere else. */
 export class Network {
@@ -30,49 +47,69 @@ export class Network {
   }
 
   egressFor(sender: Sender): Egress {
-    const vet = (url: string | URL): Destination => this.#vet(url, sender)
+    const { call } = sender
+    // Before any look-up, since a name alone can carry data out.
+    const admit = async (destination: Destination, waiting: Waiting): Promise<Destination> => {
+      await call?.admission.admit(destination, waiting)
+      return destination
+    }
+    const vet = (url: string | URL): Destination => this.#vet(url, [...web, 'ftp:'], sender)
+    const signal = call?.signal
     return {
-      check: (url) => void vet(url),
-      fetch: async (url, { signal, loopbackPort, ...request } = {}) => {
-        const signals = [signal, sender.signal].filter((each) => each !== undefined)
-        const vetStep = (step: string | URL): Destination => this.#vet(step, sender, loopbackPort)
-        return (await this.#connect()).fetch(url, { ...request, signal: AbortSignal.any(signals) }, vetStep)
+      check(url) {
+        const destination = vet(url)
+        call?.admission.check(destination)
       },
-      tunnel: async (url) => (await this.#connect()).tunnel(vet(url)),
+      fetch: async (url, { onWait, loopbackPort, ...request } = {}) => {
+        const either = AbortSignal.any([request.signal, signal].filter((each) => each !== undefined))
+        const admitStep = (step: string | URL): Promise<Destination> =>
+          admit(this.#vet(step, web, sender, loopbackPort), { signal: either, onWait })
+        return (await this.#connect()).fetch(url, { ...request, signal: either }, admitStep)
+      },
+      tunnel: async (url, second) => (await this.#connect()).tunnel(await admit(vet(url), { signal }), second),
+      route: async (url) => (await this.#connect()).route(await admit(vet(url), { signal })),
       grant: (text) => {
         const domain = toDomain(text)
-        if (!domain || !sender.sessionId)
+        if (!domain || !call)
           throw new HostError('invalid_input', `"${clip(text, 100)}" is not a domain that a session can be granted.`)
-        this.#db.insert(grantedDomains).values({ session_id: sender.sessionId, domain }).onConflictDoNothing().run()
+        this.grant(call.sessionId, domain)
       },
     }
+  }
+
+  grant(sessionId: string, domain: string): void {
+    this.#db.insert(grantedDomains).values({ session_id: sessionId, domain }).onConflictDoNothing().run()
   }
 
   async close(): Promise<void> {
     await (await this.#transport)?.close()
   }
 
-  #vet(address: string | URL, { plugin, sessionId }: Sender, loopbackPort?: number): Destination {
+  #vet(address: string | URL, protocols: string[], { plugin, call }: Sender, loopbackPort?: number): Destination {
     const url = URL.canParse(String(address)) ? new URL(address) : null
-    if (!url || !['http:', 'https:'].includes(url.protocol)) {
+    if (!url || !protocols.includes(url.protocol)) {
       throw new HostError('invalid_input', `"${clip(String(address), 200)}" is not an http or https URL.`)
     }
     if (url.username || url.password)
       throw new HostError('invalid_input', `The URL for ${url.host} holds a user name or password. Leave them out.`)
 
-    if (loopbackPort && url.origin === `http://127.0.0.1:${loopbackPort}`) return { url, isConfigured: true }
     const { mode, origins } = this.#settings.egress
+    const domain = bareHost(url.hostname)
     // A plugin's own origins are for it alone: a mirror or a model server is not thereby open to web requests.
-    const isConfigured = origins.includes(url.origin) || this.#registry.reachOf(plugin).origins.includes(url.origin)
-    if (isConfigured) return { url, isConfigured }
-    if (isPrivateHost(url.hostname)) throw privateAddress(url.origin)
-    if (mode === 'allowlist' && !this.#domains(sessionId).some((domain) => isWithin(url.hostname, domain))) {
+    const own = [...this.#registry.reachOf(plugin).origins, loopbackPort && `http://127.0.0.1:${loopbackPort}`]
+    const isConfigured = origins.includes(url.origin) || own.includes(url.origin)
+    if (!isConfigured && isPrivateHost(domain)) throw privateAddress(url.origin)
+    const isUnknown =
+      !isConfigured && mode !== 'open' && !this.#domains(call?.sessionId).some((known) => isWithin(domain, known))
+    // A name with no dot is a machine nearby. As a domain with its subdomains, "org" would be far too much.
+    if (isUnknown && !/[.:]/.test(domain)) throw privateAddress(url.origin)
+    if (isUnknown && (mode === 'allowlist' || !call)) {
       throw new HostError(
         'denied',
-        `${url.hostname} is not on the network allowlist. Request access to it for this session, or an operator can add it to egress.domains.`,
+        `${domain} is not on the network allowlist. Request access to it for this session, or an operator can add it to egress.domains.`,
       )
     }
-    return { url, isConfigured }
+    return { url, domain, isConfigured, isUnknown }
   }
 
   #domains(sessionId = ''): string[] {

@@ -1,21 +1,15 @@
 import { type LookupAddress, lookup } from 'node:dns'
 import { once } from 'node:events'
-import { connect, type LookupFunction } from 'node:net'
-import type { Duplex } from 'node:stream'
+import { connect, type LookupFunction, type Socket } from 'node:net'
+import { connect as connectSecurely } from 'node:tls'
 import { promisify } from 'node:util'
 import { Agent, Client, type Dispatcher, fetch, ProxyAgent, type Response } from 'undici'
 import { HostError } from '../api/errors.ts'
 import type { Environment } from '../config/settings.ts'
 import { version } from '../version.ts'
 import { bareHost, isPublicAddress, isWithin } from './addresses.ts'
-import type { EgressRequest } from './egress.ts'
-import { privateAddress } from './network.ts'
-
-export interface Destination {
-  url: URL
-  /** The operator named this very origin, so its address may be a private one. */
-  isConfigured: boolean
-}
+import type { Egress, EgressRequest } from './egress.ts'
+import { type Destination, privateAddress } from './network.ts'
 
 const maxRedirects = 10
 const redirectStatuses = [301, 302, 303, 307, 308]
@@ -39,7 +33,7 @@ function arePublic(addresses: LookupAddress[]): boolean {
 /** The proxy that the usual variables name for this URL, if any. */
 export function proxyFor(url: URL, env: Environment): URL | undefined {
   const variable = (name: string): string => (env[name] || env[name.toUpperCase()] || '').trim()
-  const proxy = variable(`${url.protocol.slice(0, -1)}_proxy`)
+  const proxy = variable(`${url.protocol.slice(0, -1)}_proxy`) || (url.protocol === 'ftp:' && variable('https_proxy'))
   const isExempt = `${variable('no_proxy')} localhost 127.0.0.1 ::1`
     .toLowerCase()
     .split(/[\s,]+/)
@@ -53,7 +47,26 @@ export function proxyFor(url: URL, env: Environment): URL | undefined {
 }
 
 function portOf({ port, protocol }: URL): number {
-  return Number(port || (protocol === 'https:' ? 443 : 80))
+  return Number(port || ({ 'https:': 443, 'ftp:': 21 }[protocol] ?? 80))
+}
+
+function loginTo({ username, password }: URL): Record<string, string> {
+  const login = Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64')
+  return username ? { 'proxy-authorization': `Basic ${login}` } : {}
+}
+
+async function connectTo(host: string, port: number, lookup?: LookupFunction): Promise<Socket> {
+  const socket = connect({ host, port, lookup, noDelay: true })
+  await once(socket, 'connect')
+  return socket
+}
+
+async function connectToProxy(proxy: URL): Promise<Socket> {
+  const [host, port] = [bareHost(proxy.hostname), portOf(proxy)]
+  if (proxy.protocol !== 'https:') return connectTo(host, port)
+  const socket = connectSecurely({ host, port })
+  await once(socket, 'secureConnect')
+  return socket
 }
 
 /** Makes the connections, directly or through a proxy. */
@@ -67,11 +80,15 @@ export class Transport {
     this.#env = env
   }
 
-  async fetch(first: string | URL, request: EgressRequest, vet: (url: string | URL) => Destination): Promise<Response> {
+  async fetch(
+    first: string | URL,
+    request: EgressRequest,
+    vet: (url: string | URL) => Promise<Destination>,
+  ): Promise<Response> {
     let { method = 'GET', body } = request
     const given = Object.entries(request.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value])
     let headers: Record<string, string> = { 'user-agent': `labhost/${version}`, ...Object.fromEntries(given) }
-    let destination = vet(first)
+    let destination = await vet(first)
 
     for (let redirects = 0; redirects <= maxRedirects; redirects++) {
       const { url } = destination
@@ -90,7 +107,7 @@ export class Transport {
       if (request.redirect === 'manual' || !location || !redirectStatuses.includes(response.status)) return response
       await response.body?.cancel()
 
-      destination = vet(URL.canParse(location, url.href) ? new URL(location, url) : location)
+      destination = await vet(URL.canParse(location, url.href) ? new URL(location, url) : location)
       if (response.status < 307 && method !== 'HEAD') [method, body] = ['GET', undefined]
       if (destination.url.origin !== url.origin) {
         headers = Object.fromEntries(Object.entries(headers).filter(([name]) => harmlessHeader.test(name)))
@@ -99,30 +116,38 @@ export class Transport {
     throw new HostError('upstream_error', `${destination.url.host} redirected more than ${maxRedirects} times.`)
   }
 
-  async tunnel(destination: Destination): Promise<Duplex> {
-    const { url, isConfigured } = destination
+  async tunnel(destination: Destination, second?: Parameters<Egress['tunnel']>[1]): Promise<Socket> {
+    const { url } = destination
     const proxy = await this.#proxyFor(destination)
     if (!proxy) {
-      const socket = connect({
-        host: bareHost(url.hostname),
-        port: portOf(url),
-        lookup: isConfigured ? undefined : publicLookup,
-      })
-      await once(socket, 'connect')
-      return socket
+      // A name may stand for several machines, and only one of them expects this connection.
+      const address = second?.beside.remoteAddress
+      return address ? connectTo(address, second.port) : this.#connect(destination)
     }
-    const path = `${url.hostname}:${portOf(url)}`
-    const login = Buffer.from(decodeURIComponent(`${proxy.username}:${proxy.password}`)).toString('base64')
-    const headers = { host: path, ...(proxy.username && { 'proxy-authorization': `Basic ${login}` }) }
+    const path = `${url.hostname}:${second?.port ?? portOf(url)}`
     const client = new Client(proxy.origin)
+    const headers = { host: path, ...loginTo(proxy) }
     const { statusCode, socket } = await client.connect({ path, headers }).finally(() => client.close())
-    if (statusCode === 200) return socket
+    if (statusCode === 200) return socket as Socket
     socket.destroy()
     throw new HostError('upstream_error', `The proxy refused a connection to ${path}, with status ${statusCode}.`)
   }
 
+  /** A proxy is sent the request itself, since many allow a tunnel only to port 443. */
+  async route(destination: Destination): ReturnType<Egress['route']> {
+    const { host, origin, pathname, search } = destination.url
+    const proxy = await this.#proxyFor(destination)
+    if (!proxy) return { socket: await this.#connect(destination), target: pathname + search, headers: { host } }
+    const headers = { host, ...loginTo(proxy) }
+    return { socket: await connectToProxy(proxy), target: origin + pathname + search, headers }
+  }
+
   async close(): Promise<void> {
     await Promise.all([this.#toPublic, this.#toConfigured, ...this.#proxies.values()].map((agent) => agent.destroy()))
+  }
+
+  #connect({ url, domain, isConfigured }: Destination): Promise<Socket> {
+    return connectTo(domain, portOf(url), isConfigured ? undefined : publicLookup)
   }
 
   async #dispatcherFor(destination: Destination): Promise<Dispatcher> {

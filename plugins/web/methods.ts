@@ -57,7 +57,7 @@ export const methods = {
     output: z.object({
       ok: z.literal(true),
       domain: z.string(),
-      mode: z.enum(['open', 'allowlist']),
+      mode: z.enum(['ask', 'open', 'allowlist']),
       granted: z.boolean(),
     }),
     policy: { effect: 'store', default: 'ask', group: 'network', taped: true, target: ({ domain }) => domain },
