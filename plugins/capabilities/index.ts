@@ -44,11 +44,14 @@ export default definePlugin({
   methods: { capabilities, search },
   needs: { kernels, models: optional(models) },
   activate: ({ host, needs, settings }) => ({
-    capabilities: async (_, { caller, frame }) => ({
+    capabilities: async (_, { caller, frame, session }) => ({
       flags: [...settings.flags],
       methods: host.methods(caller).map(({ name }) => name),
       model: needs.models?.current() ?? null,
-      sandbox: await needs.kernels.sandbox(),
+      sandbox: {
+        ...(await needs.kernels.sandbox()),
+        ...(settings.egress.machineNetwork.includes(session.project) && { direct_network: true }),
+      },
       policy: { ...frame.policy },
     }),
 

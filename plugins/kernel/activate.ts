@@ -3,6 +3,8 @@ import { CellStore, type Place } from './cell-store.ts'
 import type { Cell, kernels } from './contract.ts'
 import type { LiveCell } from './live-cell.ts'
 import { methods } from './methods.ts'
+import { Gateway } from './network/gateway.ts'
+import { connectHandler } from './network/method.ts'
 import type { Options } from './options.ts'
 import { readPrinted } from './outputs/pages.ts'
 import type { Question } from './python/sources.ts'
@@ -81,6 +83,15 @@ export function activate(context: PluginContext<Options>): Implementation<typeof
         runnerOf(call).liveCell(cellId)?.endListeners.push(listener) !== undefined,
       environment: (call) => runnerOf(call).slot.current?.runtime.environment(),
       sandbox: () => runtimes.launcher.status(),
+      async connectToServer(call, port) {
+        const own = runnerOf(call)
+        const all = [...runners.values()].flatMap((frames) => [...frames.values()])
+        for (const runner of new Set([own, ...all.filter(({ project }) => project === own.project)])) {
+          const socket = await runner.slot.current?.gateway.ownServer(new URL(`http://127.0.0.1:${port}`))
+          if (socket) return { socket, isInOwnKernel: runner === own }
+        }
+        return undefined
+      },
       compile: async (call, source, filename) =>
         (await runnerOf(call).slot.runtime()).compile(source, filename, call.signal),
       async close(session, frameId, reason) {
@@ -89,6 +100,7 @@ export function activate(context: PluginContext<Options>): Implementation<typeof
         await runner?.close(reason, 'interrupted')
       },
     },
+    connect: connectHandler,
     execute({ code, timeout, wait }, call) {
       refuseOwnKernel(call, 'queue a cell in')
       return untilEnd(runnerOf(call).submit(code, timeout), wait)
@@ -120,7 +132,7 @@ export function activate(context: PluginContext<Options>): Implementation<typeof
     adataState: (input, call) => inspect(call, { topic: 'adata', arguments: input }, methods.adataState.output),
     async install({ packages }, call) {
       const runtime = await runnerOf(call).slot.runtime()
-      const log = await runtime.install(call.frame, packages, call.signal)
+      const log = await runtime.install(call.frame, packages, Gateway.forInstall(context, call), call.signal)
       if (runnerOf(call).slot.current && /^\s*Attempting uninstall/m.test(log)) {
         call.notice(
           'restart_advised',

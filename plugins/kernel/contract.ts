@@ -1,4 +1,5 @@
 import type { BigIntStats } from 'node:fs'
+import type { Socket } from 'node:net'
 import { join } from 'node:path'
 import { type Call, defineService, type Notice, type Session, z } from 'labhost'
 
@@ -55,7 +56,7 @@ export type OutputChange =
 export const SandboxStatus = z.object({
   mode: z.enum(['auto', 'required', 'off']),
   kind: z.enum(['bubblewrap', 'seatbelt']).nullable().describe('Null when cells run with no sandbox.'),
-  direct_network: z.boolean().describe('A cell can open connections of its own.'),
+  direct_network: z.boolean().describe("A cell has the machine's network, and not only the host's proxy."),
   reason: z.string().nullable().describe('Why there is no sandbox.'),
 })
 export type SandboxStatus = z.output<typeof SandboxStatus>
@@ -131,6 +132,8 @@ export interface Kernels {
   /** The versions of Python and of each installed package, if the caller's kernel is running. */
   environment(call: Call): { python: string; packages: Record<string, string> } | undefined
   sandbox(): Promise<SandboxStatus>
+  /** A connection to a port on the loopback of a kernel in the caller's project, if one has a server there. */
+  connectToServer(call: Call, port: number): Promise<{ socket: Socket; isInOwnKernel: boolean } | undefined>
   /** Compiles source with the session's Python, and never runs it. Returns why it is not valid, or null. */
   compile(call: Call, source: Uint8Array, filename: string): Promise<string | null>
   /** Ends a frame's kernel, and any cells that it has not finished. */

@@ -18,14 +18,9 @@ export async function checkSandbox({ options, settings }: Context): Promise<Find
 }
 
 function sandboxFinding(sandbox: SandboxStatus): Finding {
-  const { kind, mode, direct_network } = sandbox
+  const { kind, mode } = sandbox
   const subject = 'sandbox'
-  if (kind)
-    return {
-      status: 'ok',
-      subject,
-      message: `${kind}, ${direct_network ? "with the machine's network" : 'with no direct network'}`,
-    }
+  if (kind) return { status: 'ok', subject, message: kind }
   const message = missingSandbox(sandbox) ?? 'The sandbox is turned off, so cells can do whatever this account can.'
   return { status: mode === 'required' ? 'problem' : 'warning', subject, message }
 }

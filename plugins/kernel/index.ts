@@ -3,7 +3,8 @@ import { markUnfinishedCellsLost, scrubCells } from './cell-store.ts'
 import { kernels } from './contract.ts'
 import { scrubFileUses } from './file-uses.ts'
 import { methods } from './methods.ts'
-import { Options, packageOrigins } from './options.ts'
+import { kernelReach } from './network/reach.ts'
+import { Options } from './options.ts'
 import { migrations } from './tables.ts'
 
 export default definePlugin({
@@ -16,7 +17,7 @@ export default definePlugin({
   provides: { kernels },
   migrations,
   eager: true,
-  network: ({ options, settings }) => ({ origins: packageOrigins(options, settings.env) }),
+  network: ({ options, settings }) => kernelReach(options, settings),
   scrub({ db, session, mask }) {
     scrubCells(db, session.id, mask)
     scrubFileUses(db, session.id, mask)

@@ -1,5 +1,5 @@
 import type { PluginContext } from 'labhost'
-import { HostError, messageOf, type Notice, type Outcome } from 'labhost'
+import { type Caller, HostError, messageOf, type Notice, type Outcome } from 'labhost'
 import type { Line } from './bridge.ts'
 import { Readiness } from './jupyter/readiness.ts'
 import type { Message } from './jupyter/wire.ts'
@@ -13,6 +13,7 @@ export interface FrameContext extends CellContext, Pick<PluginContext, 'keepAliv
 }
 
 interface Listeners {
+  caller(): Caller
   onCall(method: string, input: unknown, line: Line, generation: number): Promise<Outcome>
   onStray(message: Message): void
 }
@@ -94,6 +95,7 @@ export class KernelSlot {
       await kernel.attach({
         generation,
         signal,
+        caller: this.#listeners.caller,
         onCall: (method, input, line) => this.#listeners.onCall(method, input, line, generation),
         onStray: this.#listeners.onStray,
         onDeath: (reason) => this.#died(reason),

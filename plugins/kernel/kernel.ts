@@ -1,9 +1,10 @@
 import { join } from 'node:path'
-import { type Frame, HostError, type Notice, newId, type Outcome, type Settings } from 'labhost'
+import { type Caller, type Frame, HostError, type Notice, newId, type Outcome, type Settings } from 'labhost'
 import { Bridge, type Line } from './bridge.ts'
 import { JupyterClient, type Reply } from './jupyter/client.ts'
 import { type ConnectionInfo, writeConnectionFile } from './jupyter/connection-file.ts'
 import type { Message } from './jupyter/wire.ts'
+import type { Gateway } from './network/gateway.ts'
 import type { Options } from './options.ts'
 import { describeExit, type Supervised } from './process/supervised.ts'
 import type { ProjectPython } from './python/project.ts'
@@ -12,6 +13,7 @@ import { type BootSettings, bootCode, inspectionCode, installCode, type Question
 interface KernelSpec {
   frame: Frame
   runtime: ProjectPython
+  gateway: Gateway
   options: Options
   limits: Settings['limits']
   boot: Pick<BootSettings, 'workspace' | 'methods'>
@@ -23,6 +25,8 @@ interface KernelSpec {
 interface Attachment {
   generation: number
   signal: AbortSignal
+  /** Who a connection that it opens now is from. */
+  caller(): Caller
   onCall(method: string, input: unknown, line: Line): Promise<Outcome>
   onStray(message: Message): void
   /** The kernel ended without being asked to, after it had started. */
@@ -42,6 +46,7 @@ export class Kernel {
   readonly runtime: ProjectPython
   readonly client: JupyterClient
   readonly bridge: Bridge
+  readonly gateway: Gateway
   /** What the first cell should hear about the start. */
   readonly notices: Notice[] = []
   /** Set once it has ended. */
@@ -60,7 +65,7 @@ export class Kernel {
     try {
       let socket!: string
       let connection!: ConnectionInfo
-      const process = await spec.runtime.start(spec.frame, async ({ scratch, hasNetwork }) => {
+      const process = await spec.runtime.start(spec.frame, spec.gateway, async ({ scratch, hasNetwork }) => {
         socket = join(scratch, 'host')
         await bridge.listen(socket)
         connection = await writeConnectionFile(scratch, hasNetwork ? spec.options.transport : 'ipc')
@@ -81,6 +86,7 @@ export class Kernel {
     this.#startSeconds = spec.options.startSeconds
     this.runtime = spec.runtime
     this.bridge = bridge
+    this.gateway = spec.gateway
     this.#process = process
     this.client = new JupyterClient(connection, {
       onStray: (message) => this.#attachment?.onStray(message),
@@ -92,6 +98,7 @@ export class Kernel {
   async attach(attachment: Attachment): Promise<void> {
     this.generation = attachment.generation
     this.#attachment = attachment
+    this.gateway.caller = attachment.caller
     await this.#setUp(installCode, attachment.signal)
     this.#onDeath = attachment.onDeath
   }
@@ -137,7 +144,8 @@ export class Kernel {
       max_depth: limits.inputDepth,
       max_rich_chars: options.maxRichChars,
     }
-    await this.#setUp(bootCode({ ...boot, ...limitSettings, socket, token: this.bridge.token }, extensions), signal)
+    const links = { socket, token: this.bridge.token, network: this.gateway.handover }
+    await this.#setUp(bootCode({ ...boot, ...limitSettings, ...links }, extensions), signal)
     this.client.watchHeartbeat(options.heartbeatSeconds, options.heartbeatMisses)
   }
 

@@ -1,5 +1,6 @@
 import { defineMethod, z } from 'labhost'
 import { Cell, CellStatus } from './contract.ts'
+import { connect } from './network/method.ts'
 
 const week = 7 * 24 * 3600
 const wait = z.number().min(0).max(week).optional().describe('Seconds to wait before returning the cell as it stands.')
@@ -170,6 +171,8 @@ export const methods = {
     output: z.object({ python: z.string(), version: z.string(), restart_required: z.boolean() }),
     policy: { effect: 'execute', default: 'ask', target: ({ python }) => python },
   }),
+
+  connect,
 
   adataState: defineMethod({
     name: 'adata_state',

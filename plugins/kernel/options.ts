@@ -1,4 +1,4 @@
-import { type Environment, z } from 'labhost'
+import { z } from 'labhost'
 
 const seconds = z
   .number()
@@ -18,11 +18,11 @@ export const Options = z.strictObject({
   passEnv: z.array(z.string()).default([]),
   /** Where bubblewrap is, if not on PATH. */
   bubblewrap: z.string().min(1).optional(),
-  /** What pip may reach in allowlist mode, beside the indexes that its variables name. */
+  /** The package indexes that cells reach in every egress mode, beside those that pip's variables name. */
   packageOrigins: z
     .array(z.url({ protocol: /^https?$/ }))
     .default(['https://pypi.org', 'https://files.pythonhosted.org']),
-  /** A sandbox with no network always uses ipc. */
+  /** A sandbox uses ipc, unless it has the machine's network. */
   transport: z.enum(['ipc', 'tcp']).default('ipc'),
   /** Stops a kernel that has run nothing for this long, and its variables with it. Default: never. */
   idleSeconds: seconds.optional(),
@@ -44,9 +44,3 @@ export const Options = z.strictObject({
     .default(2 ** 30),
 })
 export type Options = z.output<typeof Options>
-
-export function packageOrigins(options: Options, hostEnv: Environment): string[] {
-  const { PIP_INDEX_URL = '', PIP_EXTRA_INDEX_URL = '' } = { ...hostEnv, ...options.env }
-  const urls = [...options.packageOrigins, ...`${PIP_INDEX_URL} ${PIP_EXTRA_INDEX_URL}`.split(/\s+/)]
-  return urls.filter((url) => /^https?:/.test(url) && URL.canParse(url)).map((url) => new URL(url).origin)
-}

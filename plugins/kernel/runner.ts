@@ -1,4 +1,4 @@
-import { HostError, messageOf, type Outcome } from 'labhost'
+import { type Caller, HostError, messageOf, type Outcome } from 'labhost'
 import type { Line } from './bridge.ts'
 import { hostStopped } from './cell-store.ts'
 import { isFinished } from './contract.ts'
@@ -29,9 +29,14 @@ export class Runner {
   constructor(context: FrameContext) {
     this.#context = context
     this.slot = new KernelSlot(context, {
+      caller: () => this.#caller(),
       onCall: (method, input, line, generation) => this.#callFromCell(method, input, line, generation),
       onStray: (message) => this.#stray(message),
     })
+  }
+
+  get project(): string {
+    return this.#context.session.project
   }
 
   /** The connection of a caller that is this very kernel, which cannot wait for its own queue. */
@@ -64,6 +69,7 @@ export class Runner {
     if (!cell) return null
     if (cell === this.#execution?.cell) {
       this.#execution.stop('interrupted')
+      this.slot.current?.gateway.cancelAttempts()
     } else {
       this.#cells.delete(cell.id)
       cell.end('interrupted')
@@ -147,6 +153,7 @@ export class Runner {
       const status = await this.#execution.run(timeout)
       if (status === 'kernel_restarted' && !isFinished(cell.status))
         cell.notice(variablesLost(kernel.endedBecause ?? 'it ended'))
+      kernel.gateway.endCell(() => cell.snapshot().outputs)
       await cell.tellEndListeners()
       cell.end(status)
     } catch (error) {
@@ -158,26 +165,22 @@ export class Runner {
     }
   }
 
-  #callFromCell(method: string, input: unknown, line: Line, generation: number): Promise<Outcome> {
-    const { host, session, place } = this.#context
+  #caller(): Caller {
+    const { session, place } = this.#context
     const execution = this.#execution
-    const cell = execution?.cell
+    return {
+      session,
+      frameId: place.frame_id,
+      surface: 'cell',
+      actionId: execution?.cell.id,
+      onNotice: (notice) => execution?.cell.notice(notice),
+      onWait: execution && (() => execution.awaitApproval()),
+    }
+  }
+
+  #callFromCell(method: string, input: unknown, line: Line, generation: number): Promise<Outcome> {
     this.#ownLines.add(line)
-    return host.dispatch(
-      {
-        session,
-        frameId: place.frame_id,
-        surface: 'cell',
-        actionId: cell?.id,
-        generation,
-        via: line,
-        signal: line.signal,
-        onNotice: (notice) => cell?.notice(notice),
-        onWait: execution && (() => execution.awaitApproval()),
-      },
-      method,
-      input,
-    )
+    return this.#context.host.dispatch({ ...this.#caller(), generation, via: line, signal: line.signal }, method, input)
   }
 
   #stray(message: Message): void {

@@ -1,5 +1,6 @@
 import type { PluginContext, Session } from 'labhost'
 import { Kernel } from './kernel.ts'
+import { Gateway } from './network/gateway.ts'
 import type { Options } from './options.ts'
 import type { ProjectPython } from './python/project.ts'
 import { PythonRuntimes } from './python/runtimes.ts'
@@ -16,7 +17,7 @@ export class KernelSupply {
     const { options, settings, host, log } = context
     const limit = settings.serving ? options.spares : 0
     this.#context = context
-    this.runtimes = new PythonRuntimes(options, settings, new Launcher(settings, options, context.egress))
+    this.runtimes = new PythonRuntimes(options, settings, new Launcher(settings, options))
     this.#spares = new Spares({
       limit,
       log,
@@ -44,6 +45,7 @@ export class KernelSupply {
     return Kernel.launch({
       frame: host.frame({ session, frameId }),
       runtime,
+      gateway: new Gateway(this.#context, { session, frameId }),
       options,
       signal,
       limits: settings.limits,

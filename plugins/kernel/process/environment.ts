@@ -1,5 +1,6 @@
 import { delimiter } from 'node:path'
 import { type Environment, findProgram } from 'labhost'
+import { indexVariables } from '../network/reach.ts'
 import type { Options } from '../options.ts'
 
 /** What numerical code, GPUs, TLS and pip need. A name that is not here never reaches a cell. */
@@ -8,7 +9,7 @@ const usual = new RegExp(
     'PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|TZ|LANG|LANGUAGE|LC_\\w+',
     'PYTHONPATH|PYTHONHASHSEED|LD_LIBRARY_PATH|DYLD_LIBRARY_PATH',
     '\\w+_NUM_THREADS|OPENBLAS_(CORETYPE|L2_SIZE)|CUDA_(HOME|PATH)|(CUDA|NVIDIA|ROCR|HIP)_VISIBLE_DEVICES',
-    'SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|(HTTPS?|NO)_PROXY|(https?|no)_proxy',
+    'SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CAINFO|(HTTPS?|NO)_PROXY|(https?|no)_proxy',
     'PIP_(INDEX_URL|EXTRA_INDEX_URL|FIND_LINKS|NO_INDEX|CERT|TRUSTED_HOST|DEFAULT_TIMEOUT)',
   ].join('|')})$`,
 )
@@ -20,7 +21,8 @@ const quietDebugger = { PYDEVD_DISABLE_FILE_VALIDATION: '1' }
 
 export function kernelEnvironment(host: Environment, { env, passEnv }: Pick<Options, 'env' | 'passEnv'>): Environment {
   const passed = Object.entries(host).filter(
-    ([name, value = '']) => passEnv.includes(name) || (usual.test(name) && !holdsPassword.test(value)),
+    ([name, value = '']) =>
+      passEnv.includes(name) || ((usual.test(name) || indexVariables.test(name)) && !holdsPassword.test(value)),
   )
   return { ...quietDebugger, ...Object.fromEntries(passed), ...env }
 }

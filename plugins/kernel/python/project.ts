@@ -5,17 +5,17 @@ import { delimiter, dirname, join } from 'node:path'
 import { type Frame, HostError, type Notice, type Session, waitForLock } from 'labhost'
 import { foldersHiddenFrom } from 'labhost/plugins/files/contract'
 import { handoutFolder } from '../contract.ts'
+import type { Gateway } from '../network/gateway.ts'
 import { type Supervised, untilExit } from '../process/supervised.ts'
 import type { Sandbox } from '../sandbox/confinement.ts'
 import type { Place } from '../sandbox/launcher.ts'
 import type { View } from '../sandbox/view.ts'
 import { baseView, guardFiles } from '../sandbox/views.ts'
 import type { Interpreter, Surroundings } from './interpreter.ts'
-import { pythonSource } from './sources.ts'
+import { pipCode, pythonSource } from './sources.ts'
 
 const pip = ['install', '--no-input', '--disable-pip-version-check', '--progress-bar=off', '--']
 const installedPackage = /^([\w.]{1,200})-(\d[^-]{0,199})(?:-py[\d.]+)?\.(?:dist|egg)-info$/
-const runPip = 'relay_package_index()\n__import__("runpy").run_module("pip", run_name="__main__")'
 
 /** The Python of one project: an interpreter, with an overlay that takes the project's installs, and a home folder. */
 export class ProjectPython {
@@ -44,12 +44,17 @@ export class ProjectPython {
   }
 
   /** Starts the overlay's Python, with no more rights than the frame has. */
-  start(frame: Frame, args: (place: Place) => string[] | Promise<string[]>, isInstall = false): Promise<Supervised> {
+  start(
+    frame: Frame,
+    gateway: Gateway,
+    args: (place: Place) => string[] | Promise<string[]>,
+    isInstall = false,
+  ): Promise<Supervised> {
     const { launcher, env } = this.#around
     const { workspace } = this.#session
     const { executable } = this.interpreter
     return launcher.start({
-      network: isInstall || frame.can('web') || frame.can('network') ? 'usual' : 'none',
+      network: gateway.isBypassed ? 'machine' : gateway,
       command: async (place) => ({
         program: join(this.#overlay, 'bin', 'python'),
         args: await args(place),
@@ -88,10 +93,10 @@ export class ProjectPython {
   }
 
   /** Returns the end of pip's log. */
-  install(frame: Frame, packages: string[], signal: AbortSignal): Promise<string> {
-    const args = ['-c', `${pythonSource('labhost_kernel/relay.py')}\n${runPip}`, ...pip, ...packages]
+  install(frame: Frame, packages: string[], gateway: Gateway, signal: AbortSignal): Promise<string> {
+    const args = (): string[] => ['-c', pipCode(gateway.handover), ...pip, ...packages]
     return this.#exclusively(signal, async () => {
-      const { ok, log } = await untilExit(await this.start(frame, () => args, true), signal)
+      const { ok, log } = await untilExit(await this.start(frame, gateway, args, true), signal)
       if (!ok) throw new HostError('failed', `pip could not install ${packages.join(', ')}:\n${log.slice(-2000)}`)
       return log.slice(-2000)
     })

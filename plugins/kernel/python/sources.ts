@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import type { MethodDescription } from 'labhost'
+import type { Handover } from '../network/gateway.ts'
 
 /** A Python file that ships beside this one. */
 export function pythonSource(name: string): string {
@@ -14,6 +15,7 @@ function pythonValue(value: unknown): string {
 export interface BootSettings {
   socket: string
   token: string
+  network: Handover | null
   workspace: string
   methods: MethodDescription[]
   max_request_bytes: number
@@ -38,6 +40,13 @@ export function bootCode(settings: BootSettings, extensions: { plugin: string; f
 
 /** Code that lets plugins' modules extend `host`. They may call it, so this waits for a session. */
 export const installCode = '__import__("labhost_kernel.start").start.install_extensions()'
+
+/** Code that runs pip, with the network that a kernel has. */
+export function pipCode(network: Handover | null): string {
+  const handOver =
+    network && `${pythonSource('labhost_kernel/network.py')}\nhand_over_listeners(**${pythonValue(network)})`
+  return `${handOver ?? ''}\n__import__("runpy").run_module("pip", run_name="__main__")`
+}
 
 function moduleOf(plugin: string): string {
   return `labhost_plugin_${plugin.replaceAll('-', '_')}`

@@ -8,8 +8,8 @@ export interface Confinement {
   scratch: string
   /** It has the machine's network. */
   network: boolean
-  /** Without the network, the one loopback port that it may use. */
-  relayPort?: number
+  /** Where it has no loopback of its own, the one port of the machine's that it may use. */
+  proxyPort?: number
 }
 
 export interface Sandbox {

@@ -19,7 +19,7 @@ const run = (program: string, args: string[]): Promise<{ stdout: string }> =>
 
 /** Tries the platform's sandbox for real, since being installed is not the same as being allowed. */
 export async function detectSandbox(settings: Settings, options: Options): Promise<Detected> {
-  const { sandbox: mode, egress } = settings
+  const { sandbox: mode } = settings
   const without = (reason: string): Detected => ({
     sandbox: null,
     status: { mode, kind: null, direct_network: true, reason },
@@ -27,7 +27,7 @@ export async function detectSandbox(settings: Settings, options: Options): Promi
   if (mode === 'off') return without('The sandbox is turned off.')
   try {
     const sandbox = await (process.platform === 'darwin' ? trySeatbelt() : tryBubblewrap(settings, options))
-    return { sandbox, status: { mode, kind: sandbox.kind, direct_network: egress.mode === 'open', reason: null } }
+    return { sandbox, status: { mode, kind: sandbox.kind, direct_network: false, reason: null } }
   } catch (error) {
     return without((error as { stderr?: string }).stderr?.trim() || messageOf(error))
   }

@@ -2,15 +2,14 @@ import { randomBytes } from 'node:crypto'
 import { mkdir, realpath } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { type Egress, HostError, type Settings } from 'labhost'
+import { HostError, type Settings } from 'labhost'
 import type { SandboxStatus } from '../contract.ts'
-import { freePorts } from '../jupyter/connection-file.ts'
-import { type Options, packageOrigins } from '../options.ts'
+import type { Gateway } from '../network/gateway.ts'
+import type { Options } from '../options.ts'
 import { type Command, type Supervised, supervise } from '../process/supervised.ts'
 import { Watchdog } from '../process/watchdog.ts'
 import type { Sandbox } from './confinement.ts'
 import { type Detected, detectSandbox, missingSandbox } from './detect.ts'
-import { startIndexProxy } from './index-proxy.ts'
 import type { View } from './view.ts'
 
 export interface Place {
@@ -23,21 +22,19 @@ export interface Place {
 export interface Launch {
   command(place: Place): Command | Promise<Command>
   view(sandbox: Sandbox): View | Promise<View>
-  /** `usual` is the machine's network in open mode, and only the package index in allowlist mode. */
-  network: 'usual' | 'none'
+  /** A gateway is opened for it, and closed when it ends. With no sandbox, each has the machine's network. */
+  network: Gateway | 'machine' | 'none'
 }
 
 /** Starts every process that may run what a cell wrote, in the sandbox if there is one. */
 export class Launcher {
   readonly #settings: Settings
   readonly #options: Options
-  readonly #egress: Egress | undefined
   #detected?: Promise<Detected>
 
-  constructor(settings: Settings, options: Options, egress?: Egress) {
+  constructor(settings: Settings, options: Options) {
     this.#settings = settings
     this.#options = options
-    this.#egress = egress
   }
 
   async status(): Promise<SandboxStatus> {
@@ -53,32 +50,25 @@ export class Launcher {
 
   async start(launch: Launch): Promise<Supervised> {
     const sandbox = await this.sandbox()
-    const network = launch.network === 'usual' && this.#settings.egress.mode === 'open'
+    const network = launch.network === 'machine'
+    const gateway = typeof launch.network === 'string' ? undefined : launch.network
     const scratch = await nameScratchFolder()
     const watchdog = new Watchdog(scratch)
-    let stopProxy: (() => void) | undefined
     try {
       await mkdir(scratch, { mode: 0o700 })
       await mkdir(join(scratch, 'tmp'))
+      const proxy = sandbox ? await gateway?.open(sandbox.kind, scratch) : undefined
       let command = await launch.command({ scratch, isSandboxed: sandbox !== null, hasNetwork: network || !sandbox })
       if (sandbox) {
-        const [relayPort] = launch.network === 'usual' && !network ? await freePorts(1) : []
-        if (relayPort && this.#egress) {
-          const socket = join(scratch, 'index')
-          stopProxy = await startIndexProxy(socket, packageOrigins(this.#options, this.#settings.env), this.#egress)
-          command = {
-            ...command,
-            env: { ...command.env, LABHOST_INDEX_SOCKET: socket, PIP_PROXY: `http://127.0.0.1:${relayPort}` },
-          }
-        }
+        const env = { ...command.env, ...proxy?.env }
         const view = (await launch.view(sandbox)).open(scratch, 'write')
-        command = sandbox.wrap(command, { view, scratch, network, relayPort })
+        command = sandbox.wrap({ ...command, env }, { view, scratch, network, proxyPort: proxy?.port })
       }
       const process = await supervise(command, { watchdog })
-      void process.exited.then(stopProxy)
+      void process.exited.then(() => gateway?.close())
       return process
     } catch (error) {
-      stopProxy?.()
+      gateway?.close()
       await watchdog.cleanUp()
       throw error
     }

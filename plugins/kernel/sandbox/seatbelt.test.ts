@@ -36,12 +36,12 @@ test('a path with quotes stays one string', () => {
   )
 })
 
-test('without the network, the only address is the relay, if there is one', () => {
+test('without the network, the only address is the proxy, if there is one', () => {
   const addresses = (confinement) =>
     rulesFor(confinement)
       .join(' ')
       .match(/\((local|remote) ip[^)]*\)/g)
   expect(addresses({})).toBeNull()
-  expect(addresses({ relayPort: 4100 })).toEqual(['(local ip "localhost:4100")', '(remote ip "localhost:4100")'])
+  expect(addresses({ proxyPort: 4100 })).toEqual(['(remote ip "localhost:4100")'])
   expect(addresses({ network: true })).toEqual(['(local ip)', '(remote ip)'])
 })

@@ -20,9 +20,8 @@ const networkServices = ['com.apple.trustd.agent', 'com.apple.SystemConfiguratio
 const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`
 
 /** In a profile the last rule that matches wins, so deeper layers come later. */
-function seatbeltProfile({ view, scratch, network, relayPort }: Confinement): string {
+function seatbeltProfile({ view, scratch, network, proxyPort }: Confinement): string {
   const named = [...services, ...(network ? networkServices : [])].map((name) => `(global-name ${quoted(name)})`)
-  const relay = quoted(`localhost:${relayPort}`)
   return [
     '(version 1)',
     '(deny default)',
@@ -43,9 +42,7 @@ function seatbeltProfile({ view, scratch, network, relayPort }: Confinement): st
     '(allow system-socket)',
     `(allow network* (subpath ${quoted(scratch)}))`,
     ...(network ? ['(allow network* (local ip) (remote ip) (literal "/private/var/run/mDNSResponder"))'] : []),
-    ...(relayPort
-      ? [`(allow network-bind network-inbound (local ip ${relay}))`, `(allow network-outbound (remote ip ${relay}))`]
-      : []),
+    ...(proxyPort ? [`(allow network-outbound (remote ip ${quoted(`localhost:${proxyPort}`)}))`] : []),
   ].join('\n')
 }
 

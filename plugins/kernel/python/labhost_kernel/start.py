@@ -10,6 +10,7 @@ from typing import Any
 from .bridge import Bridge
 from .errors import HostError
 from .facade import build_host
+from .network import hand_over_listeners, report_failed_connections
 from .output import (
     keep_no_copy_of_output,
     never_drop_output,
@@ -17,7 +18,6 @@ from .output import (
     split_large_messages,
     survive_lone_surrogates,
 )
-from .relay import relay_package_index
 from .shell import shell
 from .tracebacks import hide_own_frames
 from .written import track_files
@@ -28,6 +28,7 @@ _extensions: list[ModuleType] = []
 def start(
     socket: str,
     token: str,
+    network: dict[str, Any] | None,
     workspace: str,
     methods: list[dict[str, Any]],
     extensions: list[str],
@@ -40,7 +41,9 @@ def start(
         os.setpgid(0, 0)
     # ipykernel sleeps so that output can overtake its reply. The host waits for both anyway.
     shell.kernel._execute_sleep = 0
-    relay_package_index()
+    if network:
+        hand_over_listeners(**network)
+        report_failed_connections(shell, tuple(network["addresses"][0]))
     never_drop_output(shell.kernel)
     survive_lone_surrogates(shell.kernel.session)
     keep_no_copy_of_output(shell)

@@ -1,0 +1,40 @@
+import { defineMethod, type Egress, type Guarded, HostError, z } from 'labhost'
+
+export const connect = defineMethod({
+  name: 'web_connect',
+  summary: "Stands for a connection that a cell's own code opens, in rules and the audit. The host calls it for you.",
+  input: z.strictObject({ origin: z.url({ protocol: /^(https?|ftp)$/ }).max(300) }),
+  output: z.object({ connected: z.literal(true) }),
+  policy: {
+    effect: 'network',
+    default: 'allow',
+    group: ['web', 'network'],
+    guarded: true,
+    // The host does not see what passes through, so there is nothing that a replay could give again.
+    taped: false,
+    target: ({ origin }) => new URL(origin).hostname.replace(/^\[|\]$|\.+$/g, ''),
+  },
+  quiet: true,
+})
+
+/** What the proxy gives as its caller's `via`: the work to do once the connection is permitted. */
+export class Permitted {
+  readonly open: (egress: Egress) => Promise<void>
+
+  constructor(open: Permitted['open']) {
+    this.open = open
+  }
+}
+
+export const connectHandler: Guarded<typeof connect> = {
+  guard({ origin }, { caller, egress }) {
+    if (!(caller.via instanceof Permitted))
+      throw new HostError('invalid_input', 'Nothing needs to call web_connect. Use urllib, requests or curl in a cell.')
+    egress.check(origin)
+    return { asksOnce: true }
+  },
+  async handle(_, { caller, egress }) {
+    await (caller.via as Permitted).open(egress)
+    return { connected: true }
+  },
+}

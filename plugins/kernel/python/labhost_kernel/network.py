@@ -1,0 +1,87 @@
+"""The kernel's side of its network, which is a loopback and nothing more.
+
+The host cannot make a socket in here, so this makes them and hands them over. From then on
+the host serves them, and no byte of a download passes through Python.
+"""
+
+import socket
+from contextlib import suppress
+from threading import Thread
+from typing import Any
+from urllib.parse import urlencode
+
+MAX_REPORTED = 5
+
+
+def hand_over_listeners(path: str, addresses: list[tuple[str, int]]) -> None:
+    channel = socket.socket(socket.AF_UNIX)
+    channel.connect(path)
+    for host, port in addresses:
+        listener = None
+        with suppress(OSError):
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            listener = socket.create_server((host, port), family=family)
+        _send(channel, listener)
+    Thread(target=_connect_on_request, args=(channel,), name="labhost", daemon=True).start()
+
+
+def _connect_on_request(channel: socket.socket) -> None:
+    """Lets the host reach a server that a cell started."""
+    with suppress(OSError):
+        for line in channel.makefile():
+            connection = socket.socket()
+            connection.settimeout(2)
+            if connection.connect_ex(("127.0.0.1", int(line))) == 0:
+                _send(channel, connection)
+            else:
+                connection.close()
+                _send(channel, None)
+
+
+def _send(channel: socket.socket, made: socket.socket | None) -> None:
+    socket.send_fds(channel, [b"."], [made.fileno()] if made else [])
+    if made:
+        made.close()
+
+
+def report_failed_connections(shell: Any, proxy: tuple[str, int]) -> None:
+    """Tells the host where a cell tried to go without the proxy, even if it caught the error."""
+    failed: dict[Any, str] = {}
+    connect, getaddrinfo = socket.socket.connect, socket.getaddrinfo
+
+    def noting_connect(self: socket.socket, address: Any) -> None:
+        __tracebackhide__ = True
+        if self.type != socket.SOCK_STREAM or not isinstance(address, tuple):
+            return connect(self, address)
+        try:
+            connect(self, address)
+        except BlockingIOError:
+            raise
+        except OSError:
+            failed[address[1]] = address[0]
+            raise
+        # It was only waiting for its own server to start.
+        failed.pop(address[1], None)
+
+    def noting_getaddrinfo(host: Any, port: Any, *rest: Any, **named: Any) -> Any:
+        __tracebackhide__ = True
+        try:
+            return getaddrinfo(host, port, *rest, **named)
+        except socket.gaierror as error:
+            if error.errno == socket.EAI_AGAIN and host != socket.gethostname():
+                failed[port] = host
+            raise
+
+    def report(_result: object) -> None:
+        if not failed:
+            return
+        for port, host in list(failed.items())[:MAX_REPORTED]:
+            query = urlencode({"host": host, "port": port or ""})
+            with suppress(OSError), socket.create_connection(proxy, timeout=5) as connection:
+                connection.sendall(f"GET /failed?{query} HTTP/1.0\r\n\r\n".encode())
+                connection.recv(1)
+        failed.clear()
+
+    socket.socket.connect = noting_connect  # type: ignore[method-assign,assignment]
+    socket.getaddrinfo = noting_getaddrinfo
+    shell.events.register("post_run_cell", report)
