@@ -6,6 +6,7 @@ import { ConfigError } from '../api/errors.ts'
 import type { LocalTokens } from '../identity/local-tokens.ts'
 import type { Engine } from '../runtime/engine.ts'
 import { createApp } from './app.ts'
+import { markPort } from './ports.ts'
 import type { Surface } from './surface.ts'
 
 export interface Server {
@@ -30,10 +31,13 @@ export async function listen(engine: Engine, port: number, surfaces: readonly Su
     const reason = error.code === 'EADDRINUSE' ? 'is already in use' : `cannot be used (${error.message})`
     throw new ConfigError(`Port ${port} ${reason}. Choose another with --port, or --port 0 for any free one.`)
   })
+  const { port: taken } = server.address() as AddressInfo
+  const unmark = await markPort(engine.settings.dataDir, taken)
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    url: `http://127.0.0.1:${taken}`,
     tokens,
     async close() {
+      unmark()
       const impatience = setTimeout(() => server.closeAllConnections(), lastRepliesMs)
       // Closing ends only the connections that are idle at that moment.
       const sweep = setInterval(() => server.closeIdleConnections(), 20)
