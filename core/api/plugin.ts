@@ -159,6 +159,8 @@ export interface Plugin<
   recover?(context: { db: Database; session: Session }): void
   /** Says why `labhost gc` must keep a session that is past its time, if it must. It runs without activation. */
   retain?(context: { db: Database; session: Session }): string | undefined
+  /** The files that still hold what the session wrote, which it takes along when it leaves a shared workspace. */
+  ownFiles?(context: { db: Database; session: Session }): string[]
   /** Reports on what the plugin depends on, for `labhost doctor`. It runs without activation. */
   diagnose?(context: { options: z.output<Options>; settings: Settings }): Awaitable<Finding[]>
   /** The quick checks made before a host serves, and by `doctor`. A problem stops the start. */

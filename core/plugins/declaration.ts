@@ -72,6 +72,7 @@ const PluginShape = z.strictObject({
   preflight: callable.optional(),
   recover: callable.optional(),
   retain: callable.optional(),
+  ownFiles: callable.optional(),
   diagnose: callable.optional(),
 })
 

@@ -84,6 +84,9 @@ export class Engine {
         if (this.workload.isDraining) throw hostIsStopping()
       },
       recover: (session) => this.#recover(session),
+      ownFiles: (session) =>
+        registry.plugins.flatMap(({ declaration }) => declaration.ownFiles?.({ db: store, session }) ?? []),
+      notify: host.notify,
       end: async (session) => {
         await this.#dispatcher.endSession(session.id)
         await this.lifecycle.endSession(session)

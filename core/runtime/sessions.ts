@@ -2,7 +2,7 @@ import { realpathSync } from 'node:fs'
 import { join } from 'node:path'
 import { and, desc, eq, inArray, isNotNull, sql } from 'drizzle-orm'
 import { z } from 'zod'
-import { type Principal, type Session, taskModes } from '../api/call.ts'
+import { type Notice, type Principal, type Session, taskModes } from '../api/call.ts'
 import { HostError, messageOf } from '../api/errors.ts'
 import type { Database, Reservation } from '../api/plugin.ts'
 import type { Settings } from '../config/settings.ts'
@@ -48,6 +48,9 @@ interface Hooks {
   admit(): void
   /** The process that held the session died. */
   recover(session: Session): void
+  /** The files that plugins know the session to have written last. */
+  ownFiles(session: Session): string[]
+  notify(id: string, notice: Notice): void
   /** The session is about to be deleted. */
   end(session: Session): Promise<void>
 }
@@ -246,8 +249,8 @@ export class Sessions {
   }
 
   #separate(shared: Session, ownWorkspace: string): void {
-    const paths = lastWrittenByCalls(this.#db, shared)
-    copyOut(shared, paths, ownWorkspace)
+    const paths = [...lastWrittenByCalls(this.#db, shared), ...this.#hooks.ownFiles(shared)]
+    this.#hooks.notify(shared.id, copyOut(shared, paths, ownWorkspace))
     this.#db.update(sessions).set({ workspace: null }).where(eq(sessions.id, shared.id)).run()
   }
 
