@@ -12,11 +12,12 @@ import { Catalogue, checkToolCall, offersTool } from './catalogue.ts'
 import { maxMessageBytes } from './channel.ts'
 import { type Connector, gatherConnectors } from './connectors.ts'
 import type { Around, mcpConnectors, ToolResult } from './contract.ts'
-import { listAllTools, listPage, type Page } from './discovery.ts'
+import { type Cursors, listAllTools, listPage, type Page } from './discovery.ts'
 import type { methods } from './methods.ts'
 import type { Options } from './options.ts'
 import { type Exchange, Pool } from './pool.ts'
 import { savedCalls } from './tables.ts'
+import { Vetting } from './vetting.ts'
 
 const straightOn: Around = ({ args }, send) => send(args)
 
@@ -32,11 +33,15 @@ export function activate(
   const catalogue = new Catalogue(gatherConnectors(context, needs.connectors), settings.env, secrets)
   const pool = new Pool(context)
   context.onDispose(() => pool.close())
+  const vetting = new Vetting(context)
+  const listingsOf = context.sessionMemory('listings', () => new Map<string, Cursors>())
 
   const find = ({ server }: Addressed, { frame }: Call): Connector => catalogue.find(frame, server)
 
   async function ask<Result>(input: Addressed, call: Call, exchange: Exchange<Result>): Promise<Result> {
-    return secrets.mask(call.session, await pool.use(find(input, call), call, input.timeout, exchange))
+    const connector = find(input, call)
+    vetting.accept(connector)
+    return secrets.mask(call.session, await pool.use(connector, call, input.timeout, exchange))
   }
 
   async function page(
@@ -44,17 +49,30 @@ export function activate(
     input: Addressed & { cursor?: string },
     call: Call,
   ): Promise<Page> {
-    if (find(input, call).server.tools) return { items: [], next_cursor: null }
-    return ask(input, call, (client, options) => listPage(client, kind, input.cursor, options))
+    const { id, server } = find(input, call)
+    if (server.tools) return { items: [], next_cursor: null }
+    const [listings, key] = [listingsOf(call.session), `${kind} ${id}`]
+    const cursors = listings.get(key) ?? []
+    listings.set(key, cursors)
+    return ask(input, call, (client, options) => listPage(client, { kind, cursor: input.cursor, cursors }, options))
+  }
+
+  function assessContact(input: Addressed, call: Call, item?: string): Assessment {
+    const connector = find(input, call)
+    return { ...assess(connector, item), ...vetting.assess(connector, input, call) }
   }
 
   function assessReading(input: Addressed, call: Call, item: string): Assessment {
     const connector = find(input, call)
-    if (!connector.server.tools) return assess(connector, item)
+    if (!connector.server.tools) return assessContact(input, call, item)
     throw new HostError('not_found', `The MCP server "${connector.id}" offers only tools. List them with mcp.tools.`)
   }
 
-  const guard = (input: Addressed, call: Call): Assessment => assess(find(input, call))
+  /** A list that the entry itself gives needs no server. */
+  function guard(input: Addressed, call: Call): Assessment {
+    const connector = find(input, call)
+    return connector.server.tools ? assess(connector) : assessContact(input, call)
+  }
 
   return {
     list: (_, { frame }) =>
@@ -71,10 +89,9 @@ export function activate(
 
     call: {
       guard(input, call) {
-        const connector = find(input, call)
-        checkToolCall(connector, input.tool, input.args)
+        checkToolCall(find(input, call), input.tool, input.args)
         refuseOversized(input.args)
-        return assess(connector, input.tool)
+        return assessContact(input, call, input.tool)
       },
       async handle(input, call) {
         const { tool, args } = input

@@ -9,6 +9,9 @@ export interface Page {
   next_cursor: string | null
 }
 
+/** The cursors that a listing has gone through, in order. */
+export type Cursors = (string | undefined)[]
+
 const limits = { pages: 1000, chars: 32 * 2 ** 20 }
 
 const asSent = 'labhost/tools'
@@ -27,8 +30,7 @@ export function tolerateOddTools(transport: Transport): void {
 
 export async function listPage(
   client: Client,
-  kind: Kind,
-  cursor: string | undefined,
+  { kind, cursor, cursors }: { kind: Kind; cursor: string | undefined; cursors: Cursors },
   options: RequestOptions,
 ): Promise<Page> {
   if (!client.getServerCapabilities()?.[kind]) return { items: [], next_cursor: null }
@@ -36,14 +38,28 @@ export async function listPage(
   const listing = await client.request({ method: `${kind}/list`, params: cursor ? { cursor } : {} }, Listing, options)
   const items = z.array(z.record(z.string(), z.unknown())).safeParse(listing[asSent] ?? listing[kind]).data
   if (!items) throw new HostError('upstream_drift', `Its answer to ${kind}/list holds no list of ${kind}.`)
-  return { items, next_cursor: listing.nextCursor || null }
+  const next_cursor = listing.nextCursor || null
+  if (next_cursor && !advance(cursors, cursor, next_cursor)) {
+    throw new HostError('upstream_error', `Its list of ${kind} repeats a cursor, and so would never end.`)
+  }
+  return { items, next_cursor }
+}
+
+/** False if `to` leads back. A caller may read an earlier page again, or begin in the middle. */
+function advance(cursors: Cursors, from: string | undefined, to: string): boolean {
+  cursors.splice(Math.max(0, cursors.lastIndexOf(from)), Infinity, from)
+  if (cursors.includes(to)) return false
+  cursors.push(to)
+  cursors.splice(0, cursors.length - limits.pages)
+  return true
 }
 
 export async function listAllTools(client: Client, options: RequestOptions): Promise<Item[]> {
   const pages: Item[][] = []
+  const cursors: Cursors = []
   let cursor: string | undefined
   for (let chars = 0; pages.length < limits.pages && chars < limits.chars; ) {
-    const { items, next_cursor } = await listPage(client, 'tools', cursor, options)
+    const { items, next_cursor } = await listPage(client, { kind: 'tools', cursor, cursors }, options)
     pages.push(items)
     if (!next_cursor) return pages.flat()
     cursor = next_cursor

@@ -23,8 +23,10 @@ export default definePlugin({
     const urlsOf = (some: Connector[]): URL[] => some.flatMap((each) => orNone(() => urlOf(each, sources.settings)))
     return {
       origins: urlsOf(connectors).map(({ origin }) => origin),
-      // One that may be off opens nothing to other plugins.
-      domains: urlsOf(connectors.filter(({ server }) => !server.requires)).map(({ hostname }) => hostname),
+      // One that may be off, or that nobody may have approved, opens nothing to other plugins.
+      domains: urlsOf(connectors.filter(({ server, file }) => !server.requires && !file)).map(
+        ({ hostname }) => hostname,
+      ),
     }
   },
   preflight(sources): Finding[] {

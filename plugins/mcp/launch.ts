@@ -1,6 +1,14 @@
-import { existsSync, mkdirSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { delimiter, dirname, isAbsolute, join } from 'node:path'
-import { cellsCanWrite, type Environment, findProgram, HostError, type Secrets, type Settings } from 'labhost'
+import {
+  cellsCanWrite,
+  type Environment,
+  findProgram,
+  HostError,
+  makeFolder,
+  type Secrets,
+  type Settings,
+} from 'labhost'
 import { type Connector, toPath } from './connectors.ts'
 import { expandSecrets, expandVariables } from './expand.ts'
 
@@ -25,10 +33,12 @@ interface Surroundings {
 
 /** No other variable of the host's reaches a server. */
 const inherited = /^(PATH|HOME|USER|LOGNAME|SHELL|TERM|TMPDIR|TZ|LANG|LC_\w+)$/
-const secretName = /(key|token|secret|password|authorization)$/i
+export const secretName = /(key|token|secret|password|authorization)$/i
 /** Masking a value such as "true" would shred results. */
 const shortestGuessedSecret = 8
 const script = /^[^-].*\.([cm]?[jt]s|py|sh|rb|pl|php|r|jl|jar)$/i
+const packageRunner = /(^|\/)(uvx?|np[mx]|pnpm|poetry|pixi)$/
+const folderOfCode = /^--(directory|project|prefix|from|with-editable|manifest-path)$/
 
 export function endpointOf(connector: Connector, surroundings: Surroundings): Endpoint {
   const { url = '', headers } = connector.server
@@ -55,7 +65,7 @@ export function programOf(connector: Connector, surroundings: Surroundings): Pro
   const args = (server.args ?? []).map(expand)
   const path = command.includes('/') ? toPath(command, start) : requireProgram(command, [...safeFolders, ...folders])
   // A package may be named as a script is.
-  const scripts = args.filter((arg) => script.test(arg) && (isAbsolute(arg) || existsSync(toPath(arg, start))))
+  const scripts = codeIn(path, args).filter((arg) => isAbsolute(arg) || existsSync(toPath(arg, start)))
   const sources = [path, ...scripts.map((arg) => toPath(arg, start)), ...(server.cwd ? upFrom(start) : [])]
   const exposed = sources.find((each) => !isSafe(each))
   if (exposed) {
@@ -68,12 +78,20 @@ export function programOf(connector: Connector, surroundings: Surroundings): Pro
 
   const ownFolder = join(settings.dataDir, 'mcp', `server-${encodeURIComponent(id)}`)
   const cwd = [start, ownFolder].find((each) => upFrom(each).every(isSafe)) ?? '/'
-  mkdirSync(cwd, { recursive: true })
+  makeFolder(cwd)
   return { path, args, cwd, env: { ...env, PATH: safeFolders.join(delimiter) || '/usr/bin:/bin' } }
 }
 
+/** The arguments that may name code: scripts, those in a shell's command too, and a package runner's folders. */
+function codeIn(program: string, args: string[]): string[] {
+  const words = args.flatMap((arg, index) => (/^-\w*c$/.test(args[index - 1] ?? '') ? arg.split(/[\s"';&|]+/) : arg))
+  const parts = words.flatMap((word) => /^(--[\w-]+)=(.*)/.exec(word)?.slice(1) ?? word)
+  const isRunner = [program, ...words].some((word) => packageRunner.test(word))
+  return parts.filter((part, index) => script.test(part) || (isRunner && folderOfCode.test(parts[index - 1] ?? '')))
+}
+
 /** npx and uv look for code in the folder where they start, and in each one above it. */
-function upFrom(folder: string): string[] {
+export function upFrom(folder: string): string[] {
   return folder === '/' ? [] : [folder, ...upFrom(dirname(folder))]
 }
 

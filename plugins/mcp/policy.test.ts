@@ -7,7 +7,7 @@ import { mcpConnectors, type Server, type ToolResult } from 'labhost/plugins/mcp
 import type { TestHostOptions } from 'labhost/testing'
 import { createTestHost } from 'labhost/testing'
 import { describe, expect, onTestFinished, test } from 'vitest'
-import { tempFolder, testHost } from '../../test/support/host.ts'
+import { nextApproval, tempFolder, testHost } from '../../test/support/host.ts'
 import { unruly, unrulyScript } from '../../test/support/mcp-servers.ts'
 
 function hostWith(servers: Record<string, Server>, options: TestHostOptions = {}) {
@@ -176,6 +176,9 @@ describe('a workspace that cells can write', () => {
     { command: '${workspaceFolder}/bin/linked' },
     { command: process.execPath, args: ['${workspaceFolder}/server.js'] },
     { command: process.execPath, cwd: '${workspaceFolder}' },
+    { command: 'sh', args: ['-c', 'exec node "${workspaceFolder}/server.js" --quiet'] },
+    { command: '/usr/bin/uv', args: ['--directory', '${workspaceFolder}', 'run', 'server'] },
+    { command: '/usr/bin/npx', args: ['--prefix=${workspaceFolder}', 'server'] },
   ])('is refused as the source of %j', async (server) => {
     const host = await hostWith({ s: server }, { workspace: planted() })
     await expect(about(host)).rejects.toMatchObject({
@@ -189,10 +192,12 @@ describe('a workspace that cells can write', () => {
     const servers = { s: { command, args: [...args, 'chart.js'] } }
     const workspace = tempFolder({ 'conf/mcp.json': JSON.stringify({ servers }) })
     const file = join(workspace, 'conf/mcp.json')
-    const config = { plugins: [mcp], workspace, dataDir: tempFolder(), unattendedApproval: 'allow' as const }
-    const host = await createHost(config, { env: { LABHOST_MCP_CONFIG: file }, codeFiles: [file] })
+    const config = { plugins: [mcp], workspace, dataDir: tempFolder() }
+    const host = await createHost(config, { env: { LABHOST_MCP_CONFIG: file }, codeFiles: [file], attended: true })
     onTestFinished(() => host.close())
-    expect((await about(await host.openSession())).cwd).toBe(join(config.dataDir, 'mcp/server-s'))
+    const seen = about(await host.openSession())
+    await host.answerApproval((await nextApproval(host)).id, { decision: 'allow' })
+    expect((await seen).cwd).toBe(join(config.dataDir, 'mcp/server-s'))
   })
 
   test('is used if the operator trusts it', async () => {

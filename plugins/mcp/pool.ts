@@ -1,6 +1,6 @@
 import { addAbortListener } from 'node:events'
 import { type Client, ProtocolError, type RequestOptions, SdkHttpError } from '@modelcontextprotocol/client'
-import { type Call, HostError, type PluginContext } from 'labhost'
+import { type Call, HostError, type PluginContext, type Session } from 'labhost'
 import type { Connector } from './connectors.ts'
 import { startDeadline } from './deadline.ts'
 import { workspacePlaceholder } from './expand.ts'
@@ -12,11 +12,21 @@ import type { Options } from './options.ts'
 import { StdioChannel } from './stdio-channel.ts'
 
 export type Exchange<Result> = (client: Client, options: RequestOptions) => Promise<Result>
-type Context = Pick<PluginContext<Options>, 'options' | 'settings' | 'secrets' | 'egress' | 'keepAlive'>
+type Context = Pick<
+  PluginContext<Options>,
+  'options' | 'settings' | 'secrets' | 'egress' | 'keepAlive' | 'sessionMemory'
+>
+
+/** What sessions remember of a link. It outlasts the link, and the plugin's idle spells. */
+interface Life {
+  /** Completes "The server …". */
+  end: string
+}
 
 interface Held {
   key: string
   link: Link
+  life: Life
   users: number
   idleTimer?: NodeJS.Timeout
   release(): void
@@ -31,9 +41,12 @@ export class Pool {
   readonly #current = new Map<string, Held>()
   /** Those too that still serve an earlier call, or are closing. */
   readonly #all = new Set<Held>()
+  /** By key, the link that a session used last. */
+  readonly #livesOf: (session: Session) => Map<string, Life>
 
   constructor(context: Context) {
     this.#context = context
+    this.#livesOf = context.sessionMemory('lives', () => new Map())
   }
 
   async use<Result>(
@@ -72,10 +85,13 @@ export class Pool {
     const listeners = [call.signal, link.broken].map((cause) =>
       addAbortListener(cause, () => ending.abort(cause.reason)),
     )
+    let restart: string | undefined
     try {
-      const answer = link.client.then((client) =>
-        exchange(client, { signal, timeout: never, onprogress: deadline.extend }),
-      )
+      const answer = link.client.then((client) => {
+        signal.throwIfAborted()
+        restart = this.#announceRestart(connector, held, call)
+        return exchange(client, { signal, timeout: never, onprogress: deadline.extend })
+      })
       return await new Promise((resolve, reject) => {
         addAbortListener(signal, () => reject(signal.reason))
         answer.then(resolve, reject)
@@ -84,12 +100,26 @@ export class Pool {
       const isHealthy =
         !link.broken.aborted && (call.signal.aborted || (error instanceof ProtocolError && !signal.aborted))
       if (!isHealthy) this.#retire(held)
-      throw explain(connector.id, signal.reason ?? error, isHealthy ? '' : link.log())
+      const failure = explain(connector.id, signal.reason ?? error, isHealthy ? '' : link.log())
+      // The lost state may be the cause, and a failed call gives its caller no notices.
+      if (restart) failure.message += `\n${restart}`
+      throw failure
     } finally {
       deadline.cancel()
       for (const listener of listeners) listener[Symbol.dispose]()
       await this.#letGo(held)
     }
+  }
+
+  /** Tells a session that last used another link, and returns what it was told. */
+  #announceRestart({ id }: Connector, { key, life }: Held, call: Call): string | undefined {
+    const lives = this.#livesOf(call.session)
+    const last = lives.get(key) ?? life
+    lives.set(key, life)
+    if (last === life) return undefined
+    const message = `The MCP server "${id}" ${last.end}, so this call began afresh. What earlier calls left in its memory is lost.`
+    call.notice('server_restarted', message)
+    return message
   }
 
   #hold(connector: Connector, call: Call): Held {
@@ -109,7 +139,7 @@ export class Pool {
           ? openHttpChannel(endpointOf(connector, surroundings), egress)
           : new StdioChannel(programOf(connector, surroundings)),
       )
-      const held = { key, link, users: 0, release: keepAlive() }
+      const held = { key, link, life: { end: 'had failed or dropped its connection' }, users: 0, release: keepAlive() }
       link.broken.addEventListener('abort', () => void (held.users === 0 ? this.#stop(held) : this.#retire(held)))
       this.#current.set(key, held)
       this.#all.add(held)
@@ -122,7 +152,11 @@ export class Pool {
   async #letGo(held: Held): Promise<void> {
     if (--held.users > 0) return
     if (this.#current.get(held.key) !== held) return this.#stop(held)
-    held.idleTimer = setTimeout(() => void this.#stop(held), this.#context.options.idleSeconds * 1000).unref()
+    const { idleSeconds } = this.#context.options
+    held.idleTimer = setTimeout(() => {
+      held.life.end = `was stopped after ${idleSeconds} s with no calls`
+      void this.#stop(held)
+    }, idleSeconds * 1000).unref()
   }
 
   /** The next call starts afresh, while those in flight may still be answered. */

@@ -46,7 +46,7 @@ test.each([
     { command: 'x', allowedTools: ['a'], deniedTools: ['b'] },
   ],
 ])("an editor's %j is understood", (entry, server) => {
-  expect(read(entry)).toEqual({ server, folder: expect.any(String) })
+  expect(read(entry)).toEqual({ server, file: expect.any(String), folder: expect.any(String) })
 })
 
 test.each([

@@ -8,6 +8,8 @@ import { Server } from './contract.ts'
 /** A server as one source gives it. */
 export interface Entry {
   server: Server
+  /** The file of servers that it is in. */
+  file?: string
   /** Where its relative paths start. */
   folder?: string
   /** Why it cannot be used. It spoils no other entry. */
@@ -42,7 +44,9 @@ export function readServerFile(path: string): Map<string, Entry> {
     // An editor's paths start at the project, not at its own folder there.
     const folder = /^\.(vscode|cursor)$/.test(basename(dirname(path))) ? dirname(dirname(path)) : dirname(path)
     const servers = serversIn(parseJson(legacyHookDecode(readFileSync(path))))
-    return new Map(Object.entries(servers).map(([id, given]) => [id, { folder, ...toEntryOrProblem(given) }]))
+    return new Map(
+      Object.entries(servers).map(([id, given]) => [id, { file: path, folder, ...toEntryOrProblem(given) }]),
+    )
   } catch (error) {
     throw new Error(`Cannot read the MCP servers in ${path}: ${messageOf(error)}`)
   }

@@ -1,4 +1,5 @@
-import { existsSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
+import type { SessionHandle } from 'labhost'
 import mcp from 'labhost/plugins/mcp'
 import type { Server, ToolResult } from 'labhost/plugins/mcp/contract'
 import { describe, expect, test } from 'vitest'
@@ -72,6 +73,58 @@ describe('a server that is odd but works', () => {
     expect((await host.tool('sized', { bytes: 4e6 })).text).toHaveLength(4e6)
     await expect(host.tool('echo', { text: 'x'.repeat(5e6) })).rejects.toMatchObject({ code: 'too_large' })
     expect(starts()).toHaveLength(1)
+  })
+})
+
+describe('a server that has been started again', () => {
+  const noticesOf = async (session: Pick<SessionHandle, 'call'>) => {
+    const messages: string[] = []
+    const input = { server: 's', tool: 'about' }
+    await session.call('mcp.call', input, { onNotice: ({ message }) => messages.push(message) })
+    return messages
+  }
+
+  test('after an idle spell, of its plugin too, is announced once to each session that had used it', async () => {
+    const host = await testHost({
+      plugins: [mcp],
+      unattendedApproval: 'allow',
+      options: { mcp: { servers: { s: unruly().server }, idleSeconds: 0.5 } },
+      limits: { idleSeconds: 0.1 },
+    })
+    const [other, newcomer] = [await host.openSession(), await host.openSession()]
+    expect(await Promise.all([noticesOf(host), noticesOf(other)])).toEqual([[], []])
+    await eventually(() => expect(host.listPlugins().find(({ id }) => id === 'mcp').active).toBe(false))
+    const told = [expect.stringMatching(/"s" was stopped after 0.5 s.*is lost/)]
+    expect(await Promise.all([host, other, newcomer].map(noticesOf))).toEqual([told, told, []])
+    expect(await noticesOf(host)).toEqual([])
+  })
+
+  test('after a crash is announced, even by a call that fails', async () => {
+    const host = await hostWith(unruly().server)
+    await host.tool('crash').catch(() => {})
+    await expect(host.tool('absent')).rejects.toThrow(/Unknown tool.*had failed.*is lost/s)
+  })
+})
+
+describe('a list whose cursor comes round again', () => {
+  test('of tools fails at the first repeat', async () => {
+    const { server, startsFile } = unruly('circling')
+    await expect((await hostWith(server)).call('mcp.tools', { server: 's' })).rejects.toThrow('repeats a cursor')
+    expect(readFileSync(`${startsFile}.pages`, 'utf8')).toHaveLength(3)
+  })
+
+  test.each(['resources', 'prompts'])('of %s fails there too, though a page can be read twice', async (kind) => {
+    const host = await hostWith(unruly('circling').server)
+    const nextOf = async (cursor?: string) => (await host.call(`mcp.${kind}`, { server: 's', cursor })).next_cursor
+    const cursors = [
+      await nextOf(),
+      await nextOf('second'),
+      await nextOf(),
+      await nextOf('second'),
+      await nextOf('second'),
+    ]
+    expect(cursors).toEqual(['second', 'third', 'second', 'third', 'third'])
+    await expect(nextOf('third')).rejects.toThrow('repeats a cursor')
   })
 })
 

@@ -14,12 +14,19 @@ export const savedCalls = sqliteTable('mcp_saved_calls', {
   created_at: integer().notNull(),
 })
 
+/** The entries of files of servers that need no more approval. */
+export const acceptedEntries = sqliteTable('mcp_accepted_entries', {
+  sha256: text().primaryKey(),
+})
+
 export const migrations = [
   `CREATE TABLE mcp_saved_calls (
      call_id TEXT PRIMARY KEY, session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
      server TEXT NOT NULL, tool TEXT NOT NULL, arguments TEXT NOT NULL, text TEXT NOT NULL, raw TEXT NOT NULL,
      created_at INTEGER NOT NULL);
    CREATE INDEX mcp_saved_calls_by_session ON mcp_saved_calls (session_id);`,
+
+  'CREATE TABLE mcp_accepted_entries (sha256 TEXT PRIMARY KEY);',
 ]
 
 function savedIn(db: Database, sessionId: string): (typeof savedCalls.$inferSelect)[] {

@@ -48,11 +48,16 @@ const tools = {
   },
 }
 
+/** Three pages, of which the last leads back to the second. */
+function circling(kind, { cursor = 'first' } = {}) {
+  appendFileSync(`${startsFile}.pages`, 'x')
+  return { [kind]: [], nextCursor: cursor === 'second' ? 'third' : 'second' }
+}
+
+const capabilities = { tools: {} }
 const handlers = {
   initialize: ({ protocolVersion }) =>
-    quirks.includes('mute')
-      ? never()
-      : { protocolVersion, capabilities: { tools: {} }, serverInfo: { name: 'unruly', version: '1' } },
+    quirks.includes('mute') ? never() : { protocolVersion, capabilities, serverInfo: { name: 'unruly', version: '1' } },
   'tools/list'({ cursor = '0' } = {}) {
     const end = Number(cursor) + 50
     return {
@@ -61,6 +66,13 @@ const handlers = {
     }
   },
   'tools/call': ({ name, arguments: args, _meta }) => tools[name]?.(args, _meta),
+}
+
+if (quirks.includes('circling')) {
+  for (const kind of ['tools', 'resources', 'prompts']) {
+    capabilities[kind] = {}
+    handlers[`${kind}/list`] = (params) => circling(kind, params)
+  }
 }
 
 createInterface({ input: process.stdin }).on('line', async (line) => {
