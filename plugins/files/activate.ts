@@ -11,13 +11,15 @@ import { grep } from './search/grep.ts'
 import { glob, globFolder, listDir } from './search/list.ts'
 import { serviceOver } from './service.ts'
 import { editFile, readFile, writeFile } from './text/operations.ts'
+import { WriteLog } from './write-log.ts'
 
 type Activated = Implementation<typeof methods> & { workspaceFiles: WorkspaceFiles; fileAuthors: FileAuthors }
 
 export async function activate({ db, settings, options }: PluginContext<Options>): Promise<Activated> {
   const authors = new Authors(db)
   const gate = new Gate(settings, options, authors)
-  const context: Context = { gate, disk: new Disk(await loadSystem(options.openVia)), options }
+  const writeLog = new WriteLog(db)
+  const context: Context = { gate, disk: new Disk(await loadSystem(options.openVia)), options, writeLog }
   return {
     workspaceFiles: serviceOver(context),
     fileAuthors: authors,
@@ -27,11 +29,11 @@ export async function activate({ db, settings, options }: PluginContext<Options>
     },
     writeFile: {
       guard: ({ path }, call) => gate.assess(call, path, 'write'),
-      handle: (input, call) => writeFile(context, input, call),
+      handle: async (input, call) => writeLog.add(call.session, await writeFile(context, input, call)),
     },
     editFile: {
       guard: ({ path }, call) => gate.assess(call, path, 'write'),
-      handle: (input, call) => editFile(context, input, call),
+      handle: async (input, call) => writeLog.add(call.session, await editFile(context, input, call)),
     },
     listDir: {
       guard: ({ path }, call) => gate.assess(call, path, 'list'),

@@ -53,12 +53,20 @@ export interface WriteOptions {
   overwrite?: boolean
   /** Permission bits. Default: those of the file that is replaced. */
   mode?: number
+  /** The content is put back or brought from elsewhere, so it does not count as something that the session made. */
+  isCopy?: boolean
 }
 
 export interface Written {
   path: string
   bytes: number
   sha256: string
+}
+
+/** A file as the host left it. */
+export interface HostWrite extends Pick<Stats, 'ino' | 'size' | 'mtimeMs'> {
+  isCopy: boolean
+  at: number
 }
 
 export interface Walk {
@@ -96,6 +104,8 @@ export interface WorkspaceFiles {
     content: Uint8Array | AsyncIterable<Uint8Array>,
     options?: WriteOptions,
   ): Promise<Written>
+  /** What `write` and the file methods have written for any frame of a session. */
+  writesFor(session: Session): HostWrite[]
   /** Removes one regular file. As everywhere, a link stands for its target. */
   remove(call: Call, path: string): Promise<void>
   /** False if it holds anything, or is no folder. */

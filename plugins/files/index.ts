@@ -4,6 +4,7 @@ import { fileAuthors, workspaceFiles } from './contract.ts'
 import { removeAbandonedDrafts } from './disk/drafts.ts'
 import { methods } from './methods.ts'
 import { Options } from './options.ts'
+import { writeLogMigration } from './write-log.ts'
 
 export default definePlugin({
   id: 'files',
@@ -12,7 +13,7 @@ export default definePlugin({
   options: Options,
   methods,
   provides: { workspaceFiles, fileAuthors },
-  migrations,
+  migrations: [...migrations, writeLogMigration],
   recover: ({ session }) => removeAbandonedDrafts(session),
   activate: async (context) => (await import('./activate.ts')).activate(context),
 })

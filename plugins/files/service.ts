@@ -11,7 +11,7 @@ import { compare } from './search/collection.ts'
 import { scan } from './search/scan.ts'
 
 export function serviceOver(context: Context, known?: Boundary): WorkspaceFiles {
-  const { gate, disk, options } = context
+  const { gate, disk, options, writeLog } = context
 
   async function visit(call: Call, visitor: Visitor, limits: ScanLimits): Promise<string | null> {
     const { place, boundary } = await gate.admit(call, '.', 'list', known)
@@ -39,18 +39,19 @@ export function serviceOver(context: Context, known?: Boundary): WorkspaceFiles 
       return { path: place.name, stats, handle: await disk.toHandle(descriptor) }
     },
 
-    async write(call, path, content, { exclusive, overwrite = true, mode } = {}) {
+    async write(call, path, content, { exclusive, overwrite = true, mode, isCopy } = {}) {
       const { place } = await gate.admit(call, path, 'write', known)
-      const save = overwrite || exclusive ? publish : publishUnlessDifferent
-      const settings = { exclusive, mode, call }
-      if (content instanceof Uint8Array) return save(disk, place, { ...settings, content: [content] })
       // A download can take long enough for the name to come to mean something else.
       const confirm = async (): Promise<void> => {
         if ((await gate.admit(call, path, 'write', known)).place.path !== place.path)
           throw refusal('conflict', path, 'came to lead elsewhere while it was being written. Nothing was saved.')
       }
-      return save(disk, place, { ...settings, content, confirm })
+      const source = content instanceof Uint8Array ? { content: [content] } : { content, confirm }
+      const save = overwrite || exclusive ? publish : publishUnlessDifferent
+      return writeLog.add(call.session, await save(disk, place, { ...source, exclusive, mode, call }), isCopy)
     },
+
+    writesFor: (session) => writeLog.of(session),
 
     async remove(call, path) {
       const { place } = await gate.admit(call, path, 'write', known)
