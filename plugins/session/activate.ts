@@ -21,8 +21,8 @@ export function activate(context: Context): Implementation<typeof methods, { ses
   return {
     sessionHistory: { branchedAt: (session) => new History(db, session).state().branched_at ?? 0 },
 
-    async status({ checkpoint_limit }, { session }) {
-      const recovery = (await domain?.recovery(session)) ?? { status: 'unavailable' as const, message: whyNoDomain }
+    status({ checkpoint_limit }, { session }) {
+      const recovery = domain?.recovery(session) ?? { status: 'unavailable' as const, message: whyNoDomain }
       const history = new History(db, session)
       const { branch_id, head_checkpoint_id } = history.branch()
       const can = domain !== null
@@ -51,14 +51,13 @@ export function activate(context: Context): Implementation<typeof methods, { ses
 
     revert: {
       // Nobody is asked to approve a revert that cannot happen.
-      guard({ checkpoint_id, branch_id }, { session, frame }) {
-        requireDomain()
+      async guard({ checkpoint_id, branch_id }, call) {
+        const { session, frame } = call
+        const domain = requireDomain()
         if (!frame.can('write_file') && !frame.can('bash'))
           throw new HostError('denied', 'This child agent may not write files, so it cannot revert them.')
-        const history = new History(db, session)
-        history.checkpoint(checkpoint_id)
-        history.branch(branch_id)
-        return undefined
+        new History(db, session).branch(branch_id)
+        return { shown: { checkpoint_id, branch_id, ...(await domain.propose(call, checkpoint_id)) } }
       },
       handle: ({ checkpoint_id, branch_id }, call) => requireDomain().revert(call, checkpoint_id, branch_id),
     },

@@ -95,8 +95,6 @@ export class History {
     // After a revert that was cut short, the way back still leads to the files from before that one.
     const revert = { checkpoint_id, undo_checkpoint_id: this.state().revert?.undo_checkpoint_id ?? undo_checkpoint_id }
     this.#change({ revert, branched_at: Date.now() })
-    // The store does not sync each commit, and a power cut must not keep the revert but lose the way back.
-    this.#db.get(sql`PRAGMA wal_checkpoint(PASSIVE)`)
   }
 
   endRevert(branchId: string, checkpointId: string): void {

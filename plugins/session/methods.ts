@@ -1,5 +1,5 @@
 import { defineMethod, z } from 'labhost'
-import { Branch, Changes, Checkpoint, Recovery, Revert } from './records.ts'
+import { Branch, Changes, Checkpoint, Overlap, Recovery, Revert } from './records.ts'
 
 const id = z.string().trim().min(1).max(100)
 const limit = (usual: number): z.ZodDefault<z.ZodInt> =>
@@ -13,7 +13,7 @@ const timeout = 3600
 export const methods = {
   status: defineMethod({
     name: 'session_status',
-    summary: "The session's branches, its newest checkpoints, and what a crash left to recover.",
+    summary: "The session's branches, its newest checkpoints, and what a host that stopped or died left unfinished.",
     example: 'host.session_status()["recovery"]',
     input: z.strictObject({ checkpoint_limit: limit(20) }),
     output: z.object({
@@ -70,7 +70,7 @@ export const methods = {
     summary: 'List the files that a revert would change, and change nothing.',
     example: 'host.session_revert_preview(checkpoint_id)["preview"]["removed"]',
     input: z.strictObject({ checkpoint_id: id }),
-    output: z.object({ preview: Changes.extend({ checkpoint_id: z.string() }) }),
+    output: z.object({ preview: Changes.extend({ checkpoint_id: z.string(), ...Overlap.shape }) }),
     policy: reads,
     timeout,
   }),

@@ -1,8 +1,8 @@
 import { optional, type PluginContext } from 'labhost'
-import { workspaceFiles } from 'labhost/plugins/files/contract'
+import { fileAuthors, workspaceFiles } from 'labhost/plugins/files/contract'
 import { kernels } from 'labhost/plugins/kernel/contract'
 import type { Options } from './options.ts'
 
-export const needs = { kernels, files: optional(workspaceFiles) }
+export const needs = { kernels, files: optional(workspaceFiles), authors: optional(fileAuthors) }
 
 export type Context = PluginContext<Options, typeof needs>

@@ -42,6 +42,13 @@ export const Changes = z.object({
 })
 export type Changes = z.output<typeof Changes>
 
+/** Where a revert meets the work of other sessions that share the workspace. */
+export const Overlap = z.object({
+  written_by_others: z.array(z.object({ path: z.string(), sessions: z.array(z.string()) })),
+  busy_sessions: z.array(z.string()).describe('They are in a cell, whose writes are not known until it ends.'),
+})
+export type Overlap = z.output<typeof Overlap>
+
 export const Revert = z.object({
   checkpoint_id: z.string(),
   undo_checkpoint_id: z.string().describe('Holds the files as they were before. Revert to it to undo.'),

@@ -229,6 +229,18 @@ describe('a revert', () => {
     expect([treeOf(mount), host.tree().linked]).toEqual([{ x: 'theirs' }, 'edited'])
   })
 
+  test.each(['write_file', '*'])('changes no path that a rule denies to %s', async (method) => {
+    const rules = [
+      { method: 'session_revert', decision: 'allow' },
+      { method, target: 'raw/*', decision: 'deny' },
+    ]
+    const host = await start({ 'raw/a': 'old', b: 'old' }, {}, { rules })
+    const checkpoint = await host.checkpoint()
+    host.write({ 'raw/a': 'new', 'raw/c': 'new', b: 'new' })
+    await host.revert(checkpoint)
+    expect(host.tree()).toEqual({ 'raw/a': 'new', 'raw/c': 'new', b: 'old' })
+  })
+
   test('lets a file and a folder swap names, and removes the folders that it empties', async () => {
     const before = { 'was-folder/a': 'a', 'was-file': 'f', 'now-empty': 'e' }
     const host = await start(before)

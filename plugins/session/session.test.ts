@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { eventually, noticeKinds, tempFolder, testHost } from '../../test/support/host.ts'
+import { eventually, nextApproval, noticeKinds, tempFolder, testHost } from '../../test/support/host.ts'
 import credentials from '../credentials/index.ts'
 import files from '../files/index.ts'
 import session from './index.ts'
@@ -128,7 +128,10 @@ test('a revert asks, and pending requests are listed without their inputs', asyn
   const host = await start({ rules: [], attended: true })
   const checkpoint_id = await host.checkpoint()
   await expect(host.call('session_revert', { checkpoint_id: 'none' })).rejects.toMatchObject({ code: 'not_found' })
-  const waiting = Promise.allSettled(Array.from({ length: 101 }, () => host.call('session_revert', { checkpoint_id })))
+  const reverting = host.call('session_revert', { checkpoint_id })
+  await nextApproval(host)
+  const others = Array.from({ length: 100 }, () => host.call('credentials.set', { name: 'n', value: 'value' }))
+  const waiting = Promise.allSettled([reverting, ...others])
   await eventually(async () => expect(await host.status()).toMatchObject({ pending_permission_count: 101 }))
 
   const listed = await host.call('session_pending_permissions', { limit: 0 })

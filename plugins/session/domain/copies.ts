@@ -1,8 +1,8 @@
 import { createHash, randomUUID } from 'node:crypto'
 import { createReadStream, existsSync, rmSync } from 'node:fs'
-import { mkdir, open, rename, rm, writeFile } from 'node:fs/promises'
-import { dirname, join } from 'node:path'
-import { HostError, type Session } from 'labhost'
+import { rename, rm, statfs, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { HostError, makeFolder, type Session, syncToDisk } from 'labhost'
 
 type Bytes = Iterable<Uint8Array> | AsyncIterable<Uint8Array>
 
@@ -34,6 +34,17 @@ export class Copies {
     return existsSync(this.#path(sha256))
   }
 
+  async requireRoom(bytes: number): Promise<void> {
+    makeFolder(this.#folder, 0o700)
+    const { bavail, bsize } = await statfs(this.#folder)
+    if (bytes <= bavail * bsize) return
+    throw new HostError(
+      'too_large',
+      `The files that have changed hold ${bytes} bytes, and the data folder's disk has room for ${bavail * bsize}. ` +
+        'An operator can free space there, or name folders in the option session.ignore.',
+    )
+  }
+
   /** It replaces any copy that has the same name, and so mends a damaged one. */
   async put(content: Bytes): Promise<string> {
     const draft = join(this.#drafts, randomUUID())
@@ -46,10 +57,9 @@ export class Copies {
         yield chunk
       }
     }
-    await mkdir(this.#drafts, { recursive: true, mode: 0o700 })
+    makeFolder(this.#drafts, 0o700)
     try {
-      await writeFile(draft, measured(), { mode: 0o600 })
-      await sync(draft)
+      await writeFile(draft, measured(), { mode: 0o600, flush: true })
       const sha256 = digest.digest('hex')
       if (!this.has(sha256)) this.#added.set(sha256, size)
       await rename(draft, this.#path(sha256))
@@ -77,9 +87,8 @@ export class Copies {
   }
 
   /** Puts the new copies' names on disk, and only then runs `record`, which makes a checkpoint hold them. */
-  async commit<Result>(record: () => Result): Promise<Result> {
-    const storageDir = dirname(this.#folder)
-    for (const folder of [this.#folder, storageDir, dirname(storageDir)]) await sync(folder)
+  commit<Result>(record: () => Result): Result {
+    syncToDisk(this.#folder)
     const result = record()
     this.#added.clear()
     return result
@@ -98,9 +107,4 @@ export class Copies {
   #path(sha256: string): string {
     return join(this.#folder, sha256)
   }
-}
-
-async function sync(path: string): Promise<void> {
-  const handle = await open(path)
-  await handle.sync().finally(() => handle.close())
 }

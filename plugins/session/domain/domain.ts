@@ -1,13 +1,15 @@
-import { type Call, HostError, messageOf, type Session, type z } from 'labhost'
-import { secretPathsIn, type WorkspaceFiles } from 'labhost/plugins/files/contract'
+import { join } from 'node:path'
+import { type Call, globSource, HostError, messageOf, type Session, type z } from 'labhost'
+import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
 import pLimit, { type LimitFunction } from 'p-limit'
 import { History, type StoredCheckpoint } from '../history.ts'
 import type { methods } from '../methods.ts'
 import type { Context } from '../needs.ts'
-import { type Changes, Omission, type Recovery, type Revert } from '../records.ts'
+import { type Changes, Omission, type Overlap, type Recovery, type Revert } from '../records.ts'
 import { capture } from './capture.ts'
 import { Copies } from './copies.ts'
-import { describePlan, type Plan, planRevert } from './plan.ts'
+import { OthersWork } from './others-work.ts'
+import { describePlan, digestOf, limitTo, type Plan, planRevert, type Step, sparing } from './plan.ts'
 import { howToRecover, recoveryOf } from './recovery.ts'
 import { carryOut, verifyCopies } from './restore.ts'
 import { loadSnapshot, type Snapshot, saveSnapshot, type Work } from './snapshot.ts'
@@ -23,6 +25,7 @@ export class SessionDomain {
   readonly #files: WorkspaceFiles
   readonly #queues = new Map<string, LimitFunction>()
   readonly #reverting = new Set<string>()
+  readonly #proposed = new WeakMap<Call, Step[]>()
 
   constructor(context: Context, files: WorkspaceFiles) {
     this.#context = context
@@ -32,7 +35,7 @@ export class SessionDomain {
     context.onDispose(async () => void (await Promise.all([...this.#queues.keys()].map((id) => this.#drain(id)))))
   }
 
-  recovery(session: Session): Promise<Recovery> {
+  recovery(session: Session): Recovery {
     const { db, needs } = this.#context
     return recoveryOf(session, new History(db, session), needs.kernels, this.#reverting.has(session.id))
   }
@@ -70,25 +73,45 @@ export class SessionDomain {
     })
   }
 
-  preview(call: Call, checkpointId: string): Promise<Changes> {
+  preview(call: Call, checkpointId: string): Promise<Changes & Overlap> {
     return this.#inTurn(call, async (work) => {
-      const target = await loadSnapshot(work.history.checkpoint(checkpointId), work)
-      return describePlan(planRevert(await capture(work, { keep: false }), target))
+      const { plan, others } = await this.#plan(checkpointId, work, { keep: false })
+      return { ...describePlan(plan), ...others.describe(plan) }
     })
   }
 
+  /** Plans the call's revert, and returns what an approver should see of it. */
+  propose(call: Call, checkpointId: string): Promise<object> {
+    return this.#inTurn(call, async (work) => {
+      const { plan, others } = await this.#plan(checkpointId, work, { keep: false })
+      this.#proposed.set(call, plan.steps)
+      const { overwritten, removed, restored, counts, truncated } = describePlan(plan)
+      return {
+        ...others.describe(plan),
+        overwritten,
+        removed,
+        restored,
+        counts,
+        truncated,
+        plan_sha256: digestOf(plan),
+      }
+    })
+  }
+
+  /** It does no more than the call proposed. */
   revert(call: Call, checkpoint_id: string, branchId: string | undefined): Promise<Reverted> {
     return this.#inTurn(call, async (work) => {
       const { history } = work
       const { branch_id } = history.branch(branchId)
-      const target = await loadSnapshot(history.checkpoint(checkpoint_id), work)
-      const current = await capture(work, { keep: true })
-      const plan = planRevert(current, target)
+      const { current, plan: whole, others } = await this.#plan(checkpoint_id, work, { keep: true })
+      const plan = limitTo(this.#proposed.get(call) ?? [], whole)
       await verifyCopies(plan, work)
       const undo = await this.#record(current, `Before the revert to ${checkpoint_id}`, work)
 
       const revert = { checkpoint_id, undo_checkpoint_id: undo.checkpoint_id }
       call.attest(revert)
+      // First, since a revert that is cut short changes files too.
+      others.tell(plan, revert)
       const changes = await this.#changeFiles(plan, revert, branch_id, work)
 
       const { kept } = changes.counts
@@ -101,6 +124,28 @@ export class SessionDomain {
     })
   }
 
+  async #plan(
+    checkpointId: string,
+    work: Work,
+    copying: { keep: boolean },
+  ): Promise<{ current: Snapshot; plan: Plan; others: OthersWork }> {
+    const checkpoint = work.history.checkpoint(checkpointId)
+    const target = await loadSnapshot(checkpoint, work)
+    const current = await capture(work, copying)
+    const others = new OthersWork(this.#context, work.call.session, target.begunAt ?? checkpoint.created_at)
+    return { current, plan: this.#withinRules(planRevert(current, target), work.call.session), others }
+  }
+
+  /** The files service applies the rules that name this method, and a rule about `write_file` protects a path too. */
+  #withinRules(plan: Plan, session: Session): Plan {
+    const denied = this.#context.host
+      .deniedTargets(session, 'write_file')
+      .map((glob) => new RegExp(`^${globSource(glob)}$`, 's'))
+    const isDenied = ({ path }: Step): boolean =>
+      denied.some((pattern) => pattern.test(path) || pattern.test(join(session.workspace, path)))
+    return sparing(plan, isDenied, 'A rule denies writing it.')
+  }
+
   /** The revert is on record from before its first change until after its last, so one that stops is never missed. */
   async #changeFiles(plan: Plan, revert: Revert, branchId: string, work: Work): Promise<Changes> {
     const { call, history } = work
@@ -111,17 +156,16 @@ export class SessionDomain {
       history.endRevert(branchId, revert.checkpoint_id)
       return describePlan(outcome)
     } catch (error) {
-      throw new HostError('failed', `The revert stopped: ${messageOf(error)} ${howToRecover(revert)}`)
+      throw new HostError('failed', `The revert stopped: ${messageOf(error)} ${howToRecover(revert)}`, { cause: error })
     } finally {
       this.#reverting.delete(call.session.id)
     }
   }
 
   async #record(snapshot: Snapshot, reason: string, work: Work): Promise<StoredCheckpoint> {
-    const { call, copies, history, settings } = work
+    const { call, copies, history } = work
     const { secrets } = this.#context
-    const secretPaths = await secretPathsIn(call.session.workspace, { skip: settings.privatePaths })
-    const left_out = omissionsOf(snapshot, secretPaths.length)
+    const left_out = omissionsOf(snapshot)
     const contents = {
       file_count: snapshot.entries.length,
       size_bytes: snapshot.entries.reduce((sum, { size }) => sum + size, 0),
@@ -129,7 +173,7 @@ export class SessionDomain {
       snapshot_sha256: await saveSnapshot(snapshot, work),
       ...secrets.mask(call.session, { reason, left_out, incomplete: snapshot.incomplete }),
     }
-    const checkpoint = await copies.commit(() => {
+    const checkpoint = copies.commit(() => {
       call.signal.throwIfAborted()
       return history.addCheckpoint(contents)
     })
@@ -158,7 +202,11 @@ export class SessionDomain {
         return await operation({ call, copies, options, settings, files, history: new History(db, session) })
       } catch (error) {
         if (error instanceof HostError) throw error
-        throw new HostError('failed', `The checkpoints could not be used, and no file was changed: ${messageOf(error)}`)
+        throw new HostError(
+          'failed',
+          `The checkpoints could not be used, and no file was changed: ${messageOf(error)}`,
+          { cause: error },
+        )
       } finally {
         await copies
           .tidy()
@@ -186,7 +234,7 @@ function matches(current: Snapshot, other: Snapshot): boolean {
   return steps.length + kept.length === 0
 }
 
-function omissionsOf({ leftOut }: Snapshot, secretCount: number): Omission[] {
+function omissionsOf({ leftOut, secretCount = 0 }: Snapshot): Omission[] {
   return Omission.shape.reason.options.flatMap((reason) => {
     const paths = leftOut.filter((each) => each.reason === reason).map(({ path }) => path)
     const count = reason === 'secret' ? secretCount : paths.length

@@ -1,5 +1,4 @@
 import { setImmediate } from 'node:timers/promises'
-import pLimit from 'p-limit'
 
 /** Enough to keep the disk busy while some files wait to be synced. */
 const atOnce = 8
@@ -11,14 +10,16 @@ export async function forEach<Item>(
   work: (item: Item) => Promise<unknown>,
 ): Promise<void> {
   const failures: unknown[] = []
-  const attempt = async (item: Item): Promise<void> => {
-    if (failures.length > 0 || signal.aborted) return
-    await work(item).catch((error) => failures.push(error))
-    // Work that needs no disk would otherwise keep every other call waiting.
-    await setImmediate()
+  const queue = items.values()
+  async function workThrough(): Promise<void> {
+    for (const item of queue) {
+      if (failures.length > 0 || signal.aborted) return
+      await work(item).catch((error) => failures.push(error))
+      // Work that needs no disk would otherwise keep every other call waiting.
+      await setImmediate()
+    }
   }
-  const limit = pLimit(atOnce)
-  await Promise.all(items.map((item) => limit(attempt, item)))
+  await Promise.all(Array.from({ length: atOnce }, workThrough))
   signal.throwIfAborted()
   if (failures.length > 0) throw failures[0]
 }

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto'
 import type { Changes } from '../records.ts'
 import { byPath, type Entry, type LeftOut, pathsDownTo, type Snapshot } from './snapshot.ts'
 
@@ -13,7 +14,7 @@ export interface Plan {
   kept: Changes['kept']
 }
 
-const pathsListed = 1000
+export const pathsListed = 1000
 const note = 'Kernel variables are not reverted. Nor are mounts, secret files, or what the checkpoint left out.'
 
 const wording: Record<LeftOut['reason'], string> = {
@@ -52,6 +53,27 @@ export function planRevert(current: Snapshot, target: Snapshot): Plan {
   }
   if (current.incomplete) plan.kept.push({ path: '.', reason: current.incomplete })
   return plan
+}
+
+/** Takes steps out of a plan, and says why. */
+export function sparing({ steps, kept }: Plan, isSpared: (step: Step) => boolean, reason: string): Plan {
+  const spared = steps.filter(isSpared).map(({ path }) => ({ path, reason }))
+  return { steps: steps.filter((step) => !isSpared(step)), kept: [...kept, ...spared] }
+}
+
+/** Leaves alone whatever has changed since `shown` was put to the rules, and perhaps to a person. */
+export function limitTo(shown: Step[], plan: Plan): Plan {
+  const premises = new Set(shown.map(premiseOf))
+  return sparing(plan, (step) => !premises.has(premiseOf(step)), 'It changed after the revert was requested.')
+}
+
+/** Two plans for one checkpoint have the same digest only if they would undo the same work. */
+export function digestOf({ steps }: Plan): string {
+  return hash('sha256', JSON.stringify(steps.map(premiseOf)))
+}
+
+function premiseOf({ path, now }: Step): string {
+  return `${now?.sha256} ${now?.mode} ${path}`
 }
 
 function leftOutOf(snapshot: Snapshot): (path: string) => LeftOut | undefined {

@@ -1,4 +1,3 @@
-import { setImmediate } from 'node:timers/promises'
 import type { Session } from 'labhost'
 import type { Kernels } from 'labhost/plugins/kernel/contract'
 import type { History } from '../history.ts'
@@ -13,33 +12,23 @@ export function howToRecover({ checkpoint_id, undo_checkpoint_id }: Revert): str
   )
 }
 
-export async function recoveryOf(
-  session: Session,
-  history: History,
-  kernels: Kernels,
-  isReverting: boolean,
-): Promise<Recovery> {
+export function recoveryOf(session: Session, history: History, kernels: Kernels, isReverting: boolean): Recovery {
   const { revert, crash_noticed_at } = history.state()
   if (revert && isReverting) return { status: 'reverting', message: 'A revert is changing the files now.', revert }
-  const crash = crash_noticed_at ? { crash_noticed_at, lost_cells: await lostCells(session, kernels) } : undefined
-  if (revert)
-    return {
-      status: 'revert_interrupted',
-      message: `A revert was cut short. ${howToRecover(revert)}`,
-      revert,
-      ...crash,
-    }
-  if (!crash) return { status: 'clean', message: 'There is nothing to recover.' }
-  const message =
-    'A host died while it held this session. The variables from then are lost; files and checkpoints are not.'
-  return { status: 'recovered', message, ...crash }
-}
 
-async function lostCells(session: Session, kernels: Kernels): Promise<string[]> {
-  const lost: string[] = []
-  for (const { cell_id, status } of kernels.cells(session.id)) {
-    if (status === 'lost') lost.push(cell_id)
-    await setImmediate()
+  // A host that is stopped in good order loses its running cells too.
+  const lost = kernels.outline(session.id).filter(({ status }) => status === 'lost')
+  const lost_cells = lost.slice(-lostCellsShown).map(({ cell_id }) => cell_id)
+  const losses = crash_noticed_at ? { crash_noticed_at, lost_cells } : lost.length > 0 && { lost_cells }
+  if (revert) {
+    const message = `A revert was cut short. ${howToRecover(revert)}`
+    return { status: 'revert_interrupted', message, revert, ...losses }
   }
-  return lost.slice(-lostCellsShown)
+  if (!losses) return { status: 'clean', message: 'There is nothing to recover.' }
+  const sentences = [
+    `A host ${crash_noticed_at ? 'died' : 'stopped'} while it held this session.`,
+    lost.length > 0 && `${lost.length} cell(s) never ended, and may have left files half written.`,
+    'The variables from then are lost; files and checkpoints are not.',
+  ]
+  return { status: 'recovered', message: sentences.filter(Boolean).join(' '), ...losses }
 }

@@ -73,7 +73,7 @@ async function requireCopied(file: OpenFile, { path, sha256 }: Entry, { call, co
   )
   const content = steadyBytes(file, call.signal)
   if ((await (isIntact ? sha256Of(content) : copies.put(content))) !== sha256) throw changing(path)
-  if (!isIntact) await copies.commit(() => {})
+  if (!isIntact) copies.commit(() => {})
 }
 
 async function* contentOf(

@@ -1,3 +1,4 @@
+import type { Stats } from 'node:fs'
 import { buffer } from 'node:stream/consumers'
 import { promisify } from 'node:util'
 import { gunzip, gzip } from 'node:zlib'
@@ -40,6 +41,9 @@ export interface Snapshot {
   entries: Entry[]
   leftOut: LeftOut[]
   incomplete: string | null
+  secretCount?: number
+  /** A file that was written later may be held as it was before. */
+  begunAt?: number
 }
 
 export async function saveSnapshot(snapshot: Snapshot, { copies }: Work): Promise<string> {
@@ -52,6 +56,11 @@ export async function loadSnapshot(
 ): Promise<Snapshot> {
   const packed = await buffer(copies.read(snapshot_sha256, `the list of files of ${checkpoint_id}`, call.signal))
   return JSON.parse(String(await promisify(gunzip)(packed)))
+}
+
+/** No user can set a file's change time, so `touch` and `cp -p` hide nothing. */
+export function stampOf({ ino, size, ctimeMs, nlink }: Stats): string {
+  return [ino, size, ctimeMs, nlink].join(':')
 }
 
 export function byPath<Item extends { path: string }>(items: Item[]): Map<string, Item> {

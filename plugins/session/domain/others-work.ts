@@ -1,0 +1,99 @@
+import { join, relative, resolve } from 'node:path'
+import { clip, type Session, type SessionSummary } from 'labhost'
+import { type FileUse, isFinished } from 'labhost/plugins/kernel/contract'
+import type { Context } from '../needs.ts'
+import type { Overlap, Revert } from '../records.ts'
+import { type Plan, pathsListed } from './plan.ts'
+
+const usesPerPage = 5000
+const pathsTold = 20
+
+/** What the sessions that share a workspace, or a part of it, have done there since a checkpoint. */
+export class OthersWork {
+  readonly #context: Context
+  readonly #session: Session
+  readonly #since: number
+  readonly #neighbours: SessionSummary[]
+
+  constructor(context: Context, session: Session, since: number) {
+    this.#context = context
+    this.#session = session
+    this.#since = since
+    this.#neighbours = context.host
+      .sessions()
+      .filter(({ id, workspace }) => id !== session.id && overlap(workspace, session.workspace))
+  }
+
+  describe(plan: Plan): Overlap {
+    return { written_by_others: this.#written(plan).slice(0, pathsListed), busy_sessions: this.#busy() }
+  }
+
+  tell(plan: Plan, { undo_checkpoint_id }: Revert): void {
+    const { host, secrets } = this.#context
+    const session = this.#session
+    const [written, busy] = [this.#written(plan), this.#busy()]
+    for (const { id, workspace } of this.#neighbours) {
+      const isBusy = busy.includes(id)
+      const concerned = isBusy ? plan.steps : written.filter(({ sessions }) => sessions.includes(id))
+      const paths = concerned.map(({ path }) => relative(workspace, join(session.workspace, path)))
+      if (paths.length === 0) continue
+      const message =
+        `The session ${session.id}, which shares this workspace, reverted files that you ` +
+        `${isBusy ? 'may have ' : ''}changed: ${listPaths(paths)}. ` +
+        `It can bring them back with session_revert("${undo_checkpoint_id}").`
+      host.notify(id, { kind: 'reverted_by_another', message: secrets.mask(session, message) })
+    }
+  }
+
+  #written({ steps }: Plan): Overlap['written_by_others'] {
+    if (this.#neighbours.length === 0) return []
+    const session = this.#session
+    const inCells = this.#writersInCells()
+    return steps.flatMap(({ path }) => {
+      const throughHost = this.#context.needs.authors?.since(session, path, this.#since) ?? []
+      const writers = new Set([...throughHost, ...(inCells.get(join(session.workspace, path)) ?? [])])
+      writers.delete(session.id)
+      return writers.size > 0 ? { path, sessions: [...writers].sort() } : []
+    })
+  }
+
+  /** By absolute path. */
+  #writersInCells(): Map<string, Set<string>> {
+    const writes = [this.#session, ...this.#neighbours].flatMap(({ id, workspace }) =>
+      this.#writesOf(id).map((use) => ({ ...use, writer: id, path: resolve(workspace, use.path) })),
+    )
+    // A kernel also sees what another writes while its own cell runs.
+    const accountedFor = new Set(writes.flatMap(({ is_certain, stamp }) => (is_certain && stamp) || []))
+    const writers = new Map<string, Set<string>>()
+    for (const { path, writer, is_certain, stamp } of writes)
+      if (is_certain || !accountedFor.has(stamp ?? '')) writers.set(path, (writers.get(path) ?? new Set()).add(writer))
+    return writers
+  }
+
+  #writesOf(sessionId: string): FileUse[] {
+    const writes: FileUse[] = []
+    for (;;) {
+      const filter = { access: 'write', before: writes.at(-1)?.id } as const
+      const page = this.#context.needs.kernels.fileUses(sessionId, filter, usesPerPage)
+      const recent = page.filter(({ at }) => at >= this.#since)
+      writes.push(...recent)
+      if (recent.length < usesPerPage) return writes
+    }
+  }
+
+  #busy(): string[] {
+    const { kernels } = this.#context.needs
+    return this.#neighbours
+      .filter(({ id, owner }) => owner !== null && kernels.outline(id).some(({ status }) => !isFinished(status)))
+      .map(({ id }) => id)
+  }
+}
+
+function overlap(a: string, b: string): boolean {
+  return `${a}/`.startsWith(`${b}/`) || `${b}/`.startsWith(`${a}/`)
+}
+
+function listPaths(paths: string[]): string {
+  const named = paths.slice(0, pathsTold).map((path) => JSON.stringify(clip(path, 200)))
+  return named.join(', ') + (paths.length > pathsTold ? ` and ${paths.length - pathsTold} more` : '')
+}
