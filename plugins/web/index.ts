@@ -50,8 +50,15 @@ export default definePlugin({
           const truncated = end < whole.length
           if (truncated)
             call.notice('truncated', `The page has ${whole.length} characters. Pass offset=${end} for more.`)
-          const provenance = page.provenance()
-          return { content, status: provenance.status, truncated, next_offset: truncated ? end : null, provenance }
+          const [provenance, warnings] = [page.provenance(), page.warnings()]
+          return {
+            content,
+            status: provenance.status,
+            truncated,
+            next_offset: truncated ? end : null,
+            provenance,
+            warnings,
+          }
         }),
 
       download: {
@@ -61,10 +68,10 @@ export default definePlugin({
           const aliases = [file.target ?? path, ...(file.aliases ?? [])]
           return { target: domainOf({ url }), aliases, needsPerson: file.needsPerson }
         },
-        handle: ({ url, path }, call) =>
+        handle: ({ url, path, overwrite }, call) =>
           retrieve(url, call, fileLimits, async (file) => {
-            const written = await files.write(call, path, fileContent(file, path))
-            return { ...written, provenance: file.provenance() }
+            const written = await files.write(call, path, fileContent(file, path), { overwrite })
+            return { ...written, provenance: file.provenance(), warnings: file.warnings() }
           }),
       },
 

@@ -13,8 +13,10 @@ const Provenance = z.object({
 })
 export type Provenance = z.output<typeof Provenance>
 
+const warnings = z.array(z.string()).describe('What could not be checked.')
+
 export function domainOf(input: { url: string }): string {
-  return new URL(input.url).hostname.replace(/\.$/, '')
+  return new URL(input.url).hostname.replace(/^\[|\]$|\.+$/g, '')
 }
 
 const reachesOut = { effect: 'network', default: 'allow', group: 'web', untrusted: true, target: domainOf } as const
@@ -31,6 +33,7 @@ export const methods = {
       truncated: z.boolean(),
       next_offset: z.int().nullable().describe('Where the rest begins, if the content was cut.'),
       provenance: Provenance,
+      warnings,
     }),
     policy: reachesOut,
   }),
@@ -40,15 +43,19 @@ export const methods = {
     summary: 'Save the file at a URL in the workspace.',
     description: 'The file appears whole or not at all. A web page is saved only under a name that ends in .html.',
     example: 'host.web_download("https://files.rcsb.org/download/1CRN.cif", "1crn.cif")',
-    input: z.strictObject({ url, path: z.string().min(1).max(4096) }),
-    output: z.object({ path: z.string(), bytes: z.int(), sha256: z.string(), provenance: Provenance }),
+    input: z.strictObject({
+      url,
+      path: z.string().min(1).max(4096),
+      overwrite: z.boolean().default(false).describe('Replace a different file that is already at the path.'),
+    }),
+    output: z.object({ path: z.string(), bytes: z.int(), sha256: z.string(), provenance: Provenance, warnings }),
     policy: { ...reachesOut, guarded: true },
     timeout: 6 * 3600,
   }),
 
   requestAccess: defineMethod({
     name: 'request_network_access',
-    summary: "Ask the operator to add a domain, with its subdomains, to this session's network allowlist.",
+    summary: 'Ask the operator to open a domain, with its subdomains, to this session.',
     example: 'host.request_network_access("zenodo.org", reason="to download the counts")',
     input: z.strictObject({
       domain: z.string().max(2048).transform(toDomain).pipe(z.string('expected a domain, such as example.org')),

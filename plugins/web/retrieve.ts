@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto'
 import { type Call, Countdown, HostError, messageOf } from 'labhost'
+import { EndCheck } from 'labhost/plugins/files/contract'
 import type { Provenance } from './methods.ts'
 
 interface Limits {
@@ -16,12 +17,14 @@ export interface Retrieval {
   body: AsyncIterable<Uint8Array>
   /** For when the body has been read. */
   provenance(): Provenance
+  /** The same. The caller is given each as a notice too. */
+  warnings(): string[]
 }
 
 /** Hands `use` a successful response, and closes the connection afterwards. Any other response throws. */
 export async function retrieve<Result>(
   url: string,
-  { egress }: Call,
+  { egress, notice }: Call,
   { maxBytes, remedy, stallSeconds }: Limits,
   use: (retrieval: Retrieval) => Promise<Result>,
 ): Promise<Result> {
@@ -29,12 +32,12 @@ export async function retrieve<Result>(
   const connection = new AbortController()
   const tooLarge = new HostError('too_large', `The body from ${host} is over ${maxBytes} bytes. ${remedy}`)
 
-  async function awaitUpstream<Value>(pending: Promise<Value>): Promise<Value> {
+  async function awaitUpstream<Value>(begin: (patience: Countdown) => Promise<Value>): Promise<Value> {
     const patience = new Countdown(stallSeconds, () =>
       connection.abort(new HostError('timeout', `${host} sent nothing for ${stallSeconds} s. Try again later.`)),
     )
     try {
-      return await pending
+      return await begin(patience)
     } catch (error) {
       if (error instanceof HostError) throw error
       throw new HostError(
@@ -49,7 +52,9 @@ export async function retrieve<Result>(
   try {
     // With compression on, a server may label a .gz file so that it arrives unpacked.
     const headers = { 'accept-encoding': 'identity' }
-    const response = await awaitUpstream(egress.fetch(url, { headers, signal: connection.signal }))
+    const response = await awaitUpstream((patience) =>
+      egress.fetch(url, { headers, signal: connection.signal, onWait: () => patience.pause() }),
+    )
     const { status } = response
     const reader = response.body?.getReader()
     if (!reader || ![200, 203].includes(status)) throw refusal(host, status)
@@ -59,7 +64,7 @@ export async function retrieve<Result>(
     let bytes = 0
     const body = async function* (): AsyncIterable<Uint8Array> {
       while (true) {
-        const { done, value } = await awaitUpstream(reader.read())
+        const { done, value } = await awaitUpstream(() => reader.read())
         if (done) return
         bytes += value.length
         if (bytes > maxBytes) throw tooLarge
@@ -68,10 +73,15 @@ export async function retrieve<Result>(
       }
     }
     const contentType = response.headers.get('content-type')
+    const end = new EndCheck(response.headers, new URL(response.url).pathname)
     return await use({
       url: response.url,
       contentType,
-      body: body(),
+      body: end.watch(body()),
+      warnings() {
+        for (const warning of end.warnings) notice('web_warning', warning)
+        return end.warnings
+      },
       provenance: () => ({
         url: response.url,
         requested_url: url,

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto'
 import { once } from 'node:events'
-import { readdirSync, readFileSync } from 'node:fs'
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { createServer, type ServerResponse } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { join } from 'node:path'
@@ -14,6 +14,8 @@ const page = Buffer.from(
   '<!doctype html><meta charset=windows-1252><script>hidden()</script><h1>Caf\xe9</h1><p>10<sup>3</sup> <a href=next>on</a><table><tr><th>a<th>b<tr><td>1<td>2</table>',
   'latin1',
 )
+const unsized = (response: ServerResponse) =>
+  Object.assign(response, { useChunkedEncodingByDefault: false }).writeHead(200)
 const routes: Record<string, (response: ServerResponse) => unknown> = {
   '/page': (response) => response.end(page),
   '/moved': (response) => response.writeHead(302, { location: '/page' }).end(),
@@ -24,6 +26,8 @@ const routes: Record<string, (response: ServerResponse) => unknown> = {
   '/nested': (response) => response.end(`<html>${'<div>'.repeat(100_000)}`),
   '/stall': (response) => response.write('a'),
   '/cut': (response) => response.writeHead(200, { 'content-length': 9 }).write('abc', () => response.destroy()),
+  '/unsized.fasta': (response) => unsized(response).end('>P1\nMRPS'),
+  '/half.json': (response) => unsized(response).end('{"rows": [1, 2'),
   '/busy': (response) => response.writeHead(429).end('Slow down'),
   '/broken': (response) => response.writeHead(503).end('Sorry'),
 }
@@ -57,6 +61,7 @@ test.each([
   ['/busy', 'rate_limited'],
   ['/broken', 'upstream_error'],
   ['/cut', 'upstream_error'],
+  ['/half.json', 'upstream_error'],
   ['/empty', 'upstream_error'],
   ['/huge', 'too_large'],
   ['/stall', 'timeout'],
@@ -73,6 +78,24 @@ test('a file is saved byte for byte, and a page only as a page', async () => {
   await expect(download('/binary', '../a')).rejects.toMatchObject({ code: 'denied' })
   expect(await download('/page', 'new/a.html')).toMatchObject({ path: 'new/a.html', sha256: hash('sha256', page) })
   expect(readFileSync(join(host.workspace, 'new/a.html'))).toEqual(page)
+})
+
+test("a download replaces a user's file only if told to, or if nothing would change", async () => {
+  const own = await testHost({ plugins, egress })
+  const file = join(own.workspace, 'a.txt')
+  const download = (more = {}) => own.call('web_download', { url: `${origin}/long`, path: 'a.txt', ...more })
+  writeFileSync(file, 'mine')
+  await expect(download()).rejects.toMatchObject({ code: 'conflict', message: expect.stringContaining('overwrite') })
+  expect(readFileSync(file, 'utf8')).toBe('mine')
+  await download({ overwrite: true })
+  expect(readFileSync(file, 'utf8')).toBe('a'.repeat(600))
+  expect(await download()).toMatchObject({ bytes: 600, warnings: [] })
+})
+
+test('a body with no length, in a format that does not mark its end, is said to be unchecked', async () => {
+  const unchecked = { warnings: [expect.stringContaining('could not be checked')] }
+  expect(await fetchPath('/unsized.fasta')).toMatchObject(unchecked)
+  expect(await host.call('web_download', { url: `${origin}/unsized.fasta`, path: 'a.fa' })).toMatchObject(unchecked)
 })
 
 test('a page that ties up the parser is given up on', async () => {

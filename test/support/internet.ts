@@ -1,20 +1,39 @@
 import { execFileSync, spawn } from 'node:child_process'
+import dns from 'node:dns'
 import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
 import type { RequestListener } from 'node:http'
 import { createServer } from 'node:https'
-import { connect } from 'node:net'
+import { syncBuiltinESMExports } from 'node:module'
+import { connect, isIP } from 'node:net'
 import { join } from 'node:path'
-import { onTestFinished } from 'vitest'
+import { onTestFinished, vi } from 'vitest'
 import { tempFolder } from './host.ts'
 import { loopbackServer } from './loopback.ts'
 
 /** Clears the variables through which the machine that runs the tests names a proxy. */
-export const noProxy = Object.fromEntries(
+const noProxy = Object.fromEntries(
   ['http', 'https', 'ftp', 'no'].flatMap((name) =>
     [`${name}_proxy`, `${name.toUpperCase()}_PROXY`].map((key) => [key, '']),
   ),
 )
+
+/** Keeps look-ups from leaving the machine, and returns the names that were tried. Only `local` ones resolve, to loopback. */
+export function ownResolver(local: string[] = []) {
+  const lookedUp: string[] = []
+  const { lookup } = dns
+  const spy = vi.spyOn(dns, 'lookup').mockImplementation((name, options, done) => {
+    lookedUp.push(name)
+    if (isIP(name) || [...local, 'localhost'].includes(name)) lookup(isIP(name) ? name : '127.0.0.1', options, done)
+    else process.nextTick(done, Object.assign(new Error(`getaddrinfo ENOTFOUND ${name}`), { code: 'ENOTFOUND' }))
+  })
+  syncBuiltinESMExports()
+  onTestFinished(() => {
+    spy.mockRestore()
+    syncBuiltinESMExports()
+  })
+  return lookedUp
+}
 
 const namesItself: RequestListener = ({ headers }, response) => void response.end(`from ${headers.host}`)
 
@@ -24,6 +43,7 @@ const namesItself: RequestListener = ({ headers }, response) => void response.en
  */
 export async function internet(listener = namesItself, ports: (port: number) => number | undefined = () => undefined) {
   const reached: string[] = []
+  const lookedUp = ownResolver()
   const site = await loopbackServer(listener)
   const proxy = await loopbackServer((request, response) => {
     const { host, pathname, search } = new URL(request.url)
@@ -38,7 +58,7 @@ export async function internet(listener = namesItself, ports: (port: number) => 
     server.on('error', () => client.destroy()).pipe(client)
     onTestFinished(() => void client.destroy())
   })
-  return { reached, env: { ...noProxy, HTTP_PROXY: proxy.url, HTTPS_PROXY: proxy.url } }
+  return { reached, lookedUp, env: { ...noProxy, HTTP_PROXY: proxy.url, HTTPS_PROXY: proxy.url } }
 }
 
 /** The same with HTTPS for one name, and the variables that make programs trust it. */
