@@ -2,6 +2,7 @@ import { hash } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
 import { and, eq, type SQL } from 'drizzle-orm'
 import { type Call, definePlugin, didYouMean, HostError } from 'labhost'
+import { kernels } from 'labhost/plugins/kernel/contract'
 import { type Endpoint, methods, type Spec } from './methods.ts'
 import { allocatePort, isAllocated } from './ports.ts'
 import { probe } from './probe.ts'
@@ -13,6 +14,7 @@ export default definePlugin({
   apiVersion: 1,
   summary: 'A record of model servers, and whether they answer.',
   methods,
+  needs: { kernels },
   migrations,
 
   scrub({ db, session, mask }) {
@@ -24,7 +26,7 @@ export default definePlugin({
     }
   },
 
-  activate({ db, secrets }) {
+  activate({ db, secrets, needs }) {
     const shownTo = new WeakMap<Call, Spec>()
 
     const all = ({ session }: Call): Row[] =>
@@ -89,8 +91,8 @@ export default definePlugin({
 
       async probe({ name }, call) {
         const { spec, project } = find(call, name)
-        const ownPort = spec.port && isAllocated(db, project, spec.port) ? spec.port : undefined
-        const { ready, detail } = await probe(call.egress, spec, ownPort)
+        const isOwnPort = spec.port !== null && isAllocated(db, project, spec.port)
+        const { ready, detail } = await probe(call, needs.kernels, spec, isOwnPort)
         const row = find(call, name)
         const isCurrent = isDeepStrictEqual(row.spec, spec)
         const { status } = isCurrent ? change(row, { status: ready ? 'live' : 'starting' }) : toEndpoint(row)

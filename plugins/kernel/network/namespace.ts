@@ -5,6 +5,8 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { systemCalls } from './sockets.ts'
 
 const pollMs = 2
+/** A kernel in a long C call answers nothing until it returns. */
+const patienceMs = 1000
 
 /** Sockets inside a sandbox's network namespace. Its Python makes them, and hands them over on a Unix socket. */
 export class Namespace {
@@ -25,9 +27,12 @@ export class Namespace {
   }
 
   /** A connection to a port of its loopback, if something listens there. */
-  connect(port: number): Promise<Socket | undefined> {
+  async connect(port: number): Promise<Socket | undefined> {
     this.#channel?.write(`${port}\n`)
-    return this.#receive((fd) => new Socket({ fd, readable: true, writable: true }))
+    const answer = this.#receive((fd) => new Socket({ fd, readable: true, writable: true }).on('error', () => {}))
+    const socket = await Promise.race([answer, sleep(patienceMs, undefined, { ref: false })])
+    if (!socket) void answer.then((late) => late?.destroy())
+    return socket
   }
 
   close(): void {
