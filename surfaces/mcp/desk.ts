@@ -66,7 +66,8 @@ export class Desk {
 
   #attach(connection: Connection, id: string): Promise<void> {
     const forget = (): void => void this.#attachments.delete(id)
-    setMaxListeners(0, this.#presence.signal)
+    // Each session listens. In Node 20, fetch fails on a signal whose limit is 0.
+    setMaxListeners(Number.POSITIVE_INFINITY, this.#presence.signal)
     const attachment =
       this.#attachments.get(id) ?? connection.attach(id, { signal: this.#presence.signal, onLost: forget })
     this.#attachments.set(id, attachment)
