@@ -1,11 +1,13 @@
 import { type Assessment, type Call, clip, escapeGlob, HostError, maskSecrets, type Secrets } from 'labhost'
+import type { Kernels } from 'labhost/plugins/kernel/contract'
 import { findHazard } from './checks/hazards.ts'
 import { findOrigins, findSecretName } from './checks/mentions.ts'
 import { display } from './display.ts'
 import { fileWrittenBy, isSubstitution, Script } from './script.ts'
 
 /** Refuses what no rule may allow, and describes the rest for the rules. */
-export function assess(command: string, { session, egress }: Call, secrets: Secrets): Assessment {
+export async function assess(command: string, call: Call, secrets: Secrets, kernels: Kernels): Promise<Assessment> {
+  const { session, egress } = call
   if (!command.trim() || command.includes('\0')) {
     throw new HostError('invalid_input', 'The command is empty, or holds a NUL character.')
   }
@@ -15,7 +17,7 @@ export function assess(command: string, { session, egress }: Call, secrets: Secr
     findHazard(script) ??
     (secretName && `names a secret file, "${clip(maskSecrets(secretName), 200)}" (pass keys with host.credentials)`)
   if (hazard) throw new HostError('denied', `The command is refused, because it ${hazard}. No rule can allow that.`)
-  for (const origin of findOrigins(script)) egress.check(origin)
+  for (const origin of findOrigins(script)) if (!(await isOwnServer(origin, call, kernels))) egress.check(origin)
 
   const target = display(command, script, (text) => secrets.mask(session, text))
   const aliases = script.invocations.flatMap(({ program, args, node }) => [
@@ -31,6 +33,15 @@ export function assess(command: string, { session, egress }: Call, secrets: Secr
     compound,
     patterns: compound ? [] : prefixesOf(target),
   }
+}
+
+/** A kernel's loopback is its own, so a server that it runs there is none of the network rules' business. */
+async function isOwnServer(origin: string, call: Call, kernels: Kernels): Promise<boolean> {
+  const { hostname, port } = new URL(origin)
+  if (!port || !['localhost', '127.0.0.1'].includes(hostname)) return false
+  const server = await kernels.connectToServer(call, Number(port))
+  server?.socket.destroy()
+  return server?.isInOwnKernel ?? false
 }
 
 /** `echo *` was meant to cover neither a second command nor `echo x > file`. */

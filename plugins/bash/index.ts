@@ -1,4 +1,5 @@
 import { definePlugin, z } from 'labhost'
+import { kernels } from 'labhost/plugins/kernel/contract'
 import { bashEvidence } from './contract.ts'
 import { methods } from './methods.ts'
 import { findReceipts, recordReceipt, scrubReceipts, sha256 } from './receipts.ts'
@@ -15,12 +16,13 @@ export default definePlugin({
     maxOutstanding: z.int().positive().max(1024).default(1024),
   }),
   methods,
+  needs: { kernels },
   provides: { evidence: bashEvidence },
   migrations,
   python: new URL('bash.py', import.meta.url),
   scrub: scrubReceipts,
 
-  async activate({ db, options, secrets, settings, keepAlive, onDispose, onSessionEnd }) {
+  async activate({ db, needs, options, secrets, settings, keepAlive, onDispose, onSessionEnd }) {
     const { assess } = await import('./assess.ts')
     const { howFailureCanHide } = await import('./checks/hidden-failure.ts')
     const tickets = new Tickets(options, keepAlive)
@@ -31,7 +33,7 @@ export default definePlugin({
       bash: {
         async guard({ command, workdir, timeout }, call) {
           await resolveWorkdir(workdir, call.session, settings)
-          const assessment = assess(command, call, secrets)
+          const assessment = await assess(command, call, secrets, needs.kernels)
           return { ...assessment, shown: { command: assessment.target, workdir, timeout } }
         },
         async handle({ command, timeout, ...input }, call) {
