@@ -36,7 +36,7 @@ export function activate(plugin: PluginContext<Options, typeof needs>): Activate
   }
 
   return {
-    artifactStore: storeOver(context),
+    artifactStore: storeOver(context, handouts),
 
     saveArtifact: {
       guard: assessRead,

@@ -18,6 +18,11 @@ export const Version = z.object({
 })
 export type Version = z.output<typeof Version>
 
+export interface StoredVersion extends Version {
+  /** The `fileStamp` of the file that it was saved from. Null if it came from none. */
+  stamp: string | null
+}
+
 /** An answer from outside, such as a database search. */
 export const Retrieval = z.object({
   database: z.string(),
@@ -77,9 +82,11 @@ export interface ArtifactStore {
   /** Saves a workspace file, by default under its path. No input is inferred. */
   saveFile(call: Call, path: string, details?: FileDetails): Promise<Version>
   /** The session's newest version that matches. Another session's is never found. */
-  find(session: Session, filter: VersionFilter): Version | undefined
+  find(session: Session, filter: VersionFilter): StoredVersion | undefined
   /** The session's versions that match, oldest first. */
-  list(session: Session, filter?: VersionFilter): Version[]
+  list(session: Session, filter?: VersionFilter): StoredVersion[]
+  /** The id of the version that `artifact_path` copied to this path. */
+  copiedTo(session: Session, path: string): string | undefined
   /** A version's bytes. If they do not match its checksum, it throws in place of giving the last chunk. */
   open(session: Session, versionId: string): AsyncIterable<Uint8Array>
   /**

@@ -31,7 +31,7 @@ export async function materialise(context: Context, call: Call, request: Request
   const { snapshots, needs } = context
   const { original, name } = planCopy(context, call, request)
   const { version_id, session_id, filename, checksum, content_type } = original
-  await needs.files.write(call, name, snapshots.read(call.session, original), { exclusive: true })
+  await needs.files.write(call, name, snapshots.read(call.session, original), { exclusive: true, isCopy: true })
   try {
     const source = { materialised_from: { version_id, session_id, filename }, original_source: original.source }
     const inputs = new Map<string, Basis>([[version_id, 'materialised']])

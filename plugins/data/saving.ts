@@ -6,6 +6,7 @@ import { Inference } from './lineage/inference.ts'
 import type { Basis } from './methods/lineage.ts'
 import { digest, withFile } from './store/bytes.ts'
 import { cellOf, type ReceiptDetails } from './store/catalog.ts'
+import type { Handouts } from './store/handouts.ts'
 import { artifactName, nameOfFile } from './store/names.ts'
 import { complete, type Description, type Keeping, take } from './store/record.ts'
 import type { VersionRow } from './tables.ts'
@@ -96,7 +97,7 @@ export function noteReceipt({ catalog }: Context, call: Call, details: ReceiptDe
   if (call.caller.generation !== undefined) catalog.addReceipt(call, details, call.caller.generation)
 }
 
-export function storeOver(context: Context): ArtifactStore {
+export function storeOver(context: Context, handouts: Handouts): ArtifactStore {
   const { catalog, snapshots } = context
   return {
     async save(call, content, details) {
@@ -113,6 +114,7 @@ export function storeOver(context: Context): ArtifactStore {
       saveFile(context, call, path, { ...declared(context, call, details), checksum: details.checksum }, 'shared'),
     find: (session, filter) => catalog.find(session.id, filter),
     list: (session, filter) => catalog.list(session.id, filter),
+    copiedTo: (session, path) => handouts.versionAt(session, path),
     async *open(session, versionId) {
       for await (const chunk of snapshots.read(session, catalog.version(session, versionId))) yield Buffer.from(chunk)
     },

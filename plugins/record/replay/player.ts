@@ -131,7 +131,9 @@ async function placeInputs(
   }
   for (const { path, sha256, executable } of inputs) {
     const mode = executable ? 0o755 : 0o644
-    await files.write(call, folders.toReplayed(path), crate.archive.content(sha256), { mode }).catch(noteFailure(path))
+    await files
+      .write(call, folders.toReplayed(path), crate.archive.content(sha256), { mode, isCopy: true })
+      .catch(noteFailure(path))
   }
 }
 

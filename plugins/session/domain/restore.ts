@@ -47,7 +47,12 @@ async function take({ path, now, wanted }: Step, work: Work): Promise<void> {
     if (replaced) await requireCopied(replaced, now, work)
     else await files.removeEmptyFolder(call, path)
 
-    if (wanted) await files.write(call, path, contentOf(wanted, replaced, work), { mode: wanted.mode, exclusive: !now })
+    if (wanted)
+      await files.write(call, path, contentOf(wanted, replaced, work), {
+        mode: wanted.mode,
+        exclusive: !now,
+        isCopy: true,
+      })
     else if (replaced) await requireSteady(replaced).then(() => files.remove(call, path))
   } finally {
     await replaced?.handle.close()
