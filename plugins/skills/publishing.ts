@@ -1,6 +1,14 @@
-import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
-import { type Call, type Guarded, HostError, type Implementation, type Method, waitForLock, type z } from 'labhost'
+import {
+  type Call,
+  type Guarded,
+  HostError,
+  type Implementation,
+  type Method,
+  makeFolder,
+  waitForLock,
+  type z,
+} from 'labhost'
 import { requireAuthority } from './authority.ts'
 import type { Library } from './library.ts'
 import type { Origin, publishingMethods, Scope } from './methods.ts'
@@ -36,7 +44,7 @@ export function publishing(library: Library, gate: SidecarGate): Implementation<
       },
       async handle(input, call) {
         const folder = join(settings.dataDir, 'skills')
-        mkdirSync(folder, { recursive: true })
+        makeFolder(folder)
         const lock = await waitForLock(join(folder, 'lock'), call.signal)
         try {
           const { subject, carryOut } = plan(input, call)

@@ -1,6 +1,7 @@
 import { closeSync, constants, fstatSync, openSync, type Stats, statSync } from 'node:fs'
 import { type FileHandle, open } from 'node:fs/promises'
 import { basename, dirname } from 'node:path'
+import { syncToDisk } from 'labhost'
 import { below, errnoOf } from '../rules/paths.ts'
 import { explaining, refusal } from './failures.ts'
 import type { At, System } from './system.ts'
@@ -98,6 +99,7 @@ export class Disk {
       this.at(place, (at) => {
         requirePlainFile(this.system.stat(at), place.name)
         this.system.unlink(at)
+        syncToDisk(at[0])
       }),
     )
   }
@@ -105,7 +107,10 @@ export class Disk {
   removeEmptyFolder(place: Place): boolean {
     return explaining(place.name, () => {
       try {
-        this.at(place, (at) => this.system.rmdir(at))
+        this.at(place, (at) => {
+          this.system.rmdir(at)
+          syncToDisk(at[0])
+        })
         return true
       } catch (error) {
         if (['ENOTEMPTY', 'EEXIST', 'ENOTDIR', 'ENOENT', 'EINVAL', 'EBUSY'].includes(errnoOf(error) ?? '')) return false
@@ -117,6 +122,7 @@ export class Disk {
   #ensureFolder(at: At): void {
     try {
       this.system.mkdir(at)
+      syncToDisk(at[0])
     } catch (error) {
       if (errnoOf(error) !== 'EEXIST') throw error
     }

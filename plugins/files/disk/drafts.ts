@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import type { Session } from 'labhost'
+import { makeFolder, type Session } from 'labhost'
 
 interface DraftNote {
   name: string
@@ -12,7 +12,7 @@ interface DraftNote {
 export function noteDraft(session: Session, path: string): DraftNote {
   const name = `.labhost-${randomUUID()}.tmp`
   const note = join(notesOf(session), name)
-  mkdirSync(dirname(note), { recursive: true })
+  makeFolder(dirname(note))
   writeFileSync(note, path)
   return { name, forget: () => rmSync(note, { force: true }) }
 }

@@ -11,8 +11,8 @@ const explanations: Record<string, [ErrorCode, string]> = {
   EACCES: ['denied', "is closed to the host's user by its permissions. Its owner can change them."],
 }
 
-export function refusal(code: ErrorCode, path: string, reason: string): HostError {
-  return new HostError(code, `"${clip(path, 300)}" ${reason}`)
+export function refusal(code: ErrorCode, path: string, reason: string, cause?: unknown): HostError {
+  return new HostError(code, `"${clip(path, 300)}" ${reason}`, { cause })
 }
 
 /** Words a system error for the caller. Node's own message would name a descriptor, not the file. */
@@ -21,7 +21,7 @@ export function explain(error: unknown, path: string): unknown {
   const known = explanations[errno]
   if (known) return refusal(known[0], path, known[1])
   const description = [...getSystemErrorMap().values()].find(([name]) => name === errno)?.[1]
-  return description ? refusal('failed', path, `could not be used: ${description}.`) : error
+  return description ? refusal('failed', path, `could not be used: ${description}.`, error) : error
 }
 
 export function explaining<Value>(path: string, work: () => Value): Value {

@@ -2,13 +2,13 @@ import { createHash } from 'node:crypto'
 import { closeSync, constants, type Stats } from 'node:fs'
 import type { FileHandle } from 'node:fs/promises'
 import { dirname } from 'node:path'
-import type { Call } from 'labhost'
+import { type Call, syncToDisk } from 'labhost'
 import type { WriteOptions, Written } from '../contract.ts'
 import { errnoOf } from '../rules/paths.ts'
 import { type Disk, type Place, requirePlainFile } from './disk.ts'
 import { noteDraft } from './drafts.ts'
 import { explain, explaining, refusal } from './failures.ts'
-import type { At } from './system.ts'
+import type { At, System } from './system.ts'
 
 const { O_WRONLY, O_CREAT, O_EXCL, O_NOFOLLOW } = constants
 const longestName = 255
@@ -48,13 +48,31 @@ async function publishAs(draftName: string, disk: Disk, place: Place, publicatio
     signal.throwIfAborted()
     explaining(place.name, () => {
       findReplaced(disk, place, publication)
-      // Unlike a rename, a link fails if the name is taken.
-      disk.at(place, (at) => (exclusive ? system.link(draft, at) : system.rename(draft, at)), 'make')
+      disk.at(place, (at) => giveName(system, draft, at, exclusive), 'make')
     })
     return { path: place.name, ...filled }
   } finally {
     discard(disk, draft)
     closeSync(folder)
+  }
+}
+
+function giveName(system: System, draft: At, name: At, exclusive = false): void {
+  if (exclusive) renameIfFree(system, draft, name)
+  else system.rename(draft, name)
+  syncToDisk(name[0])
+}
+
+function renameIfFree(system: System, draft: At, name: At): void {
+  try {
+    // Unlike a rename, a link fails if the name is taken.
+    system.link(draft, name)
+    system.unlink(draft)
+  } catch (error) {
+    // exFAT, SMB and many FUSE mounts have no hard links, so there an empty file claims the name.
+    if (!['EPERM', 'ENOTSUP', 'ENOSYS'].includes(errnoOf(error) ?? '')) throw error
+    closeSync(system.open(name, O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW, 0o600))
+    system.rename(draft, name)
   }
 }
 
@@ -93,7 +111,7 @@ async function fill(
     await handle.writeFile(chunk).catch(reword)
   }
   if (mode !== undefined) await handle.chmod(mode & 0o777).catch(reword)
-  await handle.datasync().catch(reword)
+  await handle.sync().catch(reword)
   return { bytes, sha256: digest.digest('hex') }
 }
 

@@ -154,7 +154,9 @@ export class FolderShelf implements Shelf {
       return work()
     } catch (error) {
       if (error instanceof HostError || !(error instanceof Error) || !codeOf(error)) throw error
-      throw new HostError('failed', `Cannot use ${join(this.path, ...path)}: ${error.message.split(',')[0]}.`)
+      throw new HostError('failed', `Cannot use ${join(this.path, ...path)}: ${error.message.split(',')[0]}.`, {
+        cause: error,
+      })
     }
   }
 }

@@ -1,5 +1,5 @@
 import * as fs from 'node:fs'
-import { HostError } from 'labhost'
+import { HostError, syncToDisk } from 'labhost'
 import type { SkillFile } from './shelf.ts'
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } = fs.constants
@@ -26,7 +26,10 @@ export class PinnedFolder {
   within<Value>(path: readonly string[], work: (folder: PinnedFolder) => Value, { make = false } = {}): Value {
     const [name, ...rest] = path
     if (name === undefined) return work(this)
-    if (make && !this.#stat(name)) fs.mkdirSync(this.#to(name))
+    if (make && !this.#stat(name)) {
+      fs.mkdirSync(this.#to(name))
+      this.#sync()
+    }
     const descriptor = this.#open(name, O_RDONLY | O_DIRECTORY)
     try {
       const folder = new PinnedFolder(canPin ? `/proc/self/fd/${descriptor}` : this.#to(name))
@@ -66,6 +69,8 @@ export class PinnedFolder {
     const descriptor = this.#open(name, O_WRONLY | O_CREAT | O_EXCL, executable ? 0o777 : 0o666)
     try {
       fs.writeFileSync(descriptor, bytes)
+      syncToDisk(descriptor)
+      this.#sync()
     } finally {
       fs.closeSync(descriptor)
     }
@@ -77,6 +82,7 @@ export class PinnedFolder {
 
   rename(from: string, to: string): void {
     fs.renameSync(this.#to(from), this.#to(to))
+    this.#sync()
   }
 
   /** `fs.rm` goes by path names, so a link swapped in could lead it out of the folder. */
@@ -88,6 +94,10 @@ export class PinnedFolder {
       })
       fs.rmdirSync(this.#to(name))
     } else if (stats) fs.unlinkSync(this.#to(name))
+  }
+
+  #sync(): void {
+    syncToDisk(this.#to('.'))
   }
 
   #open(name: string, flags: number, mode?: number): number {
