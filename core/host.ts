@@ -10,7 +10,7 @@ import type { AuditFilter, AuditRow } from './runtime/audit.ts'
 import type { Engine } from './runtime/engine.ts'
 import type { HostEvent } from './runtime/events.ts'
 import type { FrameRequest } from './runtime/frames.ts'
-import { networkFileSystemWarning } from './store/open.ts'
+import { isLocal } from './store/file-system.ts'
 import { version } from './version.ts'
 
 export interface PluginSummary {
@@ -68,7 +68,7 @@ export function hostOver(engine: Engine, surface: string, surfaces: readonly Sur
     },
     createToken: (request) => engine.tokens.create(request),
     listTokens: () => engine.tokens.list(),
-    revokeToken: (id) => engine.tokens.revoke(id),
+    revokeToken: (id) => engine.store.room.urgently(() => engine.tokens.revoke(id)),
     listPlugins: () => summarisePlugins(engine),
     audit: (filter) => engine.audit.rows(filter),
     storedEvents: (idOrName) => engine.events.stored(engine.sessions.find(localOperator, idOrName).id),
@@ -125,16 +125,15 @@ async function preflight(engine: Engine): Promise<string[]> {
 }
 
 async function diagnose(engine: Engine): Promise<Finding[]> {
-  const { settings, store } = engine
+  return [diagnoseStore(engine), ...(await askPlugins(engine, 'preflight')), ...(await askPlugins(engine, 'diagnose'))]
+}
+
+function diagnoseStore({ settings: { dataDir }, store }: Engine): Finding {
   const integrity = store.$client.pragma('quick_check(1)', { simple: true })
-  const warning = networkFileSystemWarning(settings.dataDir)
-  return [
-    integrity === 'ok'
-      ? { status: warning ? 'warning' : 'ok', subject: 'store', message: warning ?? settings.dataDir }
-      : { status: 'problem', subject: 'store', message: `The store in ${settings.dataDir} is damaged: ${integrity}` },
-    ...(await askPlugins(engine, 'preflight')),
-    ...(await askPlugins(engine, 'diagnose')),
-  ]
+  const problem = integrity === 'ok' ? store.trouble()?.message : `The store is damaged: ${integrity}`
+  if (problem) return { status: 'problem', subject: 'store', message: `${dataDir}: ${problem}` }
+  const shared = ', which other machines may share, so one at a time can use it. A local disk is faster.'
+  return { status: 'ok', subject: 'store', message: isLocal(dataDir) ? dataDir : dataDir + shared }
 }
 
 async function askPlugins({ registry, settings }: Engine, check: 'preflight' | 'diagnose'): Promise<Finding[]> {

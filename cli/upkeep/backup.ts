@@ -1,12 +1,16 @@
 import { execFileSync } from 'node:child_process'
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import Sqlite from 'better-sqlite3'
 import { messageOf } from '../../core/api/errors.ts'
 import { realPath, type Settings } from '../../core/config/settings.ts'
+import { newId } from '../../core/ids.ts'
 import { trustedProgram } from '../../core/programs.ts'
 import { sessionFolders } from '../../core/runtime/sessions.ts'
-import { busyMs, storeName } from '../../core/store/open.ts'
+import { claimsFolder } from '../../core/store/machines.ts'
+import { openStore, storeName } from '../../core/store/open.ts'
+import { reserveName } from '../../core/store/reserve.ts'
+import { makeFolder } from '../../core/store/sync.ts'
 import { UsageError } from '../exit.ts'
 import { Copier } from './copy.ts'
 
@@ -16,18 +20,22 @@ interface BackupReport extends Pick<Copier, 'files' | 'bytes' | 'unreadable'> {
 }
 
 /** The store is copied by SQLite, and the locks mean something only to the processes that hold them. */
-const notCopied = [storeName, `${storeName}-wal`, `${storeName}-shm`, 'processes', 'open.lock']
+const notCopied = [
+  ...['', '-wal', '-shm', '-journal'].map((suffix) => storeName + suffix),
+  ...['processes', 'open.lock', claimsFolder, reserveName],
+]
 
 /** Makes a data folder that is as a crash of every host would have left this one. It appears whole, or not at all. */
 export async function backUp(settings: Settings, given: string, excluded: string[]): Promise<BackupReport> {
   const folder = realPath(resolve(given))
   checkRequest(settings.dataDir, folder, excluded)
-  mkdirSync(dirname(folder), { recursive: true })
-  const draft = mkdtempSync(`${folder}.partial-`)
   // No host is started, so that an upgrade's migrations cannot come before its backup.
-  const live = new Sqlite(join(settings.dataDir, storeName), { readonly: true, timeout: busyMs })
+  const live = await openStore(settings, null)
+  const draft = `${folder}.${newId('partial').replace('_', '-')}`
   try {
-    const report = await copyDataFolder(live, settings.dataDir, draft, excluded)
+    makeFolder(dirname(folder))
+    mkdirSync(draft, { mode: 0o700 })
+    const report = await copyDataFolder(live.$client, settings.dataDir, draft, excluded)
     const flush = (path: string): unknown => execFileSync(trustedProgram('sync', settings) ?? '/bin/sync', ['-f', path])
     flush(draft)
     renameSync(draft, folder)

@@ -93,7 +93,7 @@ test('no row of a deleted session stays, in the tape or any other table but the 
 
   age(100, session)
   await gc()
-  expect(tablesThatNameIt()).toEqual(['audit'])
+  expect(tablesThatNameIt()).toEqual(['audit', 'deleted_sessions'])
 })
 
 test("a live host keeps its sessions, its kernels and its spare kernel's folders", async () => {

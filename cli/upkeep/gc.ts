@@ -3,8 +3,9 @@ import { messageOf } from '../../core/api/errors.ts'
 import { localOperator } from '../../core/identity/team.ts'
 import type { Engine } from '../../core/runtime/engine.ts'
 import type { SessionSummary } from '../../core/runtime/sessions.ts'
-import { busyMs, storeBytes } from '../../core/store/open.ts'
-import { audit, sessions } from '../../core/store/tables.ts'
+import { storeBytes } from '../../core/store/open.ts'
+import { shrinkStore } from '../../core/store/shrink.ts'
+import { audit, deletedSessions, sessions } from '../../core/store/tables.ts'
 import { inTurns } from '../../core/store/turns.ts'
 import { UsageError } from '../exit.ts'
 import { Expiry } from './expiry.ts'
@@ -32,8 +33,7 @@ export interface GcReport {
 }
 
 const dayMs = 86_400_000
-const rowsAtOnce = 5000
-const pagesAtOnce = 2000
+const rowsAtOnce = 1000
 
 export async function collectGarbage(engine: Engine, options: GcOptions): Promise<GcReport> {
   const { retention, dataDir } = engine.settings
@@ -44,7 +44,7 @@ export async function collectGarbage(engine: Engine, options: GcOptions): Promis
   const verdicts = sessionDays ? await deleteSessions(engine, Date.now() - sessionDays * dayMs, dryRun) : []
   const gone = verdicts.filter(({ status }) => status === 'deleted').map(({ id }) => id)
   const audit_rows = auditDays ? await deleteAudit(engine, Date.now() - auditDays * dayMs, dryRun && gone) : 0
-  if (!dryRun) await shrinkStore(engine)
+  if (!dryRun) await returnFreePages(engine)
   const store_freed_bytes = dryRun ? null : Math.max(0, sizeBefore - storeBytes(dataDir))
   return { dry_run: dryRun, sessions: verdicts, audit_rows, store_freed_bytes }
 }
@@ -121,28 +121,22 @@ async function deleteAudit({ store }: Engine, cutoff: number, dryRun: false | st
   let deleted = 0
   let from = due.first ?? 0
   await inTurns(() => {
-    deleted += store
-      .delete(audit)
-      .where(and(between(audit.id, from, from + rowsAtOnce), isDue))
-      .run().changes
+    const some = store.delete(audit).where(and(between(audit.id, from, from + rowsAtOnce), isDue))
+    deleted += store.room.deleting(() => some.run().changes)
     from += rowsAtOnce
     return from <= (due.last ?? 0)
   })
+  // Whose a deleted session was is kept only so that its owner can read its rows.
+  const audited = store.selectDistinct({ id: audit.session_id }).from(audit)
+  store.room.deleting(() => store.delete(deletedSessions).where(notInArray(deletedSessions.id, audited)).run())
   return deleted
 }
 
-async function shrinkStore({ store: { $client: sqlite }, processes, log }: Engine): Promise<void> {
-  const read = (pragma: string): number => Number(sqlite.pragma(pragma, { simple: true }))
-  if (read('auto_vacuum') > 0) {
-    await inTurns(() => sqlite.exec(`PRAGMA incremental_vacuum(${pagesAtOnce})`) && read('freelist_count') > 0)
-  } else if (processes.isAlone()) {
-    // A store that was made without it has to be rewritten once, which would lock other hosts out for too long.
-    sqlite.exec('PRAGMA auto_vacuum = INCREMENTAL; VACUUM')
-  } else {
-    log('This store will reuse its free space, but can return it only after a gc with no other host running.')
+async function returnFreePages({ store, processes, log }: Engine): Promise<void> {
+  if (store.$client.pragma('auto_vacuum', { simple: true }) === 0) {
+    // A store that was made without it has to be rewritten once, which takes room and would lock other hosts out.
+    if (processes.isAlone() && !store.trouble()) store.$client.exec('PRAGMA auto_vacuum = INCREMENTAL; VACUUM')
+    else log('This store will reuse its free space, but can return it only after a gc with no other host running.')
   }
-  // Writers wait behind this, so it gives up soon. The file then shrinks at a later checkpoint.
-  sqlite.pragma('busy_timeout = 1000')
-  sqlite.pragma('wal_checkpoint(TRUNCATE)')
-  sqlite.pragma(`busy_timeout = ${busyMs}`)
+  await shrinkStore(store)
 }

@@ -6,13 +6,19 @@ import type { Approval } from '../policy/approval.ts'
 import type { FrameRequest } from '../runtime/frames.ts'
 import type { LogLevel } from '../runtime/log.ts'
 import type { SessionSummary } from '../runtime/sessions.ts'
+import type { Commits } from '../store/commits.ts'
+import type { Room } from '../store/room.ts'
 import type { Caller, Frame, FrameRecord, Notice, Outcome, Session } from './call.ts'
 import type { Guarded, Handler, Method, MethodDescription } from './method.ts'
 import type { Contribution, ExtensionPoint, Need, Resolved, Service } from './refs.ts'
 
 export const apiVersion = 1
 
-export type Database = BetterSQLite3Database
+/** The store. A commit is synced before it returns, and fails on a full disk, unless it is made through these. */
+export type Database = BetterSQLite3Database & {
+  readonly commits: Pick<Commits, 'beforeReply'>
+  readonly room: Pick<Room, 'urgently' | 'eventually'>
+}
 
 type Awaitable<Value> = Value | Promise<Value>
 type Table<Value> = Record<string, Value>
@@ -154,7 +160,7 @@ export interface Plugin<
     contributions<Value>(point: ExtensionPoint<Value>): readonly Contribution<Value>[]
   }): Reach
   /** Rewrites the text that it has stored for a session, when the host learns a secret. It runs without activation. */
-  scrub?(context: { db: Database; session: Session; mask<Value>(value: Value): Value }): void
+  scrub?(context: { db: Database; session: Session; secrets: Secrets; mask<Value>(value: Value): Value }): void
   /** Settles the work of a session whose host process died. It runs without activation. */
   recover?(context: { db: Database; session: Session }): void
   /** Says why `labhost gc` must keep a session that is past its time, if it must. It runs without activation. */

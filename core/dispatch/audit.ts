@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import { toFailure } from '../api/errors.ts'
+import { HostError, toFailure } from '../api/errors.ts'
 import { maskSecrets, preview, withoutKeys } from '../redact.ts'
 import type { AuditEntry } from '../runtime/audit.ts'
 import { clip } from '../wording.ts'
@@ -7,34 +7,50 @@ import type { Flight, Stage } from './flight.ts'
 
 const maxChars = 500
 
-/** Records every call, refused ones too. A call whose row cannot be written fails. */
+/**
+ * Records every call, refused ones too, and syncs what its reply will tell of.
+ * A call whose row cannot be written fails, unless it is urgent: that row waits for room.
+ */
 export const audit: Stage = async (flight, next) => {
   const at = Date.now()
   const began = performance.now()
+  const { audit, registry, store } = flight.runtime
+  const isUrgent = registry.methods.get(flight.methodName)?.method.policy.urgent
+  const refusal = isUrgent ? undefined : store.refusal()
   let startedRow: number | null = null
 
   flight.recordStart = () => {
-    startedRow = flight.runtime.audit.record(auditEntry(flight, at))
+    const write = (): number => audit.record(auditEntry(flight, at))
+    startedRow = isUrgent ? (store.room.sparingly(write) ?? null) : write()
   }
   const recordEnd = (ending: Partial<AuditEntry>): void => {
     const row = Object.assign(auditEntry(flight, at), ending)
     row.duration_ms = Math.round((performance.now() - began) * 1000) / 1000
-    if (flight.caller.isViewing) flight.runtime.audit.recordView(row)
-    else flight.runtime.audit.record(row, startedRow)
+    const write = (): unknown => (flight.caller.isViewing ? audit.recordView(row) : audit.record(row, startedRow))
+    if (refusal) store.room.ifPossible(write)
+    else if (!store.room.promptly(write) && !isUrgent) throw notRecorded(flight)
+    store.commits.settle()
   }
 
   let result: unknown
   let digest: string
   try {
+    if (refusal) throw refusal
     result = await next()
     // The digest of a short secret would give it away to anyone who can guess.
     digest = hash('sha256', JSON.stringify(withoutKeys(result, flight.entry.method.policy.secret)))
-  } catch (error) {
+  } catch (caught) {
+    const error = store.room.explain(caught)
     recordEnd({ status: 'error', error_code: toFailure(error, 'internal').code })
     throw error
   }
   recordEnd({ status: 'ok', result_shape: shapeOf(result), result_sha256: digest })
   return result
+}
+
+function notRecorded({ methodName, runtime }: Flight): HostError {
+  const reason = runtime.store.refusal()?.message ?? 'Another process is keeping the store locked.'
+  return new HostError('unavailable', `${methodName} has ended, but cannot be recorded yet. ${reason}`)
 }
 
 /** Adds a row beside the call's own, about something that the dispatcher noticed. */

@@ -25,6 +25,8 @@ export function createApp(engine: Engine, surfaces: readonly Surface[]): Hono<Au
     .use(checkOrigin(engine.settings.publicOrigins))
     .get('/healthz', (c) => {
       if (engine.workload.isDraining) throw hostIsStopping()
+      const trouble = engine.store.trouble()
+      if (trouble) throw trouble
       return c.json({ ok: true })
     })
     .route('/v1', signInRoute(engine))
@@ -43,7 +45,7 @@ export function createApp(engine: Engine, surfaces: readonly Surface[]): Hono<Au
       }),
     )
     .onError((error, c) => {
-      const failure = toFailure(error, 'internal')
+      const failure = toFailure(engine.store.room.explain(error), 'internal')
       if (failure.code === 'internal')
         engine.log(`Internal error in ${c.req.method} ${c.req.path}: ${error.stack}`, { level: 'error' })
       return respondWith(c, failure)

@@ -44,11 +44,19 @@ export class Audit {
     )
   }
 
-  /** Adds a row and returns its id. Given the id of a `started` row, records how that call ended. */
+  /**
+   * Adds a row and returns its id. Given the id of a `started` row, records how that call ended.
+   * The row of a call that can change something is synced at once, and with it all that came before.
+   */
   record(entry: AuditEntry, id: number | null = null): number {
     const values = columns.map((name) => entry[name])
     const stored = values.map((value) => (typeof value === 'object' && value ? JSON.stringify(value) : value))
-    return Number(this.#write.run(id, ...stored).lastInsertRowid)
+    const write = (): number => Number(this.#write.run(id, ...stored).lastInsertRowid)
+    const { commits } = this.#db
+    if (entry.effect === 'read') return commits.inGroup(write)
+    const rowId = commits.beforeReply(write)
+    commits.settle()
+    return rowId
   }
 
   /** A page that is left open repeats its views all day, so only each hour's first of a kind gets a row. */

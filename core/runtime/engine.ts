@@ -14,7 +14,7 @@ import { Approvals } from '../policy/approvals.ts'
 import { type ChildPolicy, decisionFor, rootPolicy } from '../policy/child-policy.ts'
 import { matchesGlob } from '../policy/glob.ts'
 import { RuleBook } from '../policy/rule-book.ts'
-import { networkFileSystemWarning, openStore, type Store } from '../store/open.ts'
+import { openStore, type Store } from '../store/open.ts'
 import { Audit } from './audit.ts'
 import { Events } from './events.ts'
 import { Frames } from './frames.ts'
@@ -53,7 +53,8 @@ export class Engine {
     const settings = resolveSettings(config, launch)
     const registry = new Registry(plugins, config.options, settings)
     registry.checkRules(config.rules)
-    return new Engine(config, launch, settings, registry, await openStore(settings, plugins))
+    const store = await openStore(settings, plugins, createLog(settings.log, { write: launch.log }))
+    return new Engine(config, launch, settings, registry, store)
   }
 
   private constructor(config: ParsedConfig, launch: Launch, settings: Settings, registry: Registry, store: Store) {
@@ -94,9 +95,7 @@ export class Engine {
       },
     })
 
-    const warning = networkFileSystemWarning(settings.dataDir)
-    if (warning) this.log(warning)
-    this.sessions.recoverAbandoned(this.log)
+    store.room.promptly(() => this.sessions.recoverAbandoned(this.log))
     this.processes.forgetDead()
   }
 
@@ -124,9 +123,10 @@ export class Engine {
     await this.#dispatcher.close()
     await this.lifecycle.close()
     await this.network.close()
-    this.sessions.releaseAll()
+    // Sessions whose last rows found no room stay held, so that the next host recovers them.
+    if (this.store.room.flush()) this.store.room.promptly(() => this.sessions.releaseAll())
     this.processes.close()
-    this.store.$client.close()
+    this.store.close()
   }
 
   #recover(session: Session): void {
@@ -145,7 +145,8 @@ export class Engine {
     const mask = <Value>(value: Value): Value => this.secrets.mask(session, value)
     const scrubAll = (): void => {
       scrubSession(this.store, session.id, mask)
-      for (const { declaration } of this.registry.plugins) declaration.scrub?.({ db: this.store, session, mask })
+      for (const { declaration } of this.registry.plugins)
+        declaration.scrub?.({ db: this.store, session, secrets: this.secrets, mask })
     }
     this.store.transaction(scrubAll)
     // The write-ahead log still holds the pages as they were.

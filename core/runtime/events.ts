@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events'
 import { and, desc, eq, gt, lt, ne, sql } from 'drizzle-orm'
 import { messageOf } from '../api/errors.ts'
-import type { Database } from '../api/plugin.ts'
+import type { Store } from '../store/open.ts'
 import { events } from '../store/tables.ts'
 import type { SecretBroker } from './secrets.ts'
 
@@ -14,17 +14,19 @@ export interface HostEvent {
 
 /** Other processes cannot wake a follower, so it also looks this often. */
 const pollMs = 250
+/** Events up to this size wait in memory while the disk is full. Larger ones are output, which its cell also keeps. */
+const maxWaitingChars = 4000
 
 /** Each session's stored events. Followers pull from the store, so a slow one costs no memory. */
 export class Events {
   readonly #emitted = new EventEmitter().setMaxListeners(0)
-  readonly #db: Database
+  readonly #db: Store
   readonly #secrets: SecretBroker
   readonly #log: (message: string) => void
   readonly #insert
   readonly #next
 
-  constructor(db: Database, secrets: SecretBroker, log: (message: string) => void) {
+  constructor(db: Store, secrets: SecretBroker, log: (message: string) => void) {
     const session = sql.placeholder('session')
     this.#db = db
     this.#secrets = secrets
@@ -50,9 +52,14 @@ export class Events {
 
   /** Never throws: losing an event must not fail the work that it describes. */
   emit(session: string, type: string, data: object): void {
-    try {
-      this.#insert.run({ session, type, data: this.#secrets.mask({ id: session }, data), at: Date.now() })
+    const { commits, room } = this.#db
+    const at = Date.now()
+    const write = (): void => {
+      commits.inGroup(() => this.#insert.run({ session, type, data: this.#secrets.mask({ id: session }, data), at }))
       this.#emitted.emit(session)
+    }
+    try {
+      if (!room.isBehind || JSON.stringify(data).length <= maxWaitingChars) room.ifPossible(write)
     } catch (error) {
       this.#log(`Could not store a ${type} event of ${session}: ${messageOf(error)}`)
     }
@@ -62,6 +69,7 @@ export class Events {
     for (let cursor = after; ; ) {
       const event = this.#next.get({ session, after: cursor })
       if (!event) return
+      this.#db.commits.settle()
       yield event
       cursor = event.id
     }
@@ -69,6 +77,7 @@ export class Events {
 
   /** The latest events that come before an id, newest first, without those of one type. */
   before(session: string, id: number, limit: number, except: string): HostEvent[] {
+    this.#db.commits.settle()
     return this.#db
       .select({ id: events.id, type: events.type, data: events.data })
       .from(events)

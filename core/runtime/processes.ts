@@ -1,10 +1,11 @@
-import { mkdirSync, readdirSync, rmSync } from 'node:fs'
+import { readdirSync, rmSync } from 'node:fs'
 import { hostname } from 'node:os'
 import { basename, join } from 'node:path'
 import { eq } from 'drizzle-orm'
-import type { Database } from '../api/plugin.ts'
 import { newId } from '../ids.ts'
-import { type FileLock, isLocked, tryLock } from '../store/lock.ts'
+import { type FileLock, isLocked, takeNewLock } from '../store/lock.ts'
+import type { Store } from '../store/open.ts'
+import { makeFolder } from '../store/sync.ts'
 import { processes } from '../store/tables.ts'
 
 /**
@@ -13,20 +14,18 @@ import { processes } from '../store/tables.ts'
  */
 export class Processes {
   readonly self = newId('proc')
-  readonly #db: Database
+  readonly #db: Store
   readonly #folder: string
-  readonly #lock: FileLock | null
+  readonly #lock: FileLock
 
-  constructor(db: Database, dataDir: string, label: string) {
+  constructor(db: Store, dataDir: string, label: string) {
     this.#db = db
     this.#folder = join(dataDir, 'processes')
-    mkdirSync(this.#folder, { recursive: true })
+    makeFolder(this.#folder)
     const description = `${label} (pid ${process.pid} on ${hostname()})`
     // In a transaction, so that `forgetDead` never finds the file between its making and its locking.
-    this.#lock = db.transaction(() => {
-      db.insert(processes).values({ id: this.self, description }).run()
-      return tryLock(this.#lockFile(this.self))
-    })
+    this.#lock = db.room.urgently(() => db.transaction(() => takeNewLock(this.#lockFile(this.self))))
+    db.room.promptly(() => db.insert(processes).values({ id: this.self, description }).run())
   }
 
   isAlive(id: string): boolean {
@@ -43,14 +42,15 @@ export class Processes {
   }
 
   forgetDead(): void {
-    this.#db.transaction(() => {
+    const forgetAll = (): void => {
       for (const id of this.#known()) if (!this.isAlive(id)) this.#forget(id)
-    })
+    }
+    this.#db.room.promptly(() => this.#db.transaction(forgetAll))
   }
 
   close(): void {
-    this.#forget(this.self)
-    this.#lock?.release()
+    this.#db.room.promptly(() => this.#forget(this.self))
+    this.#lock.release()
   }
 
   /** One that was killed as it started or stopped has a file and no row. */

@@ -13,15 +13,15 @@ interface Reserved {
 
 /** The ids that projects' next sessions will get. They are stored, so that a crash leaves no folder behind. */
 export class Reservations {
+  readonly foldersOf: (id: string) => string[]
   readonly #db: Database
   readonly #processes: Processes
-  readonly #foldersOf: (id: string) => string[]
   readonly #byProject = new Map<string, Reserved & { open(): void }>()
 
   constructor(db: Database, processes: Processes, foldersOf: (id: string) => string[]) {
     this.#db = db
     this.#processes = processes
-    this.#foldersOf = foldersOf
+    this.foldersOf = foldersOf
   }
 
   reserve(project: string): Reserved {
@@ -69,7 +69,7 @@ export class Reservations {
   }
 
   discard(id: string): void {
-    for (const folder of this.#foldersOf(id)) rmSync(folder, { recursive: true, force: true })
+    for (const folder of this.foldersOf(id)) rmSync(folder, { recursive: true, force: true })
     this.#db.delete(reservations).where(eq(reservations.id, id)).run()
   }
 }

@@ -1,6 +1,8 @@
-import { existsSync } from 'node:fs'
+import { existsSync, rmSync } from 'node:fs'
+import { dirname } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import Sqlite from 'better-sqlite3'
+import { newId } from '../ids.ts'
 
 export interface FileLock {
   release(): void
@@ -41,14 +43,30 @@ export function isLocked(file: string): boolean {
   }
 }
 
+/** Locks a file that nobody else knows of yet, which can only fail where the file system has no locks. */
+export function takeNewLock(file: string): FileLock {
+  const lock = tryLock(file)
+  if (lock) return lock
+  rmSync(file, { force: true })
+  throw new Error(`${dirname(file)} is on a file system whose locks do not work. Its administrator can turn them on.`)
+}
+
 export async function waitForLock(file: string, signal?: AbortSignal): Promise<FileLock> {
-  for (;;) {
+  for (let tries = 0; ; tries++) {
     const lock = tryLock(file)
     if (lock) return lock
+    if (tries === 0) requireLocksBeside(file)
     await sleep(25 + Math.random() * 50, undefined, { signal })
   }
 }
 
-function isBusy(error: unknown): boolean {
+/** To SQLite, a lock that NFS cannot give looks like one that is taken, and the wait for it would never end. */
+function requireLocksBeside(file: string): void {
+  const probe = `${file}.${newId('probe')}`
+  takeNewLock(probe).release()
+  rmSync(probe)
+}
+
+export function isBusy(error: unknown): boolean {
   return error instanceof Sqlite.SqliteError && error.code === 'SQLITE_BUSY'
 }

@@ -30,7 +30,8 @@ function apply(sqlite: Sqlite.Database, { owner, version, script }: Step): void 
   try {
     sqlite.exec(script)
   } catch (error) {
-    throw new ConfigError(`Migration ${version} of "${owner}" failed, and the store is unchanged: ${messageOf(error)}`)
+    const failure = `Migration ${version} of "${owner}" failed, and the store is unchanged: ${messageOf(error)}`
+    throw new ConfigError(failure, { cause: error })
   }
   sqlite.prepare('INSERT INTO migrations VALUES (?, ?, ?)').run(owner, version, checksum(script))
 }

@@ -1,10 +1,11 @@
-import { existsSync, readdirSync, statfsSync } from 'node:fs'
+import { existsSync, readdirSync } from 'node:fs'
 import { getHeapStatistics } from 'node:v8'
 import { HostError } from '../../core/api/errors.ts'
 import type { Serve } from '../../core/http/surface.ts'
 import type { Engine } from '../../core/runtime/engine.ts'
 import { durationBounds, type Tally } from '../../core/runtime/workload.ts'
 import { storeBytes } from '../../core/store/open.ts'
+import { freeBytes } from '../../core/store/reserve.ts'
 import { version } from '../../core/version.ts'
 import { contentType, expose, type Family, type Sample } from './exposition.ts'
 
@@ -52,7 +53,6 @@ function histogram(method: string, { durations, seconds }: Tally): Sample[] {
 }
 
 function hostMetrics({ registry, lifecycle, sessions, approvals, settings }: Engine): Family[] {
-  const { bsize, bavail } = statfsSync(settings.dataDir)
   const plugins = registry.plugins.map((plugin) => ({
     labels: { plugin: plugin.id },
     value: Number(lifecycle.isActive(plugin)),
@@ -63,7 +63,7 @@ function hostMetrics({ registry, lifecycle, sessions, approvals, settings }: Eng
     gauge('labhost_sessions_held', 'Sessions that this process holds.', sessions.heldCount),
     gauge('labhost_approvals_pending', 'Requests that wait for a person.', approvals.pending(() => true).length),
     gauge('labhost_store_bytes', 'The size of the store, with its write-ahead log.', storeBytes(settings.dataDir)),
-    gauge('labhost_disk_free_bytes', "Free space on the data folder's disk.", bsize * bavail),
+    gauge('labhost_disk_free_bytes', "Free space on the data folder's disk.", freeBytes(settings.dataDir)),
   ]
 }
 

@@ -137,7 +137,7 @@ export const jobMethods = {
     example: 'host.jobs.cancel(job["job_id"])',
     input: z.strictObject({ job_id }),
     output: Job,
-    policy: watches,
+    policy: { ...watches, urgent: true },
     timeout: 300,
   }),
 
