@@ -15,6 +15,11 @@ export interface DisplayContent {
   metadata: Record<string, unknown>
 }
 
+interface DisplayPosition {
+  display_id: string
+  position: number
+}
+
 interface CellSummary {
   cell_id: string
   status: CellStatus
@@ -60,7 +65,25 @@ export class CellStore {
   /** The code and the time of creation are kept from the first save. */
   save(place: Place, cell: Cell, code: string): void {
     const now = Date.now()
-    this.#save.run({ ...place, ...cell, code, created_at: now, updated_at: now })
+    this.#db.commits.beforeReply(() => this.#save.run({ ...place, ...cell, code, created_at: now, updated_at: now }))
+  }
+
+  /** Returns false if the cell has to wait for room on the disk. */
+  saveEnd(place: Place, cell: Cell, code: string, shown: DisplayPosition[]): boolean {
+    const { frame_id } = place
+    const saveWithDisplays = (): void => {
+      this.save(place, cell, code)
+      for (const position of shown)
+        this.#db
+          .insert(displays)
+          .values({ frame_id, cell_id: cell.cell_id, ...position })
+          .run()
+    }
+    return this.#mustSave(() => this.#db.transaction(saveWithDisplays))
+  }
+
+  addFileUses(...uses: Parameters<FileUseStore['add']>): void {
+    this.#mustSave(() => this.files.add(...uses))
   }
 
   get(place: Place, id: string): Cell | undefined {
@@ -121,23 +144,17 @@ export class CellStore {
 
   /** A new kernel knows nothing of the displays that the last one made. */
   nextGeneration({ frame_id }: Place): number {
-    this.#db.delete(displays).where(eq(displays.frame_id, frame_id)).run()
-    return this.#db
-      .insert(generations)
-      .values({ frame_id, generation: 1 })
-      .onConflictDoUpdate({ target: generations.frame_id, set: { generation: sql`generation + 1` } })
-      .returning()
-      .get().generation
-  }
-
-  rememberDisplays({ frame_id }: Place, cell_id: string, positions: { display_id: string; position: number }[]): void {
-    if (positions.length === 0) return
-    this.#db.transaction((tx) => {
-      for (const position of positions)
-        tx.insert(displays)
-          .values({ frame_id, cell_id, ...position })
-          .run()
-    })
+    const advance = (): number => {
+      this.#db.delete(displays).where(eq(displays.frame_id, frame_id)).run()
+      return this.#db
+        .insert(generations)
+        .values({ frame_id, generation: 1 })
+        .onConflictDoUpdate({ target: generations.frame_id, set: { generation: sql`generation + 1` } })
+        .returning()
+        .get().generation
+    }
+    // A restart is how a cell that fills the disk is stopped for certain.
+    return this.#db.room.urgently(() => this.#db.transaction(advance))
   }
 
   /** Rewrites a display wherever a finished cell shows it, as a notebook does. */
@@ -146,8 +163,15 @@ export class CellStore {
     for (const { cell_id, position } of this.#db.select().from(displays).where(shown).all()) {
       const outputs = this.get(place, cell_id)?.outputs ?? []
       Object.assign(outputs[position] ?? {}, content)
-      this.#db.update(cells).set({ outputs }).where(eq(cells.cell_id, cell_id)).run()
+      this.#db.commits.beforeReply(() =>
+        this.#db.update(cells).set({ outputs }).where(eq(cells.cell_id, cell_id)).run(),
+      )
     }
+  }
+
+  /** For the record of what has already happened, which a full disk may delay but not lose. */
+  #mustSave(write: () => void): boolean {
+    return this.#db.room.eventually(() => this.#db.commits.beforeReply(write))
   }
 }
 

@@ -36,6 +36,7 @@ export class Execution {
     this.#isOver = true
 
     this.#showPages(reply)
+    await cell.flushOutput()
     if (reply === null && this.#kernel.endedBecause) return 'kernel_restarted'
     if (this.#stoppedAs === 'timeout') {
       cell.notice({ kind: 'timeout', message: `The cell was interrupted after ${timeout} s. Variables are kept.` })

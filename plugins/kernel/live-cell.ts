@@ -1,5 +1,15 @@
 import { isAbsolute } from 'node:path'
-import { type HostAccess, messageOf, type Notice, newId, type Secrets, type Session, type Settings, z } from 'labhost'
+import {
+  type HostAccess,
+  HostError,
+  messageOf,
+  type Notice,
+  newId,
+  type Secrets,
+  type Session,
+  type Settings,
+  z,
+} from 'labhost'
 import type { CellStore, Place } from './cell-store.ts'
 import { type Cell, type CellStatus, isFinished, type OutputChange } from './contract.ts'
 import { readFileReport } from './file-uses.ts'
@@ -8,7 +18,8 @@ import type { Options } from './options.ts'
 import { ChangeBatch } from './outputs/change-batch.ts'
 import { OutputCollector } from './outputs/collector.ts'
 import { Masking } from './outputs/masking.ts'
-import { Spill, spillFolder } from './outputs/spill.ts'
+import { Notices } from './outputs/notices.ts'
+import { Spill } from './outputs/spill.ts'
 
 export interface CellContext {
   session: Session
@@ -24,7 +35,6 @@ export interface CellContext {
 const publishMs = 50
 /** How much of a running cell's output a crash of the host can lose. */
 const saveMs = 2000
-const maxNotices = 100
 const maxFilesListed = 1000
 
 /** A cell from when it is queued until it ends. It keeps the store and the session's events current. */
@@ -43,7 +53,8 @@ export class LiveCell {
   readonly #collector: OutputCollector
   readonly #masking: Masking
   readonly #batch = new ChangeBatch()
-  readonly #notices: Notice[] = []
+  readonly #spill: Spill
+  readonly #notices = new Notices()
   #executionCount: number | null = null
   readonly #filesWritten = new Set<string>()
   #publishTimer?: NodeJS.Timeout
@@ -53,8 +64,8 @@ export class LiveCell {
   constructor(context: CellContext, code: string) {
     this.code = code
     this.#context = context
-    const spill = new Spill(spillFolder(context.session, this.id), context.options.maxSpillBytes)
-    this.#collector = new OutputCollector(context.options, spill, (change) => this.#changed(change))
+    this.#spill = new Spill(context, this.id, context.options.maxSpillBytes)
+    this.#collector = new OutputCollector(context.options, this.#spill, (change) => this.#changed(change))
     this.#masking = new Masking(context.secrets, context.session, (message) => this.#collector.add(message))
     this.ended = new Promise((resolve, reject) => {
       this.#settle = (error) => (error ? reject(error) : resolve())
@@ -72,7 +83,7 @@ export class LiveCell {
       // Masked again, for a secret that was printed before the host learnt of it.
       outputs: this.#masked(this.#collector.outputs()),
       truncated: this.#collector.truncated,
-      notices: this.#masked([...this.#notices, ...this.#collector.notices(this.id)]),
+      notices: this.#masked([...this.#notices.listed, ...this.#closingNotices()]),
       files_written: this.#masked([...this.#filesWritten].sort()),
     }
   }
@@ -101,21 +112,23 @@ export class LiveCell {
           message: `files_written lists only the first ${maxFilesListed} files.`,
         })
     }
-    store.files.add({ ...place, generation: this.generation ?? 0, cell_id: this.id }, this.#masked(uses))
+    store.addFileUses({ ...place, generation: this.generation ?? 0, cell_id: this.id }, this.#masked(uses))
   }
 
   notice(notice: Notice): void {
-    const isNew = !this.#notices.some(({ message }) => message === notice.message)
-    if (!isNew || this.#notices.length >= maxNotices) return
-    this.#notices.push(notice)
-    this.#emit('cell_notice', notice)
+    if (this.#notices.add(notice)) this.#emit('cell_notice', notice)
   }
 
   moveTo(status: CellStatus): void {
     this.#publish()
     this.status = status
     this.#save()
-    this.#emit('cell_status', { status, execution_count: this.#executionCount })
+    this.#announceStatus()
+  }
+
+  /** Spilled output can be gigabytes, and `end` would block the host while it synced them. */
+  flushOutput(): Promise<void> {
+    return this.#spill.flush()
   }
 
   async tellEndListeners(): Promise<void> {
@@ -130,18 +143,35 @@ export class LiveCell {
 
   end(status: CellStatus, failure?: unknown): void {
     if (isFinished(this.status)) return
+    const { store, place } = this.#context
+    this.status = status
     try {
       this.#masking.flush()
+      this.#spill.sync()
       for (const output of this.#collector.ending()) this.#batch.add({ change: 'add', output })
-      this.#publish()
-      for (const notice of this.#collector.notices(this.id)) this.#emit('cell_notice', notice)
-      this.moveTo(status)
-      this.#context.store.rememberDisplays(this.#context.place, this.id, this.#collector.displayPositions())
-      this.#settle(failure)
+      this.#inBackground(() => this.#publish())
+      clearTimeout(this.#saveTimer)
+      for (const notice of this.#closingNotices()) this.#emit('cell_notice', notice)
+      const isStored = store.saveEnd(
+        place,
+        this.snapshot(),
+        this.#masked(this.code),
+        this.#collector.displayPositions(),
+      )
+      this.#announceStatus()
+      this.#settle(failure ?? (isStored ? undefined : notStoredYet(this.id, status)))
     } catch (error) {
-      this.status = status
       this.#settle(new Error(`Cell ${this.id} ended as "${status}", but could not be stored: ${messageOf(error)}`))
     }
+  }
+
+  /** Those that are final only when the cell ends. */
+  #closingNotices(): Notice[] {
+    return [...this.#collector.notices(this.id), ...this.#notices.summary()]
+  }
+
+  #announceStatus(): void {
+    this.#emit('cell_status', { status: this.status, execution_count: this.#executionCount })
   }
 
   #changed(change: OutputChange): void {
@@ -184,4 +214,12 @@ export class LiveCell {
       this.#context.log(`Could not store the progress of ${this.id}: ${messageOf(error)}`)
     }
   }
+}
+
+function notStoredYet(id: string, status: CellStatus): HostError {
+  return new HostError(
+    'unavailable',
+    `Cell ${id} ended as "${status}", but is not stored yet: the data folder's disk is full, or its store is locked. ` +
+      'Do not run it again. Free some space, and then read it with kernel.result.',
+  )
 }

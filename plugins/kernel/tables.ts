@@ -66,4 +66,11 @@ export const migrations = [
    CREATE INDEX kernel_file_uses_by_path ON kernel_file_uses (session_id, path);
    CREATE INDEX kernel_file_uses_by_kernel ON kernel_file_uses (session_id, frame_id, generation, access);
    CREATE UNIQUE INDEX kernel_file_reads ON kernel_file_uses (frame_id, generation, path, stamp) WHERE access = 'read';`,
+
+  // A host whose disk was full could let go of a session without storing how its cells had ended.
+  `UPDATE kernel_cells
+   SET status = 'lost', notices = json_insert(notices, '$[#]', json_object('kind', 'lost', 'message',
+     'The end of this cell could not be stored. Its outputs may be incomplete, and its variables are lost.'))
+   WHERE status IN ('queued', 'running', 'awaiting_approval')
+     AND session_id IN (SELECT id FROM sessions WHERE owner IS NULL);`,
 ]

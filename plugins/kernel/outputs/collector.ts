@@ -192,7 +192,7 @@ export class OutputCollector {
     if (sentInPieces === undefined) {
       for (const [mime, value] of Object.entries(data)) this.#spill.appendRich(key, mime, asText(value))
     }
-    const files = this.#spill.filesOf(key)
+    const files = this.#spill.finishRich(key)
     if (files.length === 0) return undefined
     const places = files.map(([mime, file]) => `[Too large to show. The whole ${clip(mime, 100)} is in ${file}]`)
     return {

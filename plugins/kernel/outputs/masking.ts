@@ -23,8 +23,10 @@ export class Masking {
       this.#held = safe < text.length ? { name: content.name, text: text.slice(safe) } : undefined
       this.#pass({ ...message, content: { name: content.name, text: text.slice(0, safe) } })
     } else {
-      const isBase64 = type === 'labhost_piece' && /^(image\/(?!svg)|application\/pdf)/.test(String(content.mime))
-      this.#pass(isBase64 ? message : { ...message, content: this.#secrets.mask(this.#session, content) })
+      // The pieces of a large output go only to a file, which masks them.
+      this.#pass(
+        type === 'labhost_piece' ? message : { ...message, content: this.#secrets.mask(this.#session, content) },
+      )
     }
   }
 

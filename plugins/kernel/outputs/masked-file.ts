@@ -1,0 +1,81 @@
+import { appendFileSync, closeSync, openSync, readSync, renameSync, rmSync, statSync, truncateSync } from 'node:fs'
+import { dirname } from 'node:path'
+import { StringDecoder } from 'node:string_decoder'
+import { type Secrets, type Session, syncToDisk } from 'labhost'
+
+export interface Masker {
+  secrets: Pick<Secrets, 'mask' | 'unfinishedLength'>
+  session: Session
+}
+
+/** Enough for the longest credential to be seen whole, wherever a piece ends. */
+const overlapChars = 65_536
+const chunkBytes = 2 ** 20
+
+/** A text file that grows a piece at a time and holds no known secret, even one that spans pieces. */
+export class MaskedFile {
+  readonly #path: string
+  readonly #masker: Masker
+  #end = ''
+
+  constructor(path: string, masker: Masker) {
+    this.#path = path
+    this.#masker = masker
+  }
+
+  append(text: string): void {
+    const { secrets, session } = this.#masker
+    const masked = secrets.mask(session, this.#takeBackUnfinished() + text)
+    appendFileSync(this.#path, masked)
+    this.#end = (this.#end + masked).slice(-overlapChars)
+  }
+
+  /** The start of a secret is taken back and not held back, since it may have been written before it was one. */
+  #takeBackUnfinished(): string {
+    const { secrets, session } = this.#masker
+    if (secrets.unfinishedLength(session, this.#end) === 0) return ''
+    // As the file now ends, if it has been masked since.
+    const end = secrets.mask(session, this.#end)
+    this.#end = end.slice(0, end.length - secrets.unfinishedLength(session, end))
+    const unfinished = end.slice(this.#end.length)
+    truncateSync(this.#path, statSync(this.#path).size - Buffer.byteLength(unfinished))
+    return unfinished
+  }
+}
+
+/** Masks the secrets in a text file of any size. One that cannot be rewritten is removed, rather than keep them. */
+export function maskFile(path: string, masker: Masker): void {
+  if (!holdsSecret(path, masker)) return
+  const draft = `${path}.draft`
+  try {
+    rmSync(draft, { force: true })
+    const masked = new MaskedFile(draft, masker)
+    for (const text of piecesOf(path)) masked.append(text)
+    syncToDisk(draft)
+    renameSync(draft, path)
+  } catch {
+    for (const file of [draft, path]) rmSync(file, { force: true })
+  }
+  syncToDisk(dirname(path))
+}
+
+function holdsSecret(path: string, { secrets, session }: Masker): boolean {
+  let text = ''
+  for (const piece of piecesOf(path)) {
+    text = text.slice(-overlapChars) + piece
+    if (secrets.mask(session, text) !== text) return true
+  }
+  return false
+}
+
+function* piecesOf(path: string): Generator<string> {
+  const decoder = new StringDecoder()
+  const chunk = Buffer.allocUnsafe(chunkBytes)
+  const descriptor = openSync(path, 'r')
+  try {
+    for (let size = readSync(descriptor, chunk); size > 0; size = readSync(descriptor, chunk))
+      yield decoder.write(chunk.subarray(0, size))
+  } finally {
+    closeSync(descriptor)
+  }
+}
