@@ -91,6 +91,8 @@ export interface FileUse {
   stamp: string | null
   /** False if it was only seen to happen while the cell ran, as with C libraries and subprocesses. */
   is_certain: boolean
+  /** A write that only moved the file or added to it. */
+  keeps_content: boolean
   /** When the host heard of it: at the cell's end, or at `collectFileUses`. */
   at: number
 }

@@ -12,6 +12,7 @@ import {
 } from 'labhost'
 import type { CellStore, Place } from './cell-store.ts'
 import { type Cell, type CellStatus, isFinished, type OutputChange } from './contract.ts'
+import { failedCommandNotices } from './failed-commands.ts'
 import { readFileReport } from './file-uses.ts'
 import type { Message } from './jupyter/wire.ts'
 import type { Options } from './options.ts'
@@ -94,6 +95,10 @@ export class LiveCell {
       this.#executionCount = z.number().nullable().catch(null).parse(message.content.execution_count)
     } else if (message.type === 'labhost_files') {
       this.#inBackground(() => this.recordFileUses(message.content))
+    } else if (message.type === 'labhost_commands') {
+      this.#inBackground(() => {
+        for (const notice of failedCommandNotices(message.content, (text) => this.#masked(text))) this.notice(notice)
+      })
     } else {
       this.#masking.add(message)
     }

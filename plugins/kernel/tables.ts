@@ -40,6 +40,7 @@ export const fileUses = sqliteTable('kernel_file_uses', {
   path: text().notNull(),
   stamp: text(),
   is_certain: integer({ mode: 'boolean' }).notNull(),
+  keeps_content: integer({ mode: 'boolean' }).notNull().default(false),
   at: integer().notNull(),
 })
 
@@ -73,4 +74,6 @@ export const migrations = [
      'The end of this cell could not be stored. Its outputs may be incomplete, and its variables are lost.'))
    WHERE status IN ('queued', 'running', 'awaiting_approval')
      AND session_id IN (SELECT id FROM sessions WHERE owner IS NULL);`,
+
+  'ALTER TABLE kernel_file_uses ADD COLUMN keeps_content INTEGER NOT NULL DEFAULT 0;',
 ]
