@@ -1,16 +1,22 @@
 import type { Stats } from 'node:fs'
 import type { FileHandle } from 'node:fs/promises'
 import { type Assessment, type Call, defineService, type Session } from 'labhost'
+import type { TreeRequest, WatchedTree } from './watch/tree.ts'
 
+export type { AutorunGuard, Change, Held } from './autorun/guard.ts'
 export { EndCheck } from './endings/end-check.ts'
 export {
+  autorunNames,
   foldersHiddenFrom,
   isSecretPath,
   protectedFolders,
   secretFolders,
   secretNames,
   sensitiveNames,
+  templateNames,
 } from './rules/names.ts'
+export type { DeniedTargets } from './watch/denials.ts'
+export type { Guarded, WatchedTree } from './watch/tree.ts'
 
 export interface SecretPath {
   /** Real and absolute. */
@@ -33,6 +39,12 @@ export interface SecretPathOptions {
 export async function secretPathsIn(root: string, options: SecretPathOptions = {}): Promise<SecretPath[]> {
   const { findSecretPaths } = await import('./rules/secret-paths.ts')
   return findSecretPaths(root, options)
+}
+
+/** Follows what a sandbox has to guard in the workspace or a mount. */
+export async function watchTree(request: TreeRequest): Promise<WatchedTree> {
+  const { WatchedTree } = await import('./watch/tree.ts')
+  return new WatchedTree(request)
 }
 
 export interface WorkspaceFile {

@@ -1,6 +1,8 @@
 import { homedir } from 'node:os'
 import { isAbsolute, resolve } from 'node:path'
 import type { Call, Settings } from 'labhost'
+import { beginsRepository, gitPlacesAbove } from '../autorun/git.ts'
+import { type AutorunPlace, autorunPlaces, isInert } from '../autorun/places.ts'
 import type { Place } from '../disk/disk.ts'
 import { explaining, refusal } from '../disk/failures.ts'
 import type { Aliases } from './aliases.ts'
@@ -15,6 +17,8 @@ export interface Admitted extends Place {
   spelling: string
   /** The name for which a person must approve its use. */
   sensitiveAs: string | undefined
+  /** It is to be written, and another program would run it. */
+  isAutorun: boolean
 }
 
 /** The host's private paths, apart from a data folder that holds this very workspace. */
@@ -31,6 +35,7 @@ export class Boundary {
   readonly #isDenied: Call['isDenied']
   /** Outermost first. */
   readonly #roots: { path: string; writable: boolean }[]
+  #autorun: AutorunPlace[] | undefined
   readonly #private: { inWorkspace: string[]; elsewhere: string[] }
 
   constructor(settings: Settings, workspace: string, survey: Survey, aliases: Aliases, { isDenied, frame }: Call) {
@@ -80,7 +85,8 @@ export class Boundary {
       if (this.#isCode(path) || this.#isCode(spelled))
         deny('is part of what the host runs, so no call may change it. An operator can edit it directly.')
     }
-    return { ...place, spelling: this.nameOf(spelled), sensitiveAs: nameIn('sensitive') }
+    const isAutorun = access === 'write' && (nameIn('autorun') !== undefined || this.#isRunByGit(place))
+    return { ...place, spelling: this.nameOf(spelled), sensitiveAs: nameIn('sensitive'), isAutorun }
   }
 
   /** Undefined for a real path that lies outside the workspace and the mounts. */
@@ -134,6 +140,15 @@ export class Boundary {
       names.some((name) => isInTier('protected', name)) ||
       this.#settings.codePaths.some((each) => isWithin(fold(each), fold(path)))
     )
+  }
+
+  #isRunByGit({ path, root }: Place): boolean {
+    this.#autorun ??= autorunPlaces(this.workspace, this.survey, this.#aliases)
+    // A mount is not surveyed, so only the repositories on the way to the file are known there.
+    const places = root === this.workspace ? this.#autorun : gitPlacesAbove(path)
+    const isAt = (place: AutorunPlace): boolean =>
+      place.kind === 'script' ? isWithin(fold(place.path), fold(path)) : fold(place.path) === fold(path)
+    return !isInert(path) && (places.some(isAt) || beginsRepository(path))
   }
 
   #withRealMount(path: string): string {

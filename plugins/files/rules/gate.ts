@@ -68,7 +68,7 @@ export class Gate {
     const { place, boundary } = await this.#check(call, given, use)
     const assessed = this.#assessed.get(call) ?? new Map()
     this.#assessed.set(call, assessed.set(given, { place, boundary, at: performance.now() }))
-    const { name, spelling, sensitiveAs } = place
+    const { name, spelling } = place
     const takesFolder = use === 'list' || use === 'search'
     const names = [name, spelling, given, place.path]
     return {
@@ -76,7 +76,7 @@ export class Gate {
       // With its slash, a folder is covered by a rule about what it holds.
       aliases: [...new Set(takesFolder ? names.flatMap((each) => [each, `${each}/`]) : names)],
       patterns: takesFolder ? patternsForFolder(name) : patternsForFile(name),
-      needsPerson: sensitiveAs && use !== 'list' ? `"${sensitiveAs}" may hold credentials.` : undefined,
+      needsPerson: whyAPerson(place, use),
     }
   }
 
@@ -90,6 +90,8 @@ export class Gate {
       throw refusal('conflict', given, 'no longer leads to the file that was allowed. Make the call again.')
     if (place.sensitiveAs && use !== 'list' && !assessed?.place.sensitiveAs)
       throw refusal('denied', given, 'may hold credentials, and no person was asked to allow its use.')
+    if (place.isAutorun && !assessed?.place.isAutorun)
+      throw refusal('denied', given, 'would be run outside the sandbox, and no person was asked to allow the change.')
     if (use === 'write') this.#authors.note(call.session, place.path)
     return checked
   }
@@ -101,6 +103,11 @@ export class Gate {
     const boundary = known ?? (await this.boundary(call))
     return { place: boundary.admit(given, access), boundary }
   }
+}
+
+function whyAPerson({ name, sensitiveAs, isAutorun }: Admitted, use: Use): string | undefined {
+  if (isAutorun) return `Other programs would run "${name}" outside the sandbox.`
+  return sensitiveAs && use !== 'list' ? `"${sensitiveAs}" may hold credentials.` : undefined
 }
 
 function patternsForFolder(name: string): string[] {

@@ -1,6 +1,6 @@
 import { lstatSync, opendirSync, type Stats } from 'node:fs'
 import type { Budget } from '../budget.ts'
-import { marksOf } from './names.ts'
+import { holdsAutorun, marksOf } from './names.ts'
 import { childOf, errnoOf, isGone } from './paths.ts'
 
 /** What one folder held. Paths are relative to the root. */
@@ -18,8 +18,10 @@ interface Listing {
 /** A tree at one moment. Paths are relative to the root. */
 export interface Survey {
   links: string[]
-  /** The entries whose own names put them in a tier. */
+  /** The entries whose names put them in a tier. */
   marked: string[]
+  /** Each folder that was read, with its inode, shallowest first. */
+  folders: Map<string, { inode: number }>
   /** Two surveys have the same revision only if nothing was made, removed or renamed between them. */
   revision: number
 }
@@ -31,10 +33,17 @@ export interface Survey {
 export class Inventory {
   readonly #root: string
   readonly #enters: (folder: string) => boolean
+  readonly #isWanted: (path: string, isFolder: boolean) => boolean
   #listings = new Map<string, Listing>()
   #revision = 0
 
-  constructor(root: string, enters: (folder: string) => boolean) {
+  /** Entries that are wanted are marked, whatever their names. */
+  constructor(
+    root: string,
+    enters: (folder: string) => boolean,
+    isWanted: (path: string, isFolder: boolean) => boolean = () => false,
+  ) {
+    this.#isWanted = isWanted
     this.#root = root
     this.#enters = enters
   }
@@ -47,7 +56,7 @@ export class Inventory {
       const listing = this.#unchanged(folder) ?? (await this.#list(folder, budget))
       if (!listing) continue
       found.set(folder, listing)
-      for (const child of listing.folders) pending.push(child)
+      for (const child of listing.folders) if (this.#enters(child)) pending.push(child)
       if (budget.spend(listing.size)) await budget.pause()
     }
     this.#listings = found
@@ -55,6 +64,7 @@ export class Inventory {
     return {
       links: listings.flatMap(({ links }) => links),
       marked: listings.flatMap(({ marked }) => marked),
+      folders: found,
       revision: this.#revision,
     }
   }
@@ -74,14 +84,15 @@ export class Inventory {
     if (!stats || !directory) return undefined
     const { ino: inode, ctimeMs: changedAt } = stats
     const isSettled = now - changedAt > clockTick(changedAt)
+    const holdsRun = holdsAutorun(folder)
     const listing: Listing = { inode, changedAt, isSettled, size: 0, folders: [], links: [], marked: [] }
     try {
       for (let entry = directory.readSync(); entry; entry = directory.readSync()) {
         const path = childOf(folder, entry.name)
         if (entry.isSymbolicLink()) listing.links.push(path)
-        else if (entry.isDirectory() && this.#enters(path)) listing.folders.push(path)
-        if (marksOf(entry.name).length > 0 || (entry.isDirectory() && marksOf(path).length > 0))
-          listing.marked.push(path)
+        else if (entry.isDirectory()) listing.folders.push(path)
+        const isMarked = marksOf(entry.isDirectory() || holdsRun ? path : entry.name).length > 0
+        if (isMarked || this.#isWanted(path, !entry.isFile())) listing.marked.push(path)
         if (++listing.size % 512 === 0 && budget.spend()) await budget.pause()
       }
     } finally {

@@ -1,3 +1,4 @@
+import { basename, dirname } from 'node:path'
 import type { Frame } from 'labhost'
 
 const words = (text: string): readonly string[] => text.split(' ')
@@ -7,6 +8,9 @@ export const secretNames: readonly string[] = [
   ...words('.env *.env .env.* *.pem *.key *.p12 *.pfx id_rsa id_dsa id_ecdsa id_ed25519'),
   ...words('.netrc .pgpass .git-credentials .npmrc .pypirc .htpasswd'),
 ]
+
+/** Projects commit these to show which variables they need. */
+export const templateNames = words('.env.example .env.sample .env.template')
 
 /** Secret at any depth, with all that they hold. */
 export const secretFolders = words('.ssh .aws .gnupg .docker .kube .azure .config/gcloud .config/gh')
@@ -19,6 +23,17 @@ export const sensitiveNames: readonly string[] = [
 
 /** Folders at the top of a workspace that tell the host what to run. They can be read, but not written. */
 export const protectedFolders = words('.labhost .agents/skills')
+
+/** Editors, shells, agents and interpreters run these unasked, or what they name, with all of the user's rights. */
+export const autorunNames: readonly string[] = [
+  ...words('.envrc mise.toml .mise.toml .bashrc .bash_profile .profile .zshrc .zshenv .zprofile'),
+  ...words('.gitconfig .hg/hgrc .rprofile .renviron .pdbrc .gdbinit .exrc .nvim.lua .dir-locals.el'),
+  ...words('.vscode/tasks.json .vscode/settings.json .vscode/launch.json .vscode/mcp.json *.code-workspace'),
+  ...words('.devcontainer.json .devcontainer/devcontainer.json .zed/settings.json .zed/tasks.json'),
+  ...words('.idea/workspace.xml .idea/watchertasks.xml .idea/runconfigurations'),
+  ...words('.mcp.json .cursor/mcp.json .cursor/hooks.json .codex/config.toml .gemini/settings.json'),
+  ...words('.claude/settings.json .claude/settings.local.json .claude/hooks .claude/commands .claude/agents'),
+]
 
 /** A frame that may use only some skills could otherwise read the rest as files. */
 export function foldersHiddenFrom({ policy }: Frame): string[] {
@@ -34,12 +49,16 @@ function anyOf(globs: readonly string[]): string {
   return `(?:${globs.map((glob) => glob.replaceAll('.', '\\.').replaceAll('*', '[^/]*')).join('|')})`
 }
 
-const firstHalves = [...secretFolders, ...protectedFolders].flatMap((folder) => folder.split('/').slice(0, -1))
+const twoPartNames = [...secretFolders, ...protectedFolders, ...autorunNames].filter((name) => name.includes('/'))
+const firstHalves = twoPartNames.map(dirname)
 
 const patterns = {
-  secret: new RegExp(`(?:^|/)${anyOf([...secretNames, ...secretFolders])}(?:/|$)`),
+  secret: new RegExp(`(?:^|/)(?!${anyOf(templateNames)}(?:/|$))${anyOf([...secretNames, ...secretFolders])}(?:/|$)`),
   sensitive: new RegExp(`(?:^|/)${anyOf(sensitiveNames)}(?:/|$)`),
   protected: new RegExp(`^${anyOf(protectedFolders)}(?:/|$)`),
+  autorun: new RegExp(`(?:^|/)${anyOf(autorunNames)}(?:/|$)`),
+  /** One of these marks every folder that Git takes for a repository's. */
+  git: /(?:^|\/)(?:\.git|head)$/,
 }
 const endsInFirstHalf = new RegExp(`(?:^|/)(${anyOf(firstHalves)})$`)
 
@@ -53,6 +72,12 @@ export function isInTier(tier: Tier, pathBelowRoot: string): boolean {
 /** Judges by name alone. Give only the part below the workspace or mount: what lies above it does not count. */
 export function isSecretPath(pathBelowRoot: string): boolean {
   return isInTier('secret', pathBelowRoot)
+}
+
+/** Whether this is a folder such as `.vscode`, in which some names are run. */
+export function holdsAutorun(path: string): boolean {
+  const start = `${fold(basename(path))}/`
+  return autorunNames.some((name) => name.startsWith(start))
 }
 
 /** What a link with this path would pass on to its target: its tiers, or half a name, as `.config` is. */

@@ -1,59 +1,79 @@
 import { accessSync, constants, existsSync, lstatSync, realpathSync } from 'node:fs'
-import { basename } from 'node:path'
 import { messageOf } from 'labhost'
 import { Budget, defaultScanLimits } from '../budget.ts'
 import type { SecretPath, SecretPathOptions } from '../contract.ts'
 import { Aliases } from './aliases.ts'
-import { Inventory } from './inventory.ts'
+import { Inventory, type Survey } from './inventory.ts'
 import { secretFolders } from './names.ts'
 import { isWithin, lineage } from './paths.ts'
 
 /** Packages ship files that only look secret, such as certifi's `cacert.pem`. */
-const packageFolders = ['site-packages', 'node_modules']
+const packageFolder = /(?:^|\/)(?:site-packages|node_modules)$/
 const secondHalves = secretFolders.flatMap((folder) => folder.split('/').slice(1))
 
-export async function findSecretPaths(given: string, options: SecretPathOptions): Promise<SecretPath[]> {
-  const { maxDepth = Number.POSITIVE_INFINITY, skip = [] } = options
-  try {
-    const root = realpathSync.native(given)
-    const isEnvironment = (path: string): boolean => /\.env$/i.test(path) && existsSync(`${root}/${path}/pyvenv.cfg`)
-    // Such as `lost+found`. What it holds is unknown, so it is hidden whole.
-    const unreadable: string[] = []
-    const canRead = (path: string): boolean => {
-      if (isReadable(path)) return true
-      unreadable.push(path)
-      return false
-    }
-    const enters = (folder: string): boolean =>
-      folder.split('/').length < maxDepth &&
-      !packageFolders.includes(basename(folder)) &&
-      !skip.includes(`${root}/${folder}`) &&
-      !isEnvironment(folder) &&
-      canRead(`${root}/${folder}`)
+export interface Searched {
+  survey: Survey
+  aliases: Aliases
+  secrets: SecretPath[]
+  /** Such as `lost+found`. What they hold is unknown, so they are among the secrets. */
+  unreadable: string[]
+}
 
-    const budget = new Budget(defaultScanLimits)
-    const survey = await new Inventory(root, enters).survey(budget)
-    const counted = (paths: string[]): string[] => paths.filter((path) => !isEnvironment(path))
+/** Finds the secrets in a tree. A repeated search reads only the folders that have changed. */
+export class SecretSearch {
+  readonly #root: string
+  readonly #inventory: Inventory
+  #unreadable: string[] = []
+
+  constructor(
+    root: string,
+    enters: (folder: string) => boolean,
+    isWanted?: (path: string, isFolder: boolean) => boolean,
+  ) {
+    const isSearched = (folder: string): boolean =>
+      enters(folder) && !packageFolder.test(folder) && !this.#isEnvironment(folder) && this.#canRead(folder)
+    this.#root = root
+    this.#inventory = new Inventory(root, isSearched, isWanted)
+  }
+
+  async run(budget: Budget): Promise<Searched> {
+    const root = this.#root
+    this.#unreadable = []
+    const survey = await this.#inventory.survey(budget)
+    const counted = (paths: string[]): string[] => paths.filter((path) => !this.#isEnvironment(path))
     const aliases = await Aliases.of(root, counted(survey.links), budget)
     const candidates = [
       ...counted(survey.marked).map((path) => `${root}/${path}`),
       ...[...aliases.targets].flatMap((target) => [target, ...secondHalves.map((name) => `${target}/${name}`)]),
     ]
-    return outermost([
-      ...unreadable,
-      ...candidates.filter((path) => isWithin(root, path) && aliases.nameInTier('secret', root, path)),
-    ])
-  } catch (error) {
-    throw new Error(`Could not look for secret files in ${given}: ${messageOf(error)}`, { cause: error })
+    const named = candidates.filter((path) => isWithin(root, path) && aliases.nameInTier('secret', root, path))
+    return { survey, aliases, unreadable: this.#unreadable, secrets: outermost([...this.#unreadable, ...named]) }
+  }
+
+  #isEnvironment(path: string): boolean {
+    return /\.env$/i.test(path) && existsSync(`${this.#root}/${path}/pyvenv.cfg`)
+  }
+
+  #canRead(folder: string): boolean {
+    try {
+      accessSync(`${this.#root}/${folder}`, constants.R_OK | constants.X_OK)
+      return true
+    } catch {
+      this.#unreadable.push(`${this.#root}/${folder}`)
+      return false
+    }
   }
 }
 
-function isReadable(folder: string): boolean {
+export async function findSecretPaths(given: string, options: SecretPathOptions): Promise<SecretPath[]> {
+  const { maxDepth = Number.POSITIVE_INFINITY, skip = [] } = options
   try {
-    accessSync(folder, constants.R_OK | constants.X_OK)
-    return true
-  } catch {
-    return false
+    const root = realpathSync.native(given)
+    const enters = (folder: string): boolean =>
+      folder.split('/').length < maxDepth && !skip.includes(`${root}/${folder}`)
+    return (await new SecretSearch(root, enters).run(new Budget(defaultScanLimits))).secrets
+  } catch (error) {
+    throw new Error(`Could not look for secret files in ${given}: ${messageOf(error)}`, { cause: error })
   }
 }
 

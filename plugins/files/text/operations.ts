@@ -42,7 +42,9 @@ export async function readFile(context: Context, input: Input<'readFile'>, call:
 export async function writeFile(context: Context, input: Input<'writeFile'>, call: Call): Promise<Output<'writeFile'>> {
   const { place } = await context.gate.admit(call, input.path, 'write')
   const content = [Buffer.from(input.content)]
-  const { path, bytes } = await inTurn(place, () => publish(context.disk, place, { content, call }))
+  // A cell cannot change the mode of a hook, and Git passes over one that is not executable.
+  const mode = place.isAutorun && input.content.startsWith('#!') ? 0o755 : undefined
+  const { path, bytes } = await inTurn(place, () => publish(context.disk, place, { content, call, mode }))
   return { path, bytes }
 }
 

@@ -1,0 +1,57 @@
+import { type FSWatcher, statfsSync, watch } from 'node:fs'
+import type { Survey } from '../rules/inventory.ts'
+
+/** Every program of this user draws on one allowance of watches. */
+const maxWatches = 20_000
+/** ext4, XFS, Btrfs, ZFS, F2FS, bcachefs, tmpfs and overlayfs. On any other, a change may come from another machine. */
+const localFileSystems = [0xef53, 0x58465342, 0x9123683e, 0x2fc12fc1, 0xf2f52010, 0xca451a4e, 0x01021994, 0x794c7630]
+
+/** Says when anything in a tree has changed, so that a tree at rest need not be searched again. */
+export class FolderWatches {
+  /** Every change would be heard at once. Only Linux promises that, and only of its own disks. */
+  isComplete = process.platform === 'linux'
+  readonly #root: string
+  readonly #onChange: () => void
+  readonly #watches = new Map<string, FSWatcher>()
+
+  constructor(root: string, onChange: () => void) {
+    this.#root = root
+    this.#onChange = onChange
+  }
+
+  /** Returns whether any of the folders was not being watched. What changed there until now has gone unheard. */
+  cover(folders: Survey['folders']): boolean {
+    const wanted = new Map(
+      [...folders].slice(0, maxWatches).map(([folder, { inode }]) => [`${inode} ${folder}`, folder]),
+    )
+    if (folders.size > maxWatches) this.isComplete = false
+    for (const key of this.#watches.keys()) if (!wanted.has(key)) this.#end(key)
+    const before = this.#watches.size
+    for (const [key, folder] of wanted) if (!this.#watches.has(key)) this.#begin(key, `${this.#root}/${folder}`)
+    return this.#watches.size > before
+  }
+
+  close(): void {
+    for (const key of this.#watches.keys()) this.#end(key)
+  }
+
+  #begin(key: string, path: string): void {
+    // One event says enough, and a cell that writes in a loop would send millions.
+    const once = (): void => {
+      this.#end(key)
+      this.#onChange()
+    }
+    try {
+      this.#watches.set(key, watch(path, { persistent: false }, once).on('error', once))
+      if (!localFileSystems.includes(statfsSync(path).type)) this.isComplete = false
+    } catch (error) {
+      // A folder that has gone has changed its parent.
+      if ((error as NodeJS.ErrnoException).code !== 'ENOENT') this.isComplete = false
+    }
+  }
+
+  #end(key: string): void {
+    this.#watches.get(key)?.close()
+    this.#watches.delete(key)
+  }
+}
