@@ -53,6 +53,7 @@ export async function withSession<Result>(
   command: Command,
   wanted: string | SessionRequest | undefined,
   work: (session: SessionHandle) => Promise<Result>,
+  launch: Launch = {},
 ): Promise<Result> {
   const url = remoteUrl(command)
   const inSession = async (connection: Connection): Promise<Result> => {
@@ -63,7 +64,10 @@ export async function withSession<Result>(
   }
   if (url) return inSession(await connectTo(url, command, 'agent'))
   // Warnings are left to the first cell, which gives them as notices.
-  return withHost(command, (host) => host.preflight().then(() => inSession(host)), { attended: isOnTerminal() })
+  return withHost(command, (host) => host.preflight().then(() => inSession(host)), {
+    ...launch,
+    attended: isOnTerminal(),
+  })
 }
 
 export function remoteUrl(command: Command): string | undefined {
@@ -109,19 +113,32 @@ async function connectTo(url: string, command: Command, kind: TokenKind): Promis
   const undici = await import('undici')
   // A call may rightly take hours.
   const dispatcher = new undici.Agent({ headersTimeout: 0 })
-  const patient = (address: string, request: object): unknown => undici.fetch(address, { ...request, dispatcher })
-  return createClient({ url, token: await findToken(new URL(url), command, kind), fetch: patient as typeof fetch })
+  const { token, checkListener } = await findToken(new URL(url), command, kind)
+  const patient = async (address: string, request: object): Promise<unknown> => {
+    checkListener?.()
+    return undici.fetch(address, { ...request, dispatcher })
+  }
+  return createClient({ url, token, fetch: patient as typeof fetch })
 }
 
-/** The data folder's token is sent only to this machine, which is the only one that knows it. */
-async function findToken({ hostname }: URL, command: Command, kind: TokenKind): Promise<string> {
+/** The data folder's token is sent only to a host of that folder. */
+async function findToken(
+  { hostname, port }: URL,
+  command: Command,
+  kind: TokenKind,
+): Promise<{ token: string; checkListener?: () => void }> {
   const variable = `LABHOST_${kind.toUpperCase()}_TOKEN`
   const given = process.env[variable]?.trim()
-  if (given) return given
+  if (given) return { token: given }
   const { storedToken, tokenFile } = await import('../core/identity/local-tokens.ts')
+  const { isServedAt } = await import('../core/http/ports.ts')
   const { dataDir } = await settingsOf(command)
   const stored = ['127.0.0.1', 'localhost', '[::1]'].includes(hostname) && storedToken(dataDir, kind)
-  if (stored) return stored
+  const checkListener = (): void => {
+    if (isServedAt(dataDir, Number(port || 80))) return
+    throw new Error(`no host of ${dataDir} serves there; to go through a tunnel or a proxy, set ${variable}`)
+  }
+  if (stored) return { token: stored, checkListener }
   throw new UsageError(
     `--url needs a token. Set ${variable}, or, for a host on this machine, give its --data-dir (tried ${tokenFile(dataDir, kind)}).`,
   )

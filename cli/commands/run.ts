@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander'
 import { type TaskMode, taskModes } from '../../core/api/call.ts'
+import type { SessionHandle } from '../../core/index.ts'
 import { toSeconds } from '../arguments.ts'
 import { withSession } from '../connect.ts'
 import { exitStatus } from '../exit.ts'
@@ -28,10 +29,11 @@ export function run(program: Command): void {
       const { fetchStanding, isSuccess, showSubmission, tellShortfall } = await import('../run/submission.ts')
       const { mode, json, requireSubmission = false } = options
       const cells = readCells(file)
-      const report = await withSession(command, { mode }, async (session) => ({
+      const work = async (session: SessionHandle) => ({
         ...(await runCells(session, file, cells, options)),
         ...(await fetchStanding(session)),
-      }))
+      })
+      const report = await withSession(command, { mode }, work, { ownCode: true })
       if (json) printJson(report)
       else if (report.submission) showSubmission(report.submission)
       tellShortfall(report, requireSubmission || mode !== undefined)
