@@ -40,7 +40,13 @@ export async function createTestHost({ env, attended, ...config }: TestHostOptio
   try {
     const host = await createHost(
       { ...config, workspace, dataDir },
-      { env: { ...Object.fromEntries(inherited), ...env }, attended, label: 'a test', log: (line) => logs.push(line) },
+      {
+        env: { ...Object.fromEntries(inherited), ...env },
+        attended,
+        ownCode: true,
+        label: 'a test',
+        log: (line) => logs.push(line),
+      },
     )
     const session = await host.openSession()
     return {

@@ -132,7 +132,7 @@ export function activate(context: PluginContext<Options>): Implementation<typeof
     adataState: (input, call) => inspect(call, { topic: 'adata', arguments: input }, methods.adataState.output),
     async install({ packages }, call) {
       const runtime = await runnerOf(call).slot.runtime()
-      const log = await runtime.install(call.frame, packages, Gateway.forInstall(context, call), call.signal)
+      const log = await runtime.install(call, packages, Gateway.forInstall(context, call))
       if (runnerOf(call).slot.current && /^\s*Attempting uninstall/m.test(log)) {
         call.notice(
           'restart_advised',

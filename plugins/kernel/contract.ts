@@ -58,6 +58,7 @@ export const SandboxStatus = z.object({
   kind: z.enum(['bubblewrap', 'seatbelt']).nullable().describe('Null when cells run with no sandbox.'),
   direct_network: z.boolean().describe("A cell has the machine's network, and not only the host's proxy."),
   reason: z.string().nullable().describe('Why there is no sandbox.'),
+  remedy: z.string().optional().describe('What a person can do to get one.'),
 })
 export type SandboxStatus = z.output<typeof SandboxStatus>
 

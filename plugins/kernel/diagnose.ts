@@ -1,11 +1,10 @@
 import { type Finding, messageOf, type Settings } from 'labhost'
-import type { SandboxStatus } from './contract.ts'
 import type { Options } from './options.ts'
 import { kernelEnvironment } from './process/environment.ts'
 import { builtPython } from './python/build.ts'
 import { candidates } from './python/candidates.ts'
 import { firstUsable } from './python/interpreter.ts'
-import { missingSandbox } from './sandbox/detect.ts'
+import { mayGoWithout, missingSandbox } from './sandbox/detect.ts'
 import { Launcher } from './sandbox/launcher.ts'
 
 interface Context {
@@ -13,16 +12,15 @@ interface Context {
   settings: Settings
 }
 
+/** A host with no sandbox still starts unless one is required, since only its cells need one. */
 export async function checkSandbox({ options, settings }: Context): Promise<Finding[]> {
-  return [sandboxFinding(await new Launcher(settings, options).status())]
-}
-
-function sandboxFinding(sandbox: SandboxStatus): Finding {
+  const sandbox = await new Launcher(settings, options).status()
   const { kind, mode } = sandbox
   const subject = 'sandbox'
-  if (kind) return { status: 'ok', subject, message: kind }
-  const message = missingSandbox(sandbox) ?? 'The sandbox is turned off, so cells can do whatever this account can.'
-  return { status: mode === 'required' ? 'problem' : 'warning', subject, message }
+  if (kind) return [{ status: 'ok', subject, message: kind }]
+  const off = 'The sandbox is turned off, so cells can do whatever this account can.'
+  const message = mode === 'off' ? off : missingSandbox(sandbox, settings.ownCode)
+  return [{ status: mode === 'required' ? 'problem' : 'warning', subject, message }]
 }
 
 /** Says which Python a kernel would get. It builds nothing. */
@@ -30,6 +28,9 @@ export async function checkPython({ options, settings }: Context): Promise<Findi
   const launcher = new Launcher(settings, options)
   const { workspace, cacheDir, env } = settings
   const finding = (status: Finding['status'], message: string): Finding => ({ status, subject: 'python', message })
+  const sandbox = await launcher.status()
+  if (!sandbox.kind && !mayGoWithout(sandbox, settings.ownCode))
+    return [finding('warning', 'No interpreter was tried, since there is no sandbox to try one in.')]
   try {
     const built = builtPython({ cacheDir, packages: options.packages })
     const possible = [
@@ -40,6 +41,7 @@ export async function checkPython({ options, settings }: Context): Promise<Findi
       launcher,
       settings,
       workspace,
+      denied: () => ({ read: [], write: [] }),
       env: kernelEnvironment(env, options),
     })
     return [
@@ -50,5 +52,7 @@ export async function checkPython({ options, settings }: Context): Promise<Findi
     ]
   } catch (error) {
     return [finding('problem', messageOf(error))]
+  } finally {
+    await launcher.close()
   }
 }

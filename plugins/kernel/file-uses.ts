@@ -1,6 +1,8 @@
+import { existsSync, lstatSync } from 'node:fs'
+import { resolve } from 'node:path'
 import { and, desc, eq, lt, lte } from 'drizzle-orm'
 import { type Database, type Notice, type Session, type Settings, z } from 'labhost'
-import type { FileUse, FileUseFilter } from './contract.ts'
+import { type FileUse, type FileUseFilter, fileStamp } from './contract.ts'
 import { fileUses } from './tables.ts'
 
 const Report = z.object({
@@ -11,6 +13,7 @@ const Report = z.object({
         path: z.string().max(4096),
         stamp: z.string().max(100).nullable(),
         is_certain: z.boolean(),
+        keeps_content: z.boolean().default(false),
       }),
     )
     .max(20_000),
@@ -72,6 +75,16 @@ export class FileUseStore {
       .limit(limit)
       .all()
   }
+}
+
+/** A write that was only seen to happen during a cell may have been another session's, and is left out. */
+export function lastWrittenByCells(db: Database, { id, workspace }: Session): string[] {
+  const isOwnWrite = and(eq(fileUses.session_id, id), eq(fileUses.access, 'write'), eq(fileUses.is_certain, true))
+  const writes = db.select().from(fileUses).where(isOwnWrite).all()
+  return writes.flatMap(({ path, stamp }) => {
+    const file = resolve(workspace, path)
+    return existsSync(file) && fileStamp(lstatSync(file, { bigint: true })) === stamp ? file : []
+  })
 }
 
 /** A masked path names no file, so its uses are of no more use. */

@@ -1,7 +1,7 @@
 import { definePlugin } from 'labhost'
 import { markUnfinishedCellsLost, scrubCells } from './cell-store.ts'
 import { kernels } from './contract.ts'
-import { scrubFileUses } from './file-uses.ts'
+import { lastWrittenByCells, scrubFileUses } from './file-uses.ts'
 import { methods } from './methods.ts'
 import { kernelReach } from './network/reach.ts'
 import { Options } from './options.ts'
@@ -24,6 +24,7 @@ export default definePlugin({
   },
   activate: async (context) => (await import('./activate.ts')).activate(context),
   recover: ({ db, session }) => markUnfinishedCellsLost(db, session.id),
+  ownFiles: ({ db, session }) => lastWrittenByCells(db, session),
   preflight: async (context) => (await import('./diagnose.ts')).checkSandbox(context),
   diagnose: async (context) => (await import('./diagnose.ts')).checkPython(context),
 })

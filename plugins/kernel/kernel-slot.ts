@@ -52,6 +52,18 @@ export class KernelSlot {
     return this.#starting
   }
 
+  /** A kernel from which all is hidden that has to be by now. Tell its guard when the work has ended. */
+  async guardedKernel(): Promise<Kernel> {
+    const kernel = await this.kernel()
+    const reason = await kernel.guard?.beforeWork()
+    if (reason === undefined && kernel === this.current) return kernel
+    if (reason !== undefined) await this.stop(reason, true)
+    const next = await this.kernel()
+    const failure = await next.guard?.beforeWork()
+    if (failure) throw new HostError('conflict', `The cell was not run: ${failure}. Try again.`)
+    return next
+  }
+
   /** The running kernel's Python, or else the one that the next kernel would get. */
   async runtime(): Promise<ProjectPython> {
     const { supply, session, host, log } = this.#context
@@ -65,14 +77,14 @@ export class KernelSlot {
   /** What has happened to the kernel since the last cell. */
   takeNotices(): Notice[] {
     this.#used = true
-    return this.#notices.splice(0)
+    return [...this.#notices.splice(0), ...(this.current?.notices.splice(0) ?? [])]
   }
 
   async stop(reason: string, isIdle: boolean): Promise<void> {
     const kernel = this.current
     if (kernel) {
       this.#lost(reason)
-      this.#ending = kernel.stop(reason, isIdle)
+      this.#ending = kernel.stop(reason, isIdle).then(() => this.#keepNotices(kernel))
     }
     await this.#ending
   }
@@ -116,7 +128,7 @@ export class KernelSlot {
     if (!this.#lossReported && store.hasRunCells(place)) {
       this.#notices.push(variablesLost('the session was resumed in a new host process'))
     }
-    this.#notices.push(...(python === this.#announcedPython ? [] : runtime.notices), ...kernel.notices)
+    this.#notices.push(...(python === this.#announcedPython ? [] : runtime.notices))
     this.#lossReported = true
     this.#announcedPython = python
     this.#used = false
@@ -129,12 +141,20 @@ export class KernelSlot {
     const kernel = this.current
     if (!kernel) return
     this.#lost(reason)
-    this.#ending = kernel.kill(reason)
+    this.#ending = kernel.kill(reason).then(() => this.#keepNotices(kernel))
     // One that dies unused might do so for ever, so it waits until a cell wants it.
     if (!this.#used || this.#closing.signal.aborted) return
     this.kernel().catch((error) => {
       if (!this.#closing.signal.aborted) this.#context.log(`Could not replace a kernel: ${messageOf(error)}`)
     })
+  }
+
+  /** Of files that it left as it ended. With no cell to come, the operator is told. */
+  #keepNotices({ notices }: Kernel): void {
+    for (const notice of notices.splice(0).filter(({ kind }) => kind === 'file_held')) {
+      if (this.#closing.signal.aborted) this.#context.log(notice.message)
+      else this.#notices.push(notice)
+    }
   }
 
   #lost(reason: string): void {

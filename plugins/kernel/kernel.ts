@@ -6,9 +6,11 @@ import { type ConnectionInfo, writeConnectionFile } from './jupyter/connection-f
 import type { Message } from './jupyter/wire.ts'
 import type { Gateway } from './network/gateway.ts'
 import type { Options } from './options.ts'
-import { describeExit, type Supervised } from './process/supervised.ts'
+import { describeExit } from './process/supervised.ts'
 import type { ProjectPython } from './python/project.ts'
 import { type BootSettings, bootCode, inspectionCode, installCode, type Question } from './python/sources.ts'
+import type { FileGuard } from './sandbox/file-guard.ts'
+import type { Launched } from './sandbox/launcher.ts'
 
 interface KernelSpec {
   frame: Frame
@@ -47,11 +49,12 @@ export class Kernel {
   readonly client: JupyterClient
   readonly bridge: Bridge
   readonly gateway: Gateway
-  /** What the first cell should hear about the start. */
-  readonly notices: Notice[] = []
+  readonly guard: FileGuard | undefined
+  /** What the next cell should hear about its start, or about its files. */
+  readonly notices: Notice[]
   /** Set once it has ended. */
   endedBecause: string | undefined
-  readonly #process: Supervised
+  readonly #process: Launched
   readonly #startSeconds: number
   #attachment?: Attachment
   #onDeath?: Attachment['onDeath']
@@ -82,17 +85,19 @@ export class Kernel {
     }
   }
 
-  private constructor(spec: KernelSpec, process: Supervised, bridge: Bridge, connection: ConnectionInfo) {
+  private constructor(spec: KernelSpec, process: Launched, bridge: Bridge, connection: ConnectionInfo) {
     this.#startSeconds = spec.options.startSeconds
     this.runtime = spec.runtime
     this.bridge = bridge
     this.gateway = spec.gateway
     this.#process = process
+    this.guard = process.guard
+    this.notices = process.notices
     this.client = new JupyterClient(connection, {
       onStray: (message) => this.#attachment?.onStray(message),
       onLost: (reason) => void this.kill(reason),
     })
-    void process.exited.then((exit) => this.kill(describeExit(exit)))
+    void process.exited.then((exit) => this.kill(process.fault ?? describeExit(exit)))
   }
 
   async attach(attachment: Attachment): Promise<void> {
@@ -124,6 +129,7 @@ export class Kernel {
   /** A busy kernel would not get to a request to shut down, so only an idle one is asked. */
   async stop(reason: string, isIdle: boolean): Promise<void> {
     this.#onDeath = undefined
+    if (isIdle) await this.guard?.beforeEnd()
     if (isIdle && this.endedBecause === undefined) {
       this.endedBecause = reason
       this.client.askToShutDown()
@@ -145,7 +151,8 @@ export class Kernel {
       max_rich_chars: options.maxRichChars,
     }
     const links = { socket, token: this.bridge.token, network: this.gateway.handover }
-    await this.#setUp(bootCode({ ...boot, ...limitSettings, ...links }, extensions), signal)
+    const refusals = await this.runtime.refusals()
+    await this.#setUp(bootCode({ ...boot, ...limitSettings, ...links, refusals }, extensions), signal)
     this.client.watchHeartbeat(options.heartbeatSeconds, options.heartbeatMisses)
   }
 
@@ -167,6 +174,7 @@ export class Kernel {
           `The kernel (${this.runtime.interpreter.executable}) could not start: ${cause}.\n${log}`.trim(),
         )
       }
+      await this.guard?.afterWork()
       if (printed.trim()) this.notices.push({ kind: 'kernel_start', message: printed.trim().slice(0, 2000) })
     } finally {
       clearTimeout(tooSlow)

@@ -31,6 +31,13 @@ export const Options = z.strictObject({
   startSeconds: seconds.default(120),
   /** How long an interrupted cell gets to end before its kernel is restarted. */
   interruptGraceSeconds: seconds.default(10),
+  /** A kernel that takes more, with its subprocesses, is ended. Default: 90% of the machine's or the cgroup's. */
+  maxMemoryBytes: z.int().positive().optional(),
+  maxProcesses: z.int().positive().default(4096),
+  /** How long the workspace or a mount may take to search for secrets. */
+  searchSeconds: seconds.default(120),
+  /** Folders that hold no secret and nothing that a rule denies, and are too large to search. */
+  unsearched: z.array(z.string().startsWith('/', 'expected an absolute path')).default([]),
   heartbeatSeconds: seconds.default(3),
   heartbeatMisses: z.int().positive().default(10),
   maxQueuedCells: z.int().positive().default(1000),

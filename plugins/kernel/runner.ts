@@ -145,12 +145,14 @@ export class Runner {
   async #run(cell: LiveCell, timeout: number | undefined): Promise<void> {
     try {
       if (isFinished(cell.status)) return
-      const kernel = await this.slot.kernel()
-      if (isFinished(cell.status)) return
+      const kernel = await this.slot.guardedKernel()
+      if (isFinished(cell.status)) return await kernel.guard?.afterWork()
       for (const notice of this.slot.takeNotices()) cell.notice(notice)
       this.#handOverStrays(cell)
       this.#execution = new Execution(cell, kernel, this.#context.options.interruptGraceSeconds)
-      const status = await this.#execution.run(timeout)
+      this.#context.host.deliverNotices({ ...this.#caller(), generation: kernel.generation })
+      const status = await this.#execution.run(timeout).finally(() => kernel.guard?.afterWork())
+      for (const notice of kernel.notices.splice(0)) cell.notice(notice)
       if (status === 'kernel_restarted' && !isFinished(cell.status))
         cell.notice(variablesLost(kernel.endedBecause ?? 'it ended'))
       kernel.gateway.endCell(() => cell.snapshot().outputs)

@@ -36,8 +36,8 @@ export class Spares {
     this.#context = context
   }
 
-  /** Gets a kernel ready for the project's next session. */
-  async refill(project?: string): Promise<void> {
+  /** Gets a kernel ready for the next session that is like this one. */
+  async refill(like?: Pick<Session, 'project' | 'user'>): Promise<void> {
     const { limit, reserve, log } = this.#context
     if (limit === 0) return
     await sleep(refillMs, undefined, { ref: false })
@@ -45,15 +45,15 @@ export class Spares {
     await Promise.all(this.#discards)
     if (this.#isClosed) return
     try {
-      const reservation = reserve(project)
-      const { session, opened } = reservation
+      const reservation = reserve(like?.project)
+      const session = { ...reservation.session, user: like?.user ?? '' }
       if (this.#spares.has(session.id)) return
       const unwanted = new AbortController()
       // A session that gets no spare starts a kernel itself, and hears of the fault then.
       const started = this.#start(session, unwanted.signal).catch(() => undefined)
       this.#spares.set(session.id, { reservation, unwanted, started })
       for (const id of [...this.#spares.keys()].slice(0, -limit)) void this.discard(id)
-      void opened.then(() => this.refill(session.project))
+      void reservation.opened.then(() => this.refill(session))
     } catch (error) {
       log(`Could not start a spare kernel: ${messageOf(error)}`)
     }

@@ -17,7 +17,7 @@ export class KernelSupply {
     const { options, settings, host, log } = context
     const limit = settings.serving ? options.spares : 0
     this.#context = context
-    this.runtimes = new PythonRuntimes(options, settings, new Launcher(settings, options))
+    this.runtimes = new PythonRuntimes(context, new Launcher(settings, options))
     this.#spares = new Spares({
       limit,
       log,
@@ -30,13 +30,14 @@ export class KernelSupply {
     context.onDispose(async () => void (await Promise.all([this.#spares.close(), this.runtimes.close()])))
     context.onSessionEnd(({ id }) => this.#spares.discard(id))
     if (limit > 0) context.keepAlive()
-    void this.#spares.refill()
+    // A member's kernel has their own packages, so it has to wait until one of them has come.
+    if (!settings.team) void this.#spares.refill()
   }
 
   async kernelFor(session: Session, frameId: string, runtime: ProjectPython, signal: AbortSignal): Promise<Kernel> {
     const spare = frameId === session.id ? await this.#spares.take(session, runtime) : undefined
     const kernel = spare ?? (await this.#launch(session, frameId, runtime, signal))
-    void this.#spares.refill(session.project)
+    void this.#spares.refill(session)
     return kernel
   }
 

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { createClient } from 'labhost/client'
 import { onTestFinished } from 'vitest'
-import { eventually, python, tempFolder } from './host.ts'
+import { eventually, python, sandbox, tempFolder } from './host.ts'
 
 export const checkout = fileURLToPath(new URL('../..', import.meta.url))
 export const tokens = { agent: 'test-agent-token', operator: 'test-operator-token' }
@@ -22,6 +22,7 @@ export function testUser(files: Record<string, string | Uint8Array> = {}, variab
     HOME: home,
     LABHOST_DATA_DIR: dataDir,
     LABHOST_KERNEL_PYTHON: python,
+    LABHOST_SANDBOX: sandbox,
     ...variables,
   }
 

@@ -8,10 +8,17 @@ import { afterAll, beforeAll, onTestFinished, vi } from 'vitest'
 if (!process.env.LABHOST_TEST_PYTHON) throw new Error('Run the tests with "npm test", which sets up their Python.')
 export const python = process.env.LABHOST_TEST_PYTHON
 
+/** `off` on a machine that can have no sandbox. */
+export const sandbox = process.env.LABHOST_TEST_SANDBOX
+
 type Host = Awaited<ReturnType<typeof createTestHost>>
 
 function create({ env, ...options }: TestHostOptions = {}) {
-  return createTestHost({ ...options, env: { LABHOST_KERNEL_PYTHON: python, ...env } })
+  return createTestHost({
+    ...(!options.team && { sandbox }),
+    ...options,
+    env: { LABHOST_KERNEL_PYTHON: python, ...env },
+  })
 }
 
 /** A host for one test. */

@@ -2,23 +2,9 @@ import { execFileSync } from 'node:child_process'
 import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { describe, expect, test } from 'vitest'
+import { read, whichWork, write } from '../support/attempts.ts'
 import { testUser } from '../support/cli.ts'
-import { evaluate, eventually, printed, python, tempFolder, testHost } from '../support/host.ts'
-import { loopbackServer } from '../support/loopback.ts'
-import { packageIndex } from '../support/package-index.ts'
-
-/** Tries each Python expression in a session's kernel, and returns the names of those that worked. */
-async function whichWork(session, attempts: Record<string, string>) {
-  const code = `import os, socket, pathlib
-def works(attempt):
-    try: return attempt() is not False
-    except OSError: return False
-[name for name, attempt in {${Object.entries(attempts).map(([name, attempt]) => `${JSON.stringify(name)}: lambda: ${attempt}`)}}.items() if works(attempt)]`
-  return evaluate({ run: (code) => session.call('kernel.execute', { code }) }, code)
-}
-const read = (path: string) => `open(${JSON.stringify(path)}).read()`
-const write = (path: string) => `open(${JSON.stringify(path)}, "a").write("changed")`
-const connectTo = (port: number) => `socket.create_connection(("127.0.0.1", ${port})).close()`
+import { eventually, python, tempFolder, testHost } from '../support/host.ts'
 
 test("a cell cannot reach the data folder, the user's home, another session or the host's variables", async () => {
   const user = testUser(
@@ -55,7 +41,7 @@ test("a cell cannot reach the data folder, the user's home, another session or t
   expect((await session.call('capabilities')).sandbox).toEqual({
     mode: 'required',
     kind: 'bubblewrap',
-    direct_network: true,
+    direct_network: false,
     reason: null,
   })
 })
@@ -193,53 +179,4 @@ test('a virtual environment in the workspace works, though its Python lies outsi
   execFileSync('cp', ['-R', `${packagesOf(python)}/.`, packagesOf(join(venv, 'bin/python'))])
   const cell = await (await testHost({ sandbox: 'required', workspace, env })).run('import pandas')
   expect(cell).toMatchObject({ status: 'ok', notices: [{ message: expect.stringContaining("the workspace's .venv") }] })
-})
-
-test('in open mode a cell has the network; in allowlist mode it has the package index alone', async () => {
-  const { port, url, requests } = await loopbackServer()
-  expect(await whichWork(await testHost({ sandbox: 'required' }), { server: connectTo(port) })).toEqual(['server'])
-
-  const env = await packageIndex(['viamagic', 'viamethod'])
-  const host = await testHost({ sandbox: 'required', egress: { mode: 'allowlist' }, unattendedApproval: 'allow', env })
-  const viaProxy = (request: string) =>
-    `(lambda s: s.sendall(b"${request} HTTP/1.0\\r\\n\\r\\n") or b" 200 " in s.recv(20))(socket.create_connection(("127.0.0.1", int(os.environ["PIP_PROXY"].rpartition(":")[2]))))`
-  const attempts = {
-    server: connectTo(port),
-    'server by proxy': viaProxy(`GET ${url}/`),
-    'server by tunnel': viaProxy(`CONNECT 127.0.0.1:${port}`),
-    index: viaProxy(`GET ${env.PIP_INDEX_URL}/viamagic/`),
-  }
-  expect([await whichWork(host, attempts), requests]).toEqual([['index'], []])
-  expect(printed(await host.run('%pip install viamagic'))).toContain('Successfully installed')
-  await host.call('kernel.install', { packages: ['viamethod'] })
-  expect(await evaluate(host, 'import viamagic, viamethod\nviamagic.answer + viamethod.answer')).toBe(84)
-})
-
-describe('where there is no sandbox', () => {
-  const config = 'export default { options: { kernel: { bubblewrap: "/no/bwrap" } } }'
-  const setUp = (LABHOST_SANDBOX: string) =>
-    testUser({ 'c.ts': config, 'a.py': 'print("ran")' }, { LABHOST_SANDBOX, LABHOST_CONFIG: 'c.ts' })
-
-  test('auto says so at the start, in doctor and in capabilities', async () => {
-    const user = setUp('auto')
-    const { client, output } = await user.serve()
-    expect(output.stderr).toContain('There is no sandbox')
-    expect((await (await client.openSession()).call('capabilities')).sandbox).toMatchObject({
-      kind: null,
-      reason: expect.stringContaining('/no/bwrap'),
-    })
-    expect((await user.labhost(['doctor'])).stdout).toMatch(/warning +sandbox +There is no sandbox/)
-    expect(await user.labhost(['run', 'a.py'])).toMatchObject({
-      stdout: 'ran\n',
-      stderr: expect.stringContaining('There is no sandbox'),
-    })
-  })
-
-  test('required refuses', async () => {
-    const refusal = { status: 2, stdout: '', stderr: expect.stringContaining('A sandbox is required') }
-    expect(await setUp('required').labhost(['run', 'a.py'])).toMatchObject(refusal)
-    expect(await setUp('required').labhost(['serve', '--port', '0'])).toMatchObject(refusal)
-    const host = await testHost({ team: { users: {} }, options: { kernel: { bubblewrap: '/no/bwrap' } } })
-    await expect(host.run('1')).rejects.toThrow('A sandbox is required')
-  })
 })

@@ -19,9 +19,12 @@ export interface Exit {
 }
 
 export interface Supervised {
+  pid: number
   exited: Promise<Exit>
   /** The end of what it wrote to stdout and stderr. */
   log(): string
+  /** Kills it first, and then whatever is left of its process group. */
+  kill(): void
   /** Kills it and all its descendants, and resolves when they are gone. */
   end(): Promise<void>
 }
@@ -60,8 +63,10 @@ export async function supervise(
   })
 
   return {
+    pid: child.pid,
     exited,
     log: () => log.trim(),
+    kill: () => void child.kill('SIGKILL'),
     async end() {
       await watchdog.cleanUp()
       child.kill('SIGKILL')

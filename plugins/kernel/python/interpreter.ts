@@ -1,4 +1,5 @@
 import { type Environment, HostError, messageOf, type Notice, type Settings, z } from 'labhost'
+import type { DeniedTargets } from 'labhost/plugins/files/contract'
 import { isProgram } from '../process/environment.ts'
 import { untilExit } from '../process/supervised.ts'
 import type { Launch, Launcher } from '../sandbox/launcher.ts'
@@ -18,6 +19,8 @@ const Facts = z.object({
 
 export interface Interpreter extends z.output<typeof Facts> {
   source: string
+  /** No cell could have chosen or changed it, so it may run outside the sandbox. */
+  isTrusted: boolean
 }
 
 export interface Surroundings {
@@ -26,13 +29,14 @@ export interface Surroundings {
   /** The kernel's variables. */
   env: Environment
   workspace: string | null
+  denied(): DeniedTargets
 }
 
 const probeSeconds = 30
 
 /** Asks an interpreter about itself. Throws a `HostError` that says why it cannot host a kernel. */
 export async function examine({ path, source, isChoice }: Candidate, around: Surroundings): Promise<Interpreter> {
-  const { launcher, settings, env, workspace } = around
+  const { launcher, settings, env, workspace, denied } = around
   const unusable = (reason: string): HostError => new HostError('unavailable', `${path} (from ${source}) ${reason}`)
   if (!isProgram(path)) throw unusable('does not exist, or is not a program.')
 
@@ -45,6 +49,7 @@ export async function examine({ path, source, isChoice }: Candidate, around: Sur
       python
         ? baseView(sandbox, settings, { python, env, workspace, canWrite: false })
         : viewBeyondCells(settings, workspace),
+    guard: python && { workspace, denied },
     network: 'none',
   }
   const { log } = await untilExit(await launcher.start(probe), AbortSignal.timeout(probeSeconds * 1000)).catch(
@@ -56,7 +61,7 @@ export async function examine({ path, source, isChoice }: Candidate, around: Sur
   if (!facts) throw unusable(`is not a working Python. ${log.slice(-300)}`.trim())
   if (!facts.is_modern) throw unusable(`is Python ${facts.version}, and 3.10 or newer is needed.`)
   if (!facts.has_ipykernel) throw unusable(`has no ipykernel. Add it with: ${path} -m pip install ipykernel`)
-  return { ...facts, ...python, source }
+  return { ...facts, ...python, source, isTrusted: !isSuspect }
 }
 
 function parseReport(log: string): unknown {

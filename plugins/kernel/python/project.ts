@@ -2,15 +2,17 @@ import { hash } from 'node:crypto'
 import { existsSync, readdirSync, type Stats, statSync } from 'node:fs'
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
 import { delimiter, dirname, join } from 'node:path'
-import { type Frame, HostError, type Notice, type Session, waitForLock } from 'labhost'
+import { type Call, type Frame, HostError, type Notice, type Session, waitForLock } from 'labhost'
 import { foldersHiddenFrom } from 'labhost/plugins/files/contract'
 import { handoutFolder } from '../contract.ts'
 import type { Gateway } from '../network/gateway.ts'
-import { type Supervised, untilExit } from '../process/supervised.ts'
+import { untilExit } from '../process/supervised.ts'
 import type { Sandbox } from '../sandbox/confinement.ts'
-import type { Place } from '../sandbox/launcher.ts'
+import { gitDefaults, gitIdentity } from '../sandbox/git.ts'
+import type { Launch, Launched, Place } from '../sandbox/launcher.ts'
+import { type Refusal, refusalsIn } from '../sandbox/refusals.ts'
 import type { View } from '../sandbox/view.ts'
-import { baseView, guardFiles } from '../sandbox/views.ts'
+import { baseView } from '../sandbox/views.ts'
 import type { Interpreter, Surroundings } from './interpreter.ts'
 import { pipCode, pythonSource } from './sources.ts'
 
@@ -26,33 +28,44 @@ export class ProjectPython {
   readonly #around: Surroundings
   readonly #overlay: string
   readonly #home: string
+  /** A team has one only if its members once shared it. They can still read what they kept there. */
+  readonly #projectHome: string
 
   constructor(session: Session, interpreter: Interpreter, notices: Notice[], around: Surroundings) {
+    const { dataDir, team } = around.settings
     const short = (text: string): string => hash('sha256', text).slice(0, 12)
-    const folder = join(around.settings.dataDir, 'projects', short(session.project))
+    const project = join(dataDir, 'projects', short(session.project))
+    // What one member left in a shared overlay or home folder would run in another's session.
+    const folder = team ? join(project, 'members', short(session.user)) : project
     this.interpreter = interpreter
     this.notices = notices
     this.#session = session
     this.#around = around
     this.#overlay = join(folder, `python-${short(`${interpreter.executable} ${interpreter.version}`)}`)
     this.#home = join(folder, 'home')
+    this.#projectHome = join(project, 'home')
   }
 
   async prepare(signal: AbortSignal): Promise<void> {
+    if (!existsSync(this.#home) && existsSync(this.#projectHome)) {
+      const message = `You now have a home folder and packages of your own. Install again what you need. The home folder that your project shared can be read at ${this.#projectHome}.`
+      this.notices.push({ kind: 'own_environment', message })
+    }
     for (const folder of [this.#home, handoutFolder(this.#session)]) await mkdir(folder, { recursive: true })
     if (!existsSync(this.#overlay)) await this.#exclusively(signal, () => this.#createOverlay(signal))
   }
 
   /** Starts the overlay's Python, with no more rights than the frame has. */
-  start(
+  async start(
     frame: Frame,
     gateway: Gateway,
     args: (place: Place) => string[] | Promise<string[]>,
     isInstall = false,
-  ): Promise<Supervised> {
-    const { launcher, env } = this.#around
+  ): Promise<Launched> {
+    const { launcher, settings, env } = this.#around
     const { workspace } = this.#session
     const { executable } = this.interpreter
+    await launcher.sandbox(settings.ownCode && frame.depth === 0)
     return launcher.start({
       network: gateway.isBypassed ? 'machine' : gateway,
       command: async (place) => ({
@@ -60,6 +73,7 @@ export class ProjectPython {
         args: await args(place),
         cwd: workspace,
         env: {
+          ...(place.isSandboxed && (await gitDefaults(place.scratch, await gitIdentity(settings)))),
           ...env,
           ...(place.isSandboxed && { HOME: frame.depth === 0 ? this.#home : join(place.scratch, 'tmp') }),
           PATH: [join(this.#overlay, 'bin'), dirname(executable), env.PATH].filter(Boolean).join(delimiter),
@@ -67,13 +81,20 @@ export class ProjectPython {
         },
       }),
       view: (sandbox) => this.#view(sandbox, frame, isInstall),
+      guard: this.#guard(),
     })
   }
 
-  /** Changes whenever a process started now would get other packages or another view of the files. */
+  /** What Python should refuse to write. With no sandbox, nothing is guarded. */
+  async refusals(): Promise<Refusal[]> {
+    const { launcher, settings, denied } = this.#around
+    return (await launcher.sandbox()) ? refusalsIn(this.#session.workspace, denied().write, settings.codePaths) : []
+  }
+
+  /** Changes whenever a process started now would get other packages or other folders. */
   async fingerprint(frame: Frame): Promise<string> {
     const sandbox = await this.#around.launcher.sandbox()
-    const layers = sandbox ? (await this.#view(sandbox, frame, false)).layers() : [{ path: this.#session.workspace }]
+    const layers = sandbox ? this.#view(sandbox, frame, false).layers() : [{ path: this.#session.workspace }]
     // A mount stays with the file that it was made on, though another may have taken its name.
     return JSON.stringify([
       layers.map((layer) => [layer, statOf(layer.path)?.ino, statOf(layer.path)?.birthtimeMs]),
@@ -93,11 +114,14 @@ export class ProjectPython {
   }
 
   /** Returns the end of pip's log. */
-  install(frame: Frame, packages: string[], gateway: Gateway, signal: AbortSignal): Promise<string> {
+  install({ frame, signal, notice }: Call, packages: string[], gateway: Gateway): Promise<string> {
     const args = (): string[] => ['-c', pipCode(gateway.handover), ...pip, ...packages]
     return this.#exclusively(signal, async () => {
-      const { ok, log } = await untilExit(await this.start(frame, gateway, args, true), signal)
-      if (!ok) throw new HostError('failed', `pip could not install ${packages.join(', ')}:\n${log.slice(-2000)}`)
+      const launched = await this.start(frame, gateway, args, true)
+      const { ok, log } = await untilExit(launched, signal)
+      for (const { kind, message } of launched.notices) notice(kind, message)
+      const why = launched.fault ?? log.slice(-2000)
+      if (!ok) throw new HostError('failed', `pip could not install ${packages.join(', ')}:\n${why}`)
       return log.slice(-2000)
     })
   }
@@ -119,15 +143,20 @@ export class ProjectPython {
     return [...readdirSync(lib).map((name) => join(lib, name, 'site-packages')), ...this.interpreter.package_folders]
   }
 
-  async #view(sandbox: Sandbox, frame: Frame, isInstall: boolean): Promise<View> {
+  #guard(): Launch['guard'] {
+    const { workspace, denied } = this.#around
+    return { workspace, denied, trustedPython: this.interpreter.isTrusted ? this.interpreter.executable : undefined }
+  }
+
+  #view(sandbox: Sandbox, frame: Frame, isInstall: boolean): View {
     const { settings, env } = this.#around
     const { workspace } = this.#session
     // What a child left in the overlay or the home folder would run with its parent's rights.
     const isRoot = frame.depth === 0
     const canWrite = frame.can('write_file') || frame.can('bash')
     const view = baseView(sandbox, settings, { python: this.interpreter, env, workspace, canWrite })
-    await guardFiles(view, settings, workspace)
     for (const name of foldersHiddenFrom(frame)) view.restrict(join(workspace, name), 'hidden')
+    if (isRoot && settings.team) view.open(this.#projectHome, 'read')
     if (isRoot) view.open(this.#home, 'write')
     return view.open(this.#overlay, isRoot || isInstall ? 'write' : 'read').open(handoutFolder(this.#session), 'read')
   }
@@ -163,6 +192,7 @@ export class ProjectPython {
         const view = baseView(sandbox, settings, { python, env, workspace, canWrite: false })
         return writable ? view.open(writable, 'write') : view
       },
+      guard: this.#guard(),
       network: 'none',
     })
     return untilExit(process, signal)

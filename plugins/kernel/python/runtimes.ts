@@ -1,4 +1,5 @@
-import { HostError, type Notice, type Session, type Settings } from 'labhost'
+import { type HostAccess, HostError, type Notice, type PluginContext, type Session, type Settings } from 'labhost'
+import type { DeniedTargets } from 'labhost/plugins/files/contract'
 import type { Options } from '../options.ts'
 import { kernelEnvironment } from '../process/environment.ts'
 import { missingSandbox } from '../sandbox/detect.ts'
@@ -19,10 +20,12 @@ export class PythonRuntimes {
   readonly launcher: Launcher
   readonly #options: Options
   readonly #settings: Settings
+  readonly #host: HostAccess
   readonly #resolved = new Map<string, Promise<Resolved>>()
   readonly #closing = new AbortController()
 
-  constructor(options: Options, settings: Settings, launcher: Launcher) {
+  constructor({ options, settings, host }: PluginContext<Options>, launcher: Launcher) {
+    this.#host = host
     this.launcher = launcher
     this.#options = options
     this.#settings = settings
@@ -32,7 +35,8 @@ export class PythonRuntimes {
     const around = this.#around(session)
     const { interpreter, passedOver } = await this.#resolve(around, onProgress)
     const { executable, version, source } = interpreter
-    const warning = missingSandbox(await this.launcher.status())
+    const sandbox = await this.launcher.status()
+    const warning = !sandbox.kind && sandbox.mode !== 'off' && missingSandbox(sandbox, true)
     const notices = [
       ...passedOver,
       { kind: 'interpreter', message: `Python ${version} at ${executable} (from ${source}).` },
@@ -59,11 +63,18 @@ export class PythonRuntimes {
   async close(): Promise<void> {
     this.#closing.abort(new HostError('unavailable', 'The host is stopping.'))
     await Promise.allSettled(this.#resolved.values())
+    await this.launcher.close()
   }
 
-  #around({ workspace }: Session): Surroundings {
+  #around(session: Session): Surroundings {
     const settings = this.#settings
-    return { launcher: this.launcher, settings, workspace, env: kernelEnvironment(settings.env, this.#options) }
+    // A cell's own `open()` stands for these two methods.
+    const denied = (): DeniedTargets => ({
+      read: this.#host.deniedTargets(session, 'read_file'),
+      write: this.#host.deniedTargets(session, 'write_file'),
+    })
+    const env = kernelEnvironment(settings.env, this.#options)
+    return { launcher: this.launcher, settings, workspace: session.workspace, denied, env }
   }
 
   /** Remembered by the list of candidates, so a new choice or a new `.venv` is noticed. */

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import type { MethodDescription } from 'labhost'
 import type { Handover } from '../network/gateway.ts'
+import type { Refusal } from '../sandbox/refusals.ts'
 
 /** A Python file that ships beside this one. */
 export function pythonSource(name: string): string {
@@ -17,6 +18,7 @@ export interface BootSettings {
   token: string
   network: Handover | null
   workspace: string
+  refusals: Refusal[]
   methods: MethodDescription[]
   max_request_bytes: number
   max_depth: number

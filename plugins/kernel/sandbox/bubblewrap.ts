@@ -37,6 +37,9 @@ const firstFreeDescriptor = 3
 /** bubblewrap takes 9,000 arguments, and each layer needs up to seven. */
 const maxLayers = 1200
 
+/** Where folders are pinned once it runs. */
+export const pinsFolder = '/.pins'
+
 /** `help` is the program's own, since long-lived distributions ship versions that lack some options. */
 export function bubblewrap(program: string, help: string): Sandbox {
   const etc = [...readdirSync('/etc').filter((name) => harmlessInEtc.test(name)), ...certificates]
@@ -70,7 +73,9 @@ export function bubblewrap(program: string, help: string): Sandbox {
       const args = [
         ...['--unshare-all', '--cap-drop', 'ALL', '--die-with-parent', '--new-session'],
         ...(network ? ['--share-net'] : []),
-        ...(seesAll ? layers.splice(0, 1).flatMap(mount) : ['--bind', join(scratch, 'tmp'), '/tmp']),
+        ...(seesAll
+          ? layers.splice(0, 1).flatMap(mount)
+          : ['--bind', join(scratch, 'tmp'), '/tmp', '--dir', pinsFolder]),
         ...['--proc', '/proc', '--dev', '/dev'],
         ...readdirSync('/dev').flatMap((name) =>
           gpuDevice.test(name) ? ['--dev-bind-try', `/dev/${name}`, `/dev/${name}`] : [],

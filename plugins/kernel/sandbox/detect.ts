@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process'
+import { existsSync } from 'node:fs'
 import { promisify } from 'node:util'
 import { messageOf, type Settings } from 'labhost'
 import type { SandboxStatus } from '../contract.ts'
@@ -6,12 +7,16 @@ import type { Options } from '../options.ts'
 import { findOnPath } from '../process/environment.ts'
 import { bubblewrap } from './bubblewrap.ts'
 import type { Sandbox } from './confinement.ts'
+import { obtainBubblewrap } from './obtain.ts'
+import { remedyFor, thisMachine } from './remedy.ts'
 import { seatbelt } from './seatbelt.ts'
 import { environmentBeyondCells } from './views.ts'
 
 export interface Detected {
   sandbox: Sandbox | null
   status: SandboxStatus
+  /** The bubblewrap in use. */
+  program?: string
 }
 
 const run = (program: string, args: string[]): Promise<{ stdout: string }> =>
@@ -20,16 +25,19 @@ const run = (program: string, args: string[]): Promise<{ stdout: string }> =>
 /** Tries the platform's sandbox for real, since being installed is not the same as being allowed. */
 export async function detectSandbox(settings: Settings, options: Options): Promise<Detected> {
   const { sandbox: mode } = settings
-  const without = (reason: string): Detected => ({
+  const without = (reason: string, remedy?: string): Detected => ({
     sandbox: null,
-    status: { mode, kind: null, direct_network: true, reason },
+    status: { mode, kind: null, direct_network: true, reason, remedy },
   })
   if (mode === 'off') return without('The sandbox is turned off.')
+  let program = options.bubblewrap
   try {
-    const sandbox = await (process.platform === 'darwin' ? trySeatbelt() : tryBubblewrap(settings, options))
-    return { sandbox, status: { mode, kind: sandbox.kind, direct_network: false, reason: null } }
+    if (process.platform === 'linux') program ??= await findBubblewrap(settings)
+    const sandbox = await (process.platform === 'darwin' ? trySeatbelt() : tryBubblewrap(program))
+    return { sandbox, program, status: { mode, kind: sandbox.kind, direct_network: false, reason: null } }
   } catch (error) {
-    return without((error as { stderr?: string }).stderr?.trim() || messageOf(error))
+    const remedy = remedyFor(thisMachine(program && existsSync(program) ? program : undefined))
+    return without((error as { stderr?: string }).stderr?.trim() || messageOf(error), remedy)
   }
 }
 
@@ -38,21 +46,31 @@ async function trySeatbelt(): Promise<Sandbox> {
   return seatbelt
 }
 
-async function tryBubblewrap(settings: Settings, options: Options): Promise<Sandbox> {
-  const { PATH } = environmentBeyondCells(settings, settings.workspace)
-  const program = options.bubblewrap ?? findOnPath('bwrap', { PATH: `/usr/bin:/usr/local/bin:${PATH}` })
-  if (!program) throw new Error('bubblewrap is not installed.')
+async function findBubblewrap(settings: Settings): Promise<string | undefined> {
+  const env = environmentBeyondCells(settings, settings.workspace)
+  const installed = findOnPath('bwrap', { PATH: `/usr/bin:/usr/local/bin:${env.PATH}` })
+  return installed ?? obtainBubblewrap(settings.cacheDir, env)
+}
+
+async function tryBubblewrap(program: string | undefined): Promise<Sandbox> {
+  if (!program) throw new Error('bubblewrap is not installed, and could not be fetched')
   const trial = ['--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', '--dev', '/dev', '/bin/sh', '-c', ':']
   const [{ stdout }] = await Promise.all([run(program, ['--help']), run(program, trial)])
   return bubblewrap(program, stdout)
 }
 
-/** What to tell a person when there is no sandbox, and they did not choose that. */
-export function missingSandbox({ mode, kind, reason }: SandboxStatus): string | undefined {
-  if (kind || mode === 'off') return undefined
-  const outcome =
-    mode === 'required'
-      ? 'A sandbox is required, and there is none'
-      : 'There is no sandbox, so cells can do whatever this account can'
-  return `${outcome} (${reason?.replace(/\.$/, '')}). On Linux, install bubblewrap and allow user namespaces.`
+export function mayGoWithout({ mode }: SandboxStatus, isOwnCode: boolean): boolean {
+  return mode === 'off' || (mode === 'auto' && isOwnCode)
+}
+
+/** What to tell a person who has no sandbox, and did not choose that. */
+export function missingSandbox(status: SandboxStatus, isOwnCode: boolean): string {
+  const { mode, reason, remedy } = status
+  const why = `(${reason?.replace(/\.$/, '')}).\n${remedy}`
+  if (mayGoWithout(status, isOwnCode)) return `There is no sandbox, so cells can do whatever this account can ${why}`
+  if (mode === 'required') return `A sandbox is required, and there is none ${why}`
+  return (
+    `There is no sandbox, so an agent's cells are refused ${why}\n` +
+    'Then start labhost again. Or set LABHOST_SANDBOX=off, which lets cells do whatever this account can.'
+  )
 }

@@ -23,6 +23,11 @@ export function isInside(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`)
 }
 
+/** As callers see a path: relative to the workspace, or absolute in a mount. */
+export function nameOf(path: string, workspace: string | null): string {
+  return workspace && path.startsWith(`${workspace}/`) ? path.slice(workspace.length + 1) : path
+}
+
 /** Where a path really leads and the links on the way, or null if it leads nowhere. */
 export function follow(path: string): { real: string; stats: Stats; links: Link[] } | null {
   const links: Link[] = []
@@ -49,6 +54,7 @@ export function follow(path: string): { real: string; stats: Stats; links: Link[
 /** The files that a sandboxed process has. Whatever no layer covers is absent, and a deeper layer beats a shallower one. */
 export class View {
   readonly #layers = new Map<string, Layer>()
+  readonly #restricted = new Map<string, 'read' | 'hidden'>()
   readonly #links = new Map<string, Link>()
 
   /** Opens a real path. One that is missing is passed over. */
@@ -78,6 +84,7 @@ export class View {
     const current = found && this.#covering(found.real)?.access
     if (current && strictness.indexOf(access) > strictness.indexOf(current)) {
       this.#put({ path: found.real, access, isFolder: found.stats.isDirectory() })
+      this.#restricted.set(found.real, access)
     }
     return this
   }
@@ -96,6 +103,13 @@ export class View {
   /** Shallowest first. */
   layers(): Layer[] {
     return [...this.#layers.values()].sort((a, b) => a.path.length - b.path.length)
+  }
+
+  /** What `restrict` has taken away, shallowest first. */
+  restrictions(): { path: string; access: 'read' | 'hidden' }[] {
+    return [...this.#restricted]
+      .map(([path, access]) => ({ path, access }))
+      .sort((a, b) => a.path.length - b.path.length)
   }
 
   /** The links that lead to layers, and lie in none themselves. */

@@ -1,16 +1,13 @@
 import { existsSync, readdirSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { delimiter, dirname, isAbsolute, join } from 'node:path'
-import { type Environment, HostError, messageOf, type Settings } from 'labhost'
-import { protectedFolders, secretPathsIn } from 'labhost/plugins/files/contract'
+import type { Environment, Settings } from 'labhost'
 import type { Sandbox } from './confinement.ts'
 import { follow, isInside, View } from './view.ts'
 
 /** The variables that name files which a kernel's libraries will look for. */
 const namesPaths =
   /^(PYTHONPATH|(DY)?LD_LIBRARY_PATH|CUDA_(HOME|PATH)|SSL_CERT_\w+|\w+_CA_BUNDLE|PIP_(CERT|FIND_LINKS))$/
-/** A mount may be a lab's whole file server, which could not be searched at every start. */
-const mountSearchDepth = 2
 
 function writableByCells({ mounts, dataDir }: Settings, workspace: string | null): string[] {
   const real = workspace && follow(workspace)?.real
@@ -89,24 +86,4 @@ export function baseView(
   view.revealLinks(python.executable).hide(settings.dataDir)
   for (const path of settings.privatePaths) view.restrict(path, 'hidden')
   return view
-}
-
-/** Hides the secrets that exist now, and makes the host's own code read-only. */
-export async function guardFiles(view: View, settings: Settings, workspace: string): Promise<void> {
-  const skip = settings.privatePaths.filter((path) => !isInside(workspace, path))
-  const searches = [
-    secretPathsIn(workspace, { skip }),
-    ...settings.mounts
-      .filter(({ path }) => follow(path)?.stats.isDirectory())
-      .map(({ path }) => secretPathsIn(path, { skip, maxDepth: mountSearchDepth })),
-  ]
-  const secrets = await Promise.all(searches).catch((error) => {
-    throw new HostError(
-      'unavailable',
-      `The kernel was not started, because its files could not be checked for secrets: ${messageOf(error)}`,
-    )
-  })
-  for (const { path } of secrets.flat()) view.restrict(path, 'hidden')
-  for (const path of [...settings.codePaths, ...protectedFolders.map((name) => join(workspace, name))])
-    view.restrict(path, 'read')
 }

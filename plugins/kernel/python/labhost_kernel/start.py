@@ -8,8 +8,11 @@ from types import ModuleType
 from typing import Any
 
 from .bridge import Bridge
+from .clients import refuse_other_clients
+from .commands import report_failed_commands
 from .errors import HostError
 from .facade import build_host
+from .limits import spare_the_machine
 from .network import hand_over_listeners, report_failed_connections
 from .output import (
     keep_no_copy_of_output,
@@ -18,6 +21,7 @@ from .output import (
     split_large_messages,
     survive_lone_surrogates,
 )
+from .refusals import refuser
 from .shell import shell
 from .tracebacks import hide_own_frames
 from .written import track_files
@@ -30,6 +34,7 @@ def start(
     token: str,
     network: dict[str, Any] | None,
     workspace: str,
+    refusals: list[dict[str, str]],
     methods: list[dict[str, Any]],
     extensions: list[str],
     max_request_bytes: int,
@@ -50,8 +55,11 @@ def start(
     skip_empty_flushes(sys.stdout)
     skip_empty_flushes(sys.stderr)
     split_large_messages(shell.kernel, max_rich_chars)
-    tracker = track_files(shell, workspace)
+    tracker = track_files(shell, workspace, refuser(refusals))
+    refuse_other_clients(shell)
+    spare_the_machine()
     hide_own_frames(shell)
+    report_failed_commands(shell)
 
     host = build_host(Bridge(socket, token, max_request_bytes, max_depth, tracker), methods)
     sys.modules["host"] = host

@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any
 
 MAX_USES = 10_000
@@ -20,11 +21,21 @@ def stamp_of(path: str) -> str | None:
     return f"{found.st_ino}:{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}"
 
 
+class How(Enum):
+    """How a write began."""
+
+    APPEARED = auto()
+    MODIFIED = auto()
+    OPENED_TO_AMEND = auto()
+    OPENED_EMPTY = auto()
+
+
 @dataclass
 class Write:
     is_certain: bool
     # Python's hook runs before an open, which may then fail.
     stamp_before: str | None = None
+    how: How = How.APPEARED
 
 
 class Uses:
@@ -48,7 +59,13 @@ class Uses:
 
     def write(self, path: str, write: Write) -> None:
         if path in self.writes or self._has_room(len(self.writes)):
-            self.writes.setdefault(path, write)
+            first = self.writes.setdefault(path, write)
+            first.is_certain |= write.is_certain
+            if write.how == How.OPENED_EMPTY or (first.how, write.how) == (
+                How.APPEARED,
+                How.MODIFIED,
+            ):
+                first.how = write.how
             self.read_last.discard(path)
 
     def in_order(self, began_ns: int) -> Iterator[dict[str, Any]]:
@@ -73,4 +90,13 @@ def _finished(path: str, write: Write, began_ns: int) -> dict[str, Any] | None:
     stamp = stamp_of(path)
     if stamp is None or (stamp == write.stamp_before and int(stamp.split(":")[3]) < began_ns):
         return None
-    return {"access": "write", "path": path, "stamp": stamp, "is_certain": write.is_certain}
+    use = {"access": "write", "path": path, "stamp": stamp, "is_certain": write.is_certain}
+    return {**use, "keeps_content": _keeps_content(write, stamp, began_ns)}
+
+
+def _keeps_content(write: Write, stamp: str, began_ns: int) -> bool:
+    """Whether the file was only moved or added to, so that its content is older than the write."""
+    inode, _, modified_ns, _ = stamp.split(":")
+    if write.how == How.OPENED_TO_AMEND and (write.stamp_before or "").startswith(f"{inode}:"):
+        return True
+    return write.how not in (How.MODIFIED, How.OPENED_EMPTY) and int(modified_ns) < began_ns

@@ -31,6 +31,7 @@ class Activity:
     """What has happened to one file."""
 
     changed: bool = False
+    modified: bool = False
     changed_while_read: bool = False
     read_before_change: bool = False
     opened_since_change: bool = False
@@ -118,6 +119,7 @@ class Watcher:
             self._activity(path).close_after_reading()
         else:
             self._activity(path).change()
+            self._activity(path).modified |= bool(mask & MODIFY)
 
     def _activity(self, path: str) -> Activity:
         return self._files.setdefault(path, Activity())

@@ -15,8 +15,9 @@ from typing import Any
 
 from .attribution import Names, footprint, may_have_written
 from .inspection import TOPICS
-from .uses import Uses, Write, stamp_of
-from .watcher import IGNORED_FOLDERS, Watcher, changed_since
+from .refusals import NAMING_EVENTS
+from .uses import How, Uses, Write, stamp_of
+from .watcher import IGNORED_FOLDERS, Activity, Watcher, changed_since
 
 # File times come from a clock that lags by up to one tick.
 TICK_NS = 10_000_000
@@ -47,9 +48,10 @@ class Tracker:
         if event == "open":
             flags = arguments[2]
             reads = not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL)
-            self._opened(arguments[0], reads, writes=bool(flags & (os.O_WRONLY | os.O_RDWR)))
+            how = How.OPENED_EMPTY if flags & os.O_TRUNC else How.OPENED_TO_AMEND
+            self._opened(arguments[0], reads, how if flags & (os.O_WRONLY | os.O_RDWR) else None)
         elif event == "os.rename":
-            self._opened(arguments[1], reads=False, writes=True)
+            self._opened(arguments[1], reads=False, writes=How.APPEARED)
         else:
             lister = sys._getframe(2).f_globals.get("__name__", "")
             folder = self._tracked(arguments[0] or ".")
@@ -103,17 +105,20 @@ class Tracker:
                     self._uses.write(path, Write(is_certain=True))
                 for file, activity in self._watcher.take(self._began_ns - TICK_NS).items():
                     if activity.changed:
-                        self._uses.write(file, Write(is_certain=False))
+                        self._uses.write(file, _watched(activity))
 
-    def _opened(self, given: object, reads: bool, writes: bool) -> None:
+    def _opened(self, given: object, reads: bool, writes: How | None) -> None:
         path = self._tracked(_source_of(given) if reads else given)
         if path:
             stamp = stamp_of(path)
             with self._lock:
                 if reads and stamp:
                     self._uses.read(path, stamp, is_certain=True)
+                if writes == How.OPENED_TO_AMEND and stamp and path not in self._uses.writes:
+                    # A subprocess may have just made the file.
+                    self._collect()
                 if writes:
-                    self._uses.write(path, Write(is_certain=True, stamp_before=stamp))
+                    self._uses.write(path, Write(is_certain=True, stamp_before=stamp, how=writes))
 
     def _tracked(self, given: object, folder: str = "") -> str | None:
         """A real path, unless it is the system's or a tool's. The host knows which are mounts."""
@@ -143,7 +148,7 @@ class Tracker:
             elif path not in opened and activity.read_before_change and path in names:
                 uses.read(path, None, is_certain=False)
             if activity.changed and wrote:
-                uses.write(path, Write(is_certain=False))
+                uses.write(path, _watched(activity))
             is_open = activity.opened_since_change and (path in opened or path not in uses.writes)
             stamp = stamp_of(path) if activity.read_since_change or is_open else None
             if stamp and ((path, stamp) in uses.reads if path in opened else path in names):
@@ -161,6 +166,10 @@ class Tracker:
         return is_whole or not self._watcher.is_on
 
 
+def _watched(activity: Activity) -> Write:
+    return Write(is_certain=False, how=How.MODIFIED if activity.modified else How.APPEARED)
+
+
 def _source_of(given: object) -> object:
     """An import reads the compiled copy of a module in place of its source."""
     if isinstance(given, str) and given.endswith(".pyc"):
@@ -169,11 +178,18 @@ def _source_of(given: object) -> object:
     return given
 
 
-def track_files(shell: Any, workspace: str) -> Tracker:
+def track_files(
+    shell: Any, workspace: str, refuse: Callable[[str, tuple[Any, ...]], None]
+) -> Tracker:
     tracker = Tracker(shell, workspace)
+    heard = FILE_EVENTS.union(NAMING_EVENTS)
 
     # It runs even for each `id()`, and Python calls a plain function far faster than a method.
     def on_audit(event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in heard:
+            return
+        if event in NAMING_EVENTS:
+            refuse(event, arguments)
         if event in FILE_EVENTS:
             tracker.on_file_event(event, arguments)
 

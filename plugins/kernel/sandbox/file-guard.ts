@@ -1,0 +1,168 @@
+import { join, relative } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
+import { clip, HostError, messageOf, type Settings } from 'labhost'
+import { type DeniedTargets, type Guarded, protectedFolders, type WatchedTree } from 'labhost/plugins/files/contract'
+import { type AutorunListeners, AutorunWatch, identityOf } from './autorun-watch.ts'
+import type { SandboxProcesses } from './processes.ts'
+import { type Restriction, restrictRunning } from './restrict.ts'
+import type { Lease, Trees } from './trees.ts'
+import { follow, nameOf, View } from './view.ts'
+
+export interface GuardContext extends AutorunListeners {
+  settings: Settings
+  workspace: string | null
+  denied(): DeniedTargets
+  trees: Trees
+  /** What the process could touch if nothing in its trees were guarded. Each call gives a new one. */
+  unguardedView(): View
+  /** Interpreters that may run outside the sandbox. */
+  pythons: readonly string[]
+}
+
+/** Keeps one sandboxed process from the secrets, denied paths and autorun files of its trees, as these change. */
+export class FileGuard {
+  /** What the process starts with. */
+  view = new View()
+  readonly #context: GuardContext
+  readonly #autorun: AutorunWatch
+  #lease: Lease
+  #processes: SandboxProcesses | undefined
+  #mountedAutorun: string[] = []
+  #applied = new Set<string>()
+  #appliedFor: readonly Guarded[] = []
+
+  /** Takes stock, before the process starts. */
+  static async open(context: GuardContext): Promise<FileGuard> {
+    const guard = new FileGuard(context, await context.trees.lease(context.workspace, context.denied()))
+    try {
+      const found = await lookAt(guard.#lease.trees)
+      const view = guard.#viewOf(found)
+      await guard.#watchAutorun()
+      guard.#mountedAutorun = guard.#lease.trees.flatMap((tree, index) => topLevelScripts(tree, found[index]))
+      for (const path of guard.#mountedAutorun) view.restrict(path, 'read')
+      guard.#applied = new Set(restrictionsIn(view).map(keyOf))
+      guard.#appliedFor = found
+      guard.view = view
+      return guard
+    } catch (error) {
+      await guard.close()
+      throw error
+    }
+  }
+
+  private constructor(context: GuardContext, lease: Lease) {
+    this.#context = context
+    this.#lease = lease
+    this.#autorun = new AutorunWatch(context.workspace, context)
+  }
+
+  /** Without `processes`, taking a path away takes a restart. */
+  follow(processes: SandboxProcesses | undefined): void {
+    this.#processes = processes
+    this.#autorun.follow(processes, this.#mountedAutorun)
+  }
+
+  /** Takes away what has to be guarded by now. If that cannot be done, it returns why the process has to be replaced. */
+  async beforeWork(): Promise<string | undefined> {
+    await this.#followRules()
+    const failure = await this.#restrict(await lookAt(this.#lease.trees))
+    await this.#autorun.beforeWork()
+    return failure
+  }
+
+  afterWork(): Promise<void> {
+    return this.#autorun.afterWork()
+  }
+
+  /** Once the process has gone, there is no telling its changes from a person's. So this looks while there is. */
+  beforeEnd(): Promise<void> {
+    return this.#autorun.check()
+  }
+
+  async close(): Promise<void> {
+    await this.#autorun.close()
+    this.#lease.release()
+  }
+
+  async #followRules(): Promise<void> {
+    const { trees, workspace } = this.#context
+    const denied = this.#context.denied()
+    if (isDeepStrictEqual(denied, this.#lease.denied)) return
+    const earlier = this.#lease
+    await this.#autorun.check()
+    this.#lease = await trees.lease(workspace, denied)
+    await this.#watchAutorun().finally(() => earlier.release())
+  }
+
+  #watchAutorun(): Promise<void> {
+    const view = this.#context.unguardedView()
+    return this.#autorun.watch(this.#lease.trees.filter(({ root }) => view.accessTo(root) === 'write'))
+  }
+
+  #viewOf(found: readonly Guarded[]): View {
+    const { settings, workspace, unguardedView } = this.#context
+    const view = unguardedView()
+    const ownFolders = workspace ? protectedFolders.map((name) => join(workspace, name)) : []
+    for (const path of found.flatMap(({ hidden }) => hidden)) view.restrict(path, 'hidden')
+    for (const path of [...found.flatMap(({ readOnly }) => readOnly), ...settings.codePaths, ...ownFolders])
+      view.restrict(path, 'read')
+    return view
+  }
+
+  async #restrict(found: readonly Guarded[]): Promise<string | undefined> {
+    if (found.every((each, index) => each === this.#appliedFor[index])) return undefined
+    const wanted = new Map(restrictionsIn(this.#viewOf(found)).map((each) => [keyOf(each), each]))
+    const missing = [...wanted].flatMap(([key, each]) => (this.#applied.has(key) ? [] : each))
+    const hidden = this.#names(missing.filter(({ access }) => access === 'hidden'))
+    if (missing.length > 0) {
+      try {
+        if (!this.#processes) throw new Error('this sandbox cannot change while it runs')
+        await restrictRunning(this.#processes.init, missing, this.#context.pythons)
+      } catch (error) {
+        return `${hidden || this.#names(missing)} had to be guarded, and ${messageOf(error)}`
+      }
+    }
+    if (hidden) {
+      const message = `Cells can no longer open these, which have the name of a secret or are denied by a rule: ${hidden}.`
+      this.#context.onNotice({ kind: 'files_hidden', message })
+    }
+    this.#applied = new Set(wanted.keys())
+    this.#appliedFor = found
+    return undefined
+  }
+
+  #names(restrictions: readonly Restriction[]): string {
+    const names = restrictions.map(({ path }) => nameOf(path, this.#context.workspace))
+    return clip(names.join(', '), 500)
+  }
+}
+
+function lookAt(trees: readonly WatchedTree[]): Promise<Guarded[]> {
+  const look = (tree: WatchedTree): Promise<Guarded> =>
+    tree.look().catch((error) => {
+      throw new HostError(
+        'unavailable',
+        `No cell can run, because ${tree.root} could not be checked for secrets: ${messageOf(error)}. An operator can ` +
+          'mount less, raise options.kernel.searchSeconds, or list folders that hold no secrets in options.kernel.unsearched.',
+      )
+    })
+  return Promise.all(trees.map(look))
+}
+
+/** Those of the folder that a person has open. Deeper ones are not mounted, since a cell could then not delete a clone. */
+function topLevelScripts({ root }: WatchedTree, found: Guarded | undefined): string[] {
+  const isTopLevel = (path: string): boolean => /^(\.[^/]+\/)?[^/]+$/.test(relative(root, path))
+  const scripts = found?.autorun.filter(({ path, kind }) => kind === 'script' && isTopLevel(path)) ?? []
+  return scripts.map(({ path }) => path).filter((path) => follow(path)?.links.length === 0)
+}
+
+/** Deepest first, since a folder that is covered can no longer be entered. */
+function restrictionsIn(view: View): Restriction[] {
+  const pins = view.pinned().map((path) => ({ path, access: 'pinned' as const }))
+  const layers = view.restrictions()
+  return [...pins, ...layers.reverse()]
+}
+
+function keyOf({ path, access }: Restriction): string {
+  return `${access} ${identityOf(path)} ${path}`
+}

@@ -1,0 +1,33 @@
+import { execFile } from 'node:child_process'
+import { readFileSync } from 'node:fs'
+import { promisify } from 'node:util'
+import { pinsFolder } from './bubblewrap.ts'
+
+export interface Restriction {
+  path: string
+  access: 'read' | 'hidden' | 'pinned'
+}
+
+const timeoutMs = 60_000
+
+/** Applies them in the running sandbox whose first process is `init`, with the first of these Pythons that can. */
+export async function restrictRunning(
+  init: number,
+  restrictions: readonly Restriction[],
+  pythons: readonly string[],
+): Promise<void> {
+  const script = readFileSync(new URL('restrict.py', import.meta.url), 'utf8')
+  let failure = 'every Python here is one that cells could have changed'
+  for (const python of pythons) {
+    const args = ['-IS', '-c', script, String(init), pinsFolder]
+    const running = promisify(execFile)(python, args, { cwd: '/', env: { PYTHONUTF8: '1' }, timeout: timeoutMs })
+    running.child.stdin?.on('error', () => {}).end(JSON.stringify(restrictions))
+    try {
+      return void (await running)
+    } catch (error) {
+      const { stderr, code } = error as { stderr?: string; code?: unknown }
+      failure = stderr?.trim().split('\n').at(-1) || `${python}: ${code}`
+    }
+  }
+  throw new Error(failure)
+}
