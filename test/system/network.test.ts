@@ -4,22 +4,11 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { describe, expect, test, vi } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import { errorOf, evaluate, eventually, nextApproval, printed, tempFolder, testHost } from '../support/host.ts'
-import { ftpServer, internet, secureInternet } from '../support/internet.ts'
+import { ftpServer, internet, ownResolver, secureInternet } from '../support/internet.ts'
 import { loopbackServer } from '../support/loopback.ts'
 import { packageIndex } from '../support/package-index.ts'
-
-const lookedUp = vi.hoisted((): string[] => [])
-// No name leaves the machine. One resolves to loopback, and the rest only a proxy could resolve.
-vi.mock('node:dns', async (original) => ({
-  ...(await original()),
-  lookup(name, _options, done) {
-    lookedUp.push(name)
-    if (name === 'inside.example.test') done(null, [{ address: '127.0.0.1', family: 4 }])
-    else done(Object.assign(new Error(`getaddrinfo ENOTFOUND ${name}`), { code: 'ENOTFOUND' }))
-  },
-}))
 
 const sandboxed = (options = {}) => testHost({ sandbox: 'required', ...options })
 const get = (url: string, more = '') => `__import__("urllib.request").request.urlopen("${url}"${more}).read().decode()`
@@ -57,8 +46,31 @@ print(${get(url)}, ${shell(`curl -s ${url} $OWN; curl -s --noproxy "" ${url} $OW
     expect(connections(host)[0].args).toContain(port)
   })
 
+  test('a server that a cell starts can be probed as an endpoint, and named in a shell command', async () => {
+    const host = await sandboxed({ rules: [{ method: 'bash', decision: 'allow' }] })
+    const code = `import http.server, threading
+def serve(port):
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", port), http.server.SimpleHTTPRequestHandler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return server.server_port
+open("health", "w").write("fine")
+given = host.endpoints.register("given")
+before = host.endpoints.probe("given")["ready"]
+serve(given["port"])
+host.endpoints.register("chosen", port=serve(0))
+[before, *(host.endpoints.probe(name)["ready"] for name in ["given", "chosen"]), host.bash(f"curl -s {given['url']}/health")["stdout"]]`
+    expect(await evaluate(host, code)).toEqual([false, true, true, 'fine'])
+    const other = await host.openSession()
+    expect(await other.call('endpoints.probe', { name: 'given' })).toMatchObject({
+      ready: true,
+      detail: expect.stringContaining('in another kernel'),
+    })
+    expect(await other.call('endpoints.probe', { name: 'chosen' })).toMatchObject({ ready: false })
+  })
+
   test('a name that resolves to a private address is refused, and one that does not resolve is explained', async () => {
     const { port, requests } = await loopbackServer()
+    ownResolver(['inside.example.test'])
     const host = await sandboxed({ egress: { mode: 'open' } })
     expect(told(await host.run(get(`http://inside.example.test:${port}`)))).toMatch(/inside.*private.*egress.origins/)
     expect(told(await host.run(get('https://misspelt.example.test')))).toMatch(/misspelt.example.test.*ENOTFOUND/)
@@ -81,7 +93,7 @@ print(${get(url)}, ${shell(`curl -s ${url} $OWN; curl -s --noproxy "" ${url} $OW
 
 describe('a domain that is new to the session', () => {
   test('is refused when nobody is there, with no look-up, while well-known ones pass', async () => {
-    const { env, reached } = await internet()
+    const { env, reached, lookedUp } = await internet()
     const host = await sandboxed({ env, egress: { domains: ['listed.test'] } })
     const cell = await host.run(get('https://secret-in-name.example.test/'))
     expect(errorOf(cell).evalue).toContain('403')
@@ -92,6 +104,7 @@ describe('a domain that is new to the session', () => {
     ])
     for (const name of ['www.listed.test', 'zenodo.org', 'conda.anaconda.org'])
       expect(await evaluate(host, get(`http://${name}/`))).toBe(`from ${name}`)
+    expect(lookedUp).toContain('zenodo.org')
   })
 
   test("pauses the cell, its deadline and its programs' timeouts, asks once, and goes on from that line", async () => {
