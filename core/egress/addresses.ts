@@ -23,6 +23,11 @@ export function bareHost(hostname: string): string {
   return hostname.replace(/^\[|\]$|\.+$/g, '')
 }
 
+/** A URL's host as rules see it: in lower case, with no port, brackets or final dot. */
+export function hostOf(url: string | URL): string {
+  return bareHost(new URL(url).hostname)
+}
+
 export function isWithin(hostname: string, domain: string): boolean {
   const host = bareHost(hostname)
   return host === domain || host.endsWith(`.${domain}`)

@@ -1,4 +1,4 @@
-import { defineMethod, toDomain, z } from 'labhost'
+import { defineMethod, hostOf, toDomain, z } from 'labhost'
 
 const url = z.url({ protocol: /^https?$/, error: 'expected an http or https URL' }).max(8192)
 
@@ -16,7 +16,7 @@ export type Provenance = z.output<typeof Provenance>
 const warnings = z.array(z.string()).describe('What could not be checked.')
 
 export function domainOf(input: { url: string }): string {
-  return new URL(input.url).hostname.replace(/^\[|\]$|\.+$/g, '')
+  return hostOf(input.url)
 }
 
 const reachesOut = { effect: 'network', default: 'allow', group: 'web', untrusted: true, target: domainOf } as const

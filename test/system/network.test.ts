@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process'
 import { hash, randomBytes } from 'node:crypto'
+import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
@@ -66,6 +67,18 @@ host.endpoints.register("chosen", port=serve(0))
       detail: expect.stringContaining('in another kernel'),
     })
     expect(await other.call('endpoints.probe', { name: 'chosen' })).toMatchObject({ ready: false })
+  })
+
+  test("an origin whose port was free at the kernel's start may be served later, by the host or by a cell", async () => {
+    const [outside, inside] = [await loopbackServer(), await loopbackServer()]
+    await Promise.all([outside, inside].map(({ server }) => once(server.close(), 'close')))
+    const host = await sandboxed({ egress: { origins: [outside.url, inside.url] } })
+    await host.run(`import http.server, threading
+open("index.html", "w").write("own")
+own = http.server.HTTPServer(("127.0.0.1", ${inside.port}), http.server.SimpleHTTPRequestHandler)
+threading.Thread(target=own.serve_forever, daemon=True).start()`)
+    await once(outside.server.listen(outside.port, '127.0.0.1'), 'listening')
+    expect(await evaluate(host, `${get(outside.url)}, ${get(inside.url)}`)).toEqual(['hello', 'own'])
   })
 
   test('a name that resolves to a private address is refused, and one that does not resolve is explained', async () => {

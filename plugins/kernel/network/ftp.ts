@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { Socket } from 'node:net'
-import { Writable } from 'node:stream'
+import { finished, Writable } from 'node:stream'
 import { Client, FTPError, type FTPResponse } from 'basic-ftp'
 import { type Egress, HostError } from 'labhost'
 import { reset } from './sockets.ts'
@@ -21,7 +21,7 @@ export async function fetchByFtp(
     throw new HostError('invalid_input', 'Over FTP, a cell can only download.')
   const ftp = new Client(silenceMs)
   const control = await egress.tunnel(url.origin)
-  request.socket.once('close', () => ftp.close())
+  finished(request.socket, () => ftp.close())
   ftp.ftp.socket = control
   ftp.prepareTransfer = async () => {
     const reply = await enterPassiveMode(ftp)

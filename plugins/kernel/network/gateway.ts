@@ -1,24 +1,17 @@
-import { randomBytes } from 'node:crypto'
-import { once } from 'node:events'
-import type { AddressInfo, Server, Socket } from 'node:net'
-import { join } from 'node:path'
-import type { Call, Caller, Environment, Failure, Notice, PluginContext } from 'labhost'
+import type { Socket } from 'node:net'
+import type { Call, Caller, Failure, Notice, PluginContext } from 'labhost'
 import type { Output } from '../contract.ts'
 import type { Options } from '../options.ts'
 import type { Sandbox } from '../sandbox/confinement.ts'
+import { type Handover, Listeners, type Opened } from './listeners.ts'
 import { connect, Permitted } from './method.ts'
-import { Namespace } from './namespace.ts'
-import { connectionFailed, isLoopback, noRoute, noRouteIn, stillWaiting } from './notices.ts'
-import { type Attempt, type Gate, originServer, proxyServer } from './proxy.ts'
-import { kernelReach } from './reach.ts'
+import { connectionFailed, noRoute, noRouteIn, stillWaiting } from './notices.ts'
+import type { Attempt, Gate } from './proxy.ts'
+import { isLoopback, kernelReach } from './reach.ts'
+
+export type { Handover }
 
 type Context = Pick<PluginContext<Options>, 'host' | 'options' | 'settings'>
-
-/** What a process's Python needs in order to hand over its listeners. The first address is the proxy's. */
-export interface Handover {
-  path: string
-  addresses: [host: string, port: number][]
-}
 
 /** A connection that is not open yet. */
 interface Pending extends Attempt {
@@ -27,28 +20,17 @@ interface Pending extends Attempt {
   isCellOver: boolean
 }
 
-/** Above the ports that Linux gives out by itself. */
-const portInNamespace = 61_080
-const firstUnprivilegedPort = 1024
-const maxConnections = 512
-const loopbackNames = ['localhost', '127.0.0.1', '::1', '0.0.0.0']
-
 /** A sandboxed process's one way out. Each connection is a call of `web_connect`, so policy and the audit see it. */
 export class Gateway implements Gate {
   /** Who a connection that comes now is from. */
   caller: (origin?: string) => Caller | undefined = () => undefined
-  /** Set once it is open, where the sandbox has a network namespace. */
-  handover: Handover | null = null
-  authorization?: string
   /** The operator has given the project the machine's own network. */
   readonly isBypassed: boolean
   readonly #mayConnect: boolean
   readonly #packageOrigins: readonly string[]
   readonly #host: PluginContext['host']
   readonly #origins: readonly string[]
-  readonly #namespace = new Namespace()
-  readonly #servers: Server[] = []
-  readonly #clients = new Set<Socket>()
+  readonly #listeners = new Listeners(this)
   readonly #pending = new Set<Pending>()
   #hasExplained = false
 
@@ -70,9 +52,14 @@ export class Gateway implements Gate {
     return gateway
   }
 
-  /** Returns the variables that lead programs to it, and its port. */
-  open(kind: Sandbox['kind'], scratch: string): Promise<{ env: Environment; port: number }> {
-    return kind === 'bubblewrap' ? this.#openInNamespace(scratch) : this.#openOnSharedLoopback()
+  get handover(): Handover | null {
+    return this.#listeners.handover
+  }
+
+  open(kind: Sandbox['kind'], scratch: string): Promise<Opened> {
+    return kind === 'bubblewrap'
+      ? this.#listeners.openInNamespace(scratch, this.#origins, this.#mayConnect)
+      : this.#listeners.openOnSharedLoopback()
   }
 
   async attempt(attempt: Attempt): Promise<Failure | undefined> {
@@ -100,10 +87,8 @@ export class Gateway implements Gate {
     return outcome.error
   }
 
-  async ownServer({ hostname, port, origin }: URL): Promise<Socket | undefined> {
-    const isStandIn = this.handover?.addresses.some(([, each]) => each === Number(port))
-    const isOwn = isLoopback(hostname) && port && !isStandIn && !this.#origins.includes(origin)
-    return isOwn ? this.#namespace.connect(Number(port)) : undefined
+  async ownServer({ hostname, port }: URL): Promise<Socket | undefined> {
+    return isLoopback(hostname) && port ? this.#listeners.connectInside(Number(port)) : undefined
   }
 
   originOf(authority: string): string {
@@ -122,7 +107,7 @@ export class Gateway implements Gate {
       pending.isCellOver = true
     }
     this.#dropAbandoned()
-    const notice = this.#servers.length > 0 && !this.#hasExplained && noRouteIn(outputs())
+    const notice = this.#listeners.areOpen && !this.#hasExplained && noRouteIn(outputs())
     if (notice) this.#tell(notice)
     this.#hasExplained = false
   }
@@ -131,55 +116,14 @@ export class Gateway implements Gate {
   cancelAttempts(): void {
     const waiting = [...this.#pending]
     // Later, so that the main thread meets its KeyboardInterrupt before a failed connection.
-    setTimeout(() => void waiting.map(({ cancel }) => cancel.abort()), 200).unref()
+    setTimeout(() => {
+      for (const { cancel } of waiting) cancel.abort()
+    }, 200).unref()
   }
 
   close(): void {
     for (const { cancel } of this.#pending) cancel.abort()
-    this.#namespace.close()
-    for (const server of this.#servers) server.close()
-    for (const client of this.#clients) client.destroy()
-  }
-
-  async #openInNamespace(scratch: string): ReturnType<Gateway['open']> {
-    const local = this.#origins.map((origin) => new URL(origin)).filter(({ hostname }) => isLoopback(hostname))
-    // The others are left to the proxy: FTP takes a second port, and a sandbox cannot listen on a low one.
-    const direct = local.filter(
-      ({ protocol, port }) => this.#mayConnect && protocol !== 'ftp:' && Number(port) >= firstUnprivilegedPort,
-    )
-    const nameOf = ({ hostname }: URL): string => hostname.replace(/^\[|\]$/g, '')
-    const proxied = local.filter((url) => !direct.includes(url)).map(nameOf)
-
-    const path = join(scratch, 'network')
-    const standIns = direct.map((url): [string, number] => [nameOf(url), Number(url.port)])
-    this.handover = { path, addresses: [['127.0.0.1', portInNamespace], ...standIns] }
-    const servers = [proxyServer(this), ...direct.map(({ origin }) => originServer(origin, this))]
-    await this.#namespace.open(
-      path,
-      servers.map((server) => this.#keep(server)),
-    )
-    const exempt = loopbackNames.filter((name) => !proxied.includes(name))
-    return { env: proxyVariables(`http://127.0.0.1:${portInNamespace}`, exempt), port: portInNamespace }
-  }
-
-  /** macOS has no namespaces, so every program on the machine could reach the port. */
-  async #openOnSharedLoopback(): ReturnType<Gateway['open']> {
-    const login = `labhost:${randomBytes(16).toString('hex')}`
-    this.authorization = `Basic ${btoa(login)}`
-    const server = this.#keep(proxyServer(this)).listen(0, '127.0.0.1')
-    await once(server, 'listening')
-    const { port } = server.address() as AddressInfo
-    return { env: proxyVariables(`http://${login}@127.0.0.1:${port}`, []), port }
-  }
-
-  #keep(server: Server): Server {
-    server.maxConnections = maxConnections
-    this.#servers.push(server)
-    // The program at the other end hears of any error, and the close follows.
-    const ignore = (): void => {}
-    return server.on('error', ignore).prependListener('connection', (client: Socket) => {
-      this.#clients.add(client.on('error', ignore).on('close', () => this.#clients.delete(client)))
-    })
+    this.#listeners.close()
   }
 
   /** A program that times out often tries again, so its request stands for as long as its cell runs. */
@@ -191,11 +135,4 @@ export class Gateway implements Gate {
     this.#hasExplained = true
     this.caller()?.onNotice?.(notice)
   }
-}
-
-/** Programs differ in the case that they read. pip's own would beat a proxy in its config file. */
-function proxyVariables(url: string, exempt: string[]): Environment {
-  const lower = { http_proxy: url, https_proxy: url, ftp_proxy: url, no_proxy: exempt.join(',') }
-  const upper = Object.entries(lower).map(([name, value]) => [name.toUpperCase(), value])
-  return { ...lower, ...Object.fromEntries(upper), PIP_PROXY: url }
 }

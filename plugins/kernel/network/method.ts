@@ -1,4 +1,4 @@
-import { defineMethod, type Egress, type Guarded, HostError, z } from 'labhost'
+import { defineMethod, type Egress, type Guarded, HostError, hostOf, z } from 'labhost'
 
 export const connect = defineMethod({
   name: 'web_connect',
@@ -12,7 +12,7 @@ export const connect = defineMethod({
     guarded: true,
     // The host does not see what passes through, so there is nothing that a replay could give again.
     taped: false,
-    target: ({ origin }) => new URL(origin).hostname.replace(/^\[|\]$|\.+$/g, ''),
+    target: ({ origin }) => hostOf(origin),
   },
   quiet: true,
 })

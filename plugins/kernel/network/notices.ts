@@ -1,6 +1,7 @@
 import { isIPv6 } from 'node:net'
 import { clip, type Failure, type Notice } from 'labhost'
 import type { Output } from '../contract.ts'
+import { isLoopback } from './reach.ts'
 
 const kind = 'network'
 const noProxy =
@@ -12,10 +13,6 @@ const noWayOut =
 const refusedOnLoopback =
   /(?:127\.0\.0\.1|localhost)\S{0,20}(?: port |:|', )(\d{1,5}).{0,80}(?:refused|n[o']t connect|call failed)/i
 const scannedChars = 4000
-
-export function isLoopback(host: string): boolean {
-  return /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[?::1\]?)$/i.test(host)
-}
 
 export function connectionFailed(origin: string, { code, message }: Failure): Notice {
   return { kind, message: `A connection to ${origin} ${code === 'denied' ? 'was refused' : 'failed'}: ${message}` }
@@ -33,7 +30,7 @@ export function stillWaiting(origin: string): Notice {
 export function noRoute(host: string, port: string): Notice {
   const address = clip([isIPv6(host) ? `[${host}]` : host, port].filter(Boolean).join(':'), 300)
   const message = isLoopback(host)
-    ? `Nothing listens on ${address} in this kernel, which has a loopback of its own. For a server outside it, an operator can add 'http://${address}' to egress.origins.`
+    ? `Nothing listens on ${address} in this kernel, which has a loopback of its own. For a web server outside it, an operator can add 'http://${address}' to egress.origins. For a database or the like, they can add the project to egress.machineNetwork.`
     : `${address} cannot be reached directly. ${noProxy}`
   return { kind, message }
 }

@@ -25,8 +25,6 @@ export interface Gate {
   originOf(authority: string): string
   /** The kernel's Python says where it failed to connect without the proxy. */
   onFailed(host: string, port: string): void
-  /** What a program must send as `Proxy-Authorization`, where others could connect too. */
-  authorization?: string
 }
 
 const established = 'HTTP/1.1 200 Connection established'
@@ -34,8 +32,8 @@ const malformed: Failure = { code: 'invalid_input', message: 'Expected an http, 
 const unauthorized: Failure = { code: 'unauthorized', message: 'Use the login in HTTPS_PROXY.' }
 const statuses: Partial<Record<Failure['code'], number>> = { invalid_input: 400, denied: 403, unauthorized: 407 }
 
-/** An HTTP proxy, which opens nothing that the gate has not permitted. */
-export function proxyServer(gate: Gate): Server {
+/** An HTTP proxy, which opens nothing that the gate has not permitted. `login` is `user:password`. */
+export function proxyServer(gate: Gate, login?: string): Server {
   const used = new WeakSet<Socket>()
 
   async function serve(
@@ -45,7 +43,7 @@ export function proxyServer(gate: Gate): Server {
     // The first response may still be passing through.
     if (used.has(socket)) return reset(socket)
     used.add(socket)
-    const isLoggedIn = !gate.authorization || headers['proxy-authorization'] === gate.authorization
+    const isLoggedIn = !login || headers['proxy-authorization'] === `Basic ${btoa(login)}`
     const failure = isLoggedIn ? await handle().catch(() => malformed) : unauthorized
     if (failure) refuse(socket, failure)
   }

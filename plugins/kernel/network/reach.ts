@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs'
+import { readFileSync } from 'node:fs'
 import type { Reach, Settings } from 'labhost'
 import type { Options } from '../options.ts'
 
@@ -25,13 +25,12 @@ const pipVariables = /^PIP_(EXTRA_)?INDEX_URL$/
 /** The other variables that say where packages and models come from. */
 export const indexVariables =
   /^(PIP_FIND_LINKS|UV_(DEFAULT_INDEX|INDEX|(EXTRA_)?INDEX_URL)|(CONDA|MAMBA)_CHANNEL(S|_ALIAS)|RENV_CONFIG_REPOS_OVERRIDE|HF_ENDPOINT)$/
-const pipConfig = '/etc/pip.conf'
 
 /** Where a cell's own code may go with no word from the operator. */
 export function kernelReach(options: Options, { env, egress }: Settings): Required<Reach> {
   const named = (pattern: RegExp): string[] =>
     Object.entries({ ...env, ...options.env }).flatMap(([name, value = '']) => (pattern.test(name) ? value : []))
-  const beyondPip = (): string[] => [...registries, ...named(indexVariables), indexesInPipConfig()]
+  const beyondPip = (): string[] => [...registries, ...named(indexVariables), ...indexesInPipConfig()]
   const texts = [...options.packageOrigins, ...named(pipVariables), ...(egress.mode === 'allowlist' ? [] : beyondPip())]
   const urls = texts.flatMap((text) => text.match(/\bhttps?:\/\/[^\s,;]+/g) ?? []).filter((url) => URL.canParse(url))
   return {
@@ -40,8 +39,15 @@ export function kernelReach(options: Options, { env, egress }: Settings): Requir
   }
 }
 
-/** A proxy is left out, since a cell that could reach it could go anywhere. */
-function indexesInPipConfig(): string {
-  const text = existsSync(pipConfig) ? readFileSync(pipConfig, 'utf8') : ''
-  return text.match(/^(extra[-_])?index[-_]url\b.*(\n[ \t]+.*)*/gm)?.join(' ') ?? ''
+export function isLoopback(host: string): boolean {
+  return /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[?::1\]?)$/i.test(host)
+}
+
+/** A proxy that it names is left out, since a cell that could reach it could go anywhere. */
+function indexesInPipConfig(): string[] {
+  try {
+    return readFileSync('/etc/pip.conf', 'utf8').match(/^(extra[-_])?index[-_]url\b.*(\n[ \t]+.*)*/gm) ?? []
+  } catch {
+    return []
+  }
 }
