@@ -22,6 +22,7 @@ import { serve } from './commands/serve.ts'
 import { sessions } from './commands/sessions.ts'
 import { token } from './commands/token.ts'
 import { trust } from './commands/trust.ts'
+import { unlock } from './commands/unlock.ts'
 
 /** In the order that --help lists them. */
 const commands = [
@@ -46,6 +47,7 @@ const commands = [
   sessions,
   gc,
   backup,
+  unlock,
 ]
 
 export function createProgram(): Command {

@@ -5,6 +5,7 @@ import { lastWrittenByCells, scrubFileUses } from './file-uses.ts'
 import { methods } from './methods.ts'
 import { kernelReach } from './network/reach.ts'
 import { Options } from './options.ts'
+import { scrubSpills } from './outputs/spill.ts'
 import { migrations } from './tables.ts'
 
 export default definePlugin({
@@ -18,9 +19,10 @@ export default definePlugin({
   migrations,
   eager: true,
   network: ({ options, settings }) => kernelReach(options, settings),
-  scrub({ db, session, mask }) {
+  scrub({ db, session, secrets, mask }) {
     scrubCells(db, session.id, mask)
     scrubFileUses(db, session.id, mask)
+    scrubSpills({ secrets, session })
   },
   activate: async (context) => (await import('./activate.ts')).activate(context),
   recover: ({ db, session }) => markUnfinishedCellsLost(db, session.id),

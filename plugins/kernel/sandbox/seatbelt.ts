@@ -15,13 +15,17 @@ const services = [
   'com.apple.fonts',
   'com.apple.MTLCompilerService',
 ]
-const networkServices = ['com.apple.trustd.agent', 'com.apple.SystemConfiguration.configd', 'com.apple.dnssd.service']
+/** pip and the system's own TLS check certificates through it. */
+const trustService = 'com.apple.trustd.agent'
+const networkServices = [trustService, 'com.apple.SystemConfiguration.configd', 'com.apple.dnssd.service']
 
 const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`
 
 /** In a profile the last rule that matches wins, so deeper layers come later. */
 function seatbeltProfile({ view, scratch, network, proxyPort }: Confinement): string {
-  const named = [...services, ...(network ? networkServices : [])].map((name) => `(global-name ${quoted(name)})`)
+  const named = [...services, ...(network ? networkServices : proxyPort ? [trustService] : [])].map(
+    (name) => `(global-name ${quoted(name)})`,
+  )
   return [
     '(version 1)',
     '(deny default)',
