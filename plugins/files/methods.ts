@@ -6,6 +6,7 @@ const globPattern = withoutNul.min(1).max(500)
 /** UTF-8 cannot hold half of a surrogate pair, and would silently store another character. */
 const text = z.string().refine((given) => !/\p{Surrogate}/u.test(given), 'it holds a lone surrogate')
 
+const skipReasons = ['hard_link', 'link', 'binary', 'special', 'unreadable', 'sensitive', 'hidden'] as const
 const counters = {
   count: z.int().describe('How many are returned: the first, by name.'),
   total_count: z.int().describe('How many were found.'),
@@ -13,6 +14,8 @@ const counters = {
   truncated: z.boolean().describe('This is not all: some were dropped, or the scan was cut short.'),
   scan_truncated: z.boolean().describe('The scan did not look everywhere, so there may be more than total_count.'),
   scan_note: z.string().optional().describe('Why it did not.'),
+  skipped: z.int().optional().describe('How many paths were passed over, if any. A folder counts as one.'),
+  skipped_by_reason: z.partialRecord(z.enum(skipReasons), z.int()).optional(),
 }
 
 const reads = { effect: 'read', default: 'allow', guarded: true, group: ['read_file', 'files'] } as const
@@ -83,7 +86,7 @@ export const methods = {
     summary: 'Search the text of files for a regular expression.',
     description:
       "The syntax is ripgrep's: (?i) ignores case, and there is no look-around. " +
-      'It passes over links, and over binary, secret and hard-linked files.',
+      'It passes over links, and over binary, secret and hard-linked files, and counts them in skipped.',
     example: 'host.grep("def cluster", include="*.py")["matches"]',
     input: z.strictObject({
       pattern: withoutNul.min(1).max(10_000),

@@ -54,7 +54,7 @@ describe.each([undefined, 'libc'])('opened via %s', (openVia) => {
       ['same.py', false, 21],
       ['token.json', false, 6],
     ])
-    expect(counters).toEqual({ count: 9, total_count: 9, dropped: 0, truncated: false, scan_truncated: false })
+    expect(counters).toMatchObject({ count: 9, total_count: 9, dropped: 0, truncated: false, scan_truncated: false })
     await expect(host.call('list_dir', { path: 'a.py' })).rejects.toThrow(/not a folder/)
   })
 
@@ -101,6 +101,53 @@ describe.each([undefined, 'libc'])('opened via %s', (openVia) => {
     const { matches, ...rest } = await host.call('grep', { pattern: 'needle', path: mount })
     expect(matches[0]).toEqual({ file: join(mount, 'a.py'), line: 2, text: 'needle = 1' })
     expect(rest).toMatchObject({ total_count: 5, truncated: false, withheld: [join(mount, 'token.json')] })
+  })
+})
+
+describe('what a search skips', () => {
+  async function ask(host, method, input) {
+    const notices = []
+    const result = await host.call(method, input, { onNotice: (notice) => notices.push(notice) })
+    return { ...result, told: notices.find(({ kind }) => kind === 'files_skipped')?.message }
+  }
+
+  test('is counted by reason, whether or not it would match', async () => {
+    const host = await hostIn(projectFolder())
+    for (const pattern of ['needle', 'absent']) {
+      const { skipped, skipped_by_reason, told } = await ask(host, 'grep', { pattern })
+      expect(skipped_by_reason).toEqual({ hard_link: 1, link: 2, binary: 1, special: 1, sensitive: 1, hidden: 4 })
+      expect([skipped, told]).toEqual([10, expect.stringMatching(/skipped 10 .*hard links.*hard\.py.*away, same\.py/)])
+      expect(told).not.toMatch(/ENV|ssh|vault|sly/)
+    }
+    const reasons = async (method, input) => (await host.call(method, input)).skipped_by_reason
+    expect(await reasons('grep', { pattern: 'x', include: '*.csv' })).toEqual({ link: 1, hidden: 4 })
+    expect(await reasons('glob', { pattern: '**/*.py' })).toEqual({ link: 1, special: 1, hidden: 4 })
+    expect(await reasons('list_dir')).toEqual({ hidden: 4 })
+  })
+
+  test('is counted in a mount too', async () => {
+    const mount = tempFolder({ a: 'hit', 'image.png': '\0', '.env': 'hit' })
+    linkSync(join(mount, 'a'), join(mount, 'b'))
+    const found = await (await hostIn(tempFolder(), {}, [mount])).call('grep', { pattern: 'hit', path: mount })
+    expect([found.count, found.skipped_by_reason]).toEqual([0, { hard_link: 2, binary: 1, hidden: 1 }])
+  })
+
+  test('does not give away a denied name to one who guesses it', async () => {
+    const workspace = tempFolder({ 'raw/smith.csv': 'hit' })
+    const host = await testHost({
+      plugins: [files],
+      workspace,
+      rules: [{ method: '*', target: 'raw/*', decision: 'deny' }],
+    })
+    const right = await ask(host, 'glob', { pattern: '*/smith*' })
+    expect(right).toMatchObject({ count: 0, skipped: 1 })
+    expect(await ask(host, 'glob', { pattern: '*/jones*' })).toEqual(right)
+  })
+
+  test('is nothing among text files, even empty ones', async () => {
+    const host = await hostIn(tempFolder({ a: 'hay', empty: '', b: 'hit' }))
+    const { matches, skipped, told } = await ask(host, 'grep', { pattern: 'hit' })
+    expect([matches.length, skipped, told]).toEqual([1, undefined, undefined])
   })
 })
 

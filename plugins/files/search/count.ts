@@ -1,14 +1,17 @@
 import { closeSync, lstatSync, readSync } from 'node:fs'
 import { HostError } from 'labhost'
 import { isPlainFile, type Place } from '../disk/disk.ts'
-import { secretFolders, secretNames } from '../rules/names.ts'
+import { secretFolders } from '../rules/names.ts'
 import { below } from '../rules/paths.ts'
 import { Smallest } from './collection.ts'
+import { attempt, skipIfWanted } from './links.ts'
 import type { Glob } from './pattern.ts'
 import { ripgrep } from './ripgrep.ts'
-import { type Scope, scan, whyMissed, whyStopped } from './scan.ts'
+import { type Found, type Scope, scan, whyStopped } from './scan.ts'
+import { Skips } from './skips.ts'
 
 const filesPerRun = 256
+const mostWithheldNamed = 20
 const sniffedBytes = 64 * 1024
 
 export interface Search extends Scope {
@@ -21,7 +24,7 @@ export interface Search extends Scope {
   isApproved: boolean
 }
 
-export function withholds({ isApproved, boundary }: Search, path: string): boolean {
+function withholds({ isApproved, boundary }: Search, path: string): boolean {
   return !isApproved && boundary.isSensitive(path)
 }
 
@@ -29,6 +32,8 @@ export function withholds({ isApproved, boundary }: Search, path: string): boole
 export class Tally {
   lines = 0
   incomplete: string | null = null
+  readonly skips = new Skips()
+  readonly withheld = new Smallest<string>(mostWithheldNamed)
   readonly files: Smallest<{ path: string; lines: number }>
 
   constructor({ mostHits }: Search) {
@@ -41,30 +46,55 @@ export class Tally {
   }
 }
 
-/** Lets ripgrep find the files itself. That is fast, but can be trusted only if no folder changed meanwhile. */
-export async function countByName(search: Search): Promise<Tally> {
+/**
+ * Lets ripgrep find the files itself. That is fast, but can be trusted only if no folder changed meanwhile.
+ * Undefined if a file could not be read, since ripgrep does not say which.
+ */
+export async function countByName(search: Search): Promise<Tally | undefined> {
   const { start, boundary, include, disk } = search
   const tally = new Tally(search)
   // It may have become a link before the folders were last looked at.
   closeSync(disk.pin(start.root, start.path))
-  const readAll = await ripgrep({
+  const ifSearchable = (relative: string, use: (path: string) => void): void => {
+    const path = `${start.path}/${relative}`
+    if (boundary.hides(path) || withholds(search, path) || include?.matches(relative) === false) return
+    const stats = attempt(() => lstatSync(path))
+    if (stats && isPlainFile(stats)) use(path)
+  }
+  const counting = ripgrep({
     ...search,
     folder: start.path,
     flags: ['--count', '--hidden', '--no-ignore', ...narrowingFlags(search)],
-    onLine(relative, lines) {
-      const path = `${start.path}/${relative}`
-      if (boundary.hides(path) || withholds(search, path) || include?.matches(relative) === false) return
-      try {
-        if (isPlainFile(lstatSync(path))) tally.add(path, Number(lines))
-      } catch (error) {
-        tally.incomplete ??= whyMissed(error, boundary.nameOf(path))
-      }
-    },
+    onLine: (relative, lines) => ifSearchable(relative, (path) => tally.add(path, Number(lines))),
+    onBinary: (relative) => ifSearchable(relative, (path) => tally.skips.add('binary', boundary.nameOf(path))),
   }).catch((error) => {
     tally.incomplete = whyStopped(error)
   })
-  if (!readAll) tally.incomplete ??= 'Some files could not be read.'
-  return tally
+  // Each file is looked at, since to count only those that match would tell of their content.
+  const findingHardLinks = forEachWanted(search, tally, ({ path }) => {
+    if (lstatSync(path).nlink > 1) tally.skips.add('hard_link', boundary.nameOf(path))
+  })
+  const [readAll] = await Promise.all([counting, findingHardLinks])
+  return readAll === false ? undefined : tally
+}
+
+/** Visits the regular files that the search may read, and counts the rest as skipped. */
+async function forEachWanted(search: Search, tally: Tally, visit: (file: Found) => unknown): Promise<void> {
+  const { include, boundary } = search
+  const { skips } = tally
+  const incomplete = await scan(search, search.start, {
+    skips,
+    enters: ({ relative }) => include?.reachesInto(relative) ?? true,
+    visit(found) {
+      if (found.kind !== 'file') return skipIfWanted(search, found, include, skips)
+      if (include?.matches(found.relative) === false) return
+      if (!withholds(search, found.path)) return visit(found)
+      const name = boundary.nameOf(found.path)
+      tally.withheld.offer(name, name)
+      skips.addUnnamed('sensitive', 1)
+    },
+  })
+  tally.incomplete ??= incomplete
 }
 
 /** These only save work. What is reported is decided by the checks on each file. */
@@ -75,27 +105,22 @@ function narrowingFlags({ start, boundary, include }: Search): string[] {
   return [
     ...(isPlain ? names.map((name) => `--glob=${name}`) : []),
     ...boundary.privatePathsUnder(start.path).map((path) => `--glob=!/${literally(path)}`),
-    ...[...secretNames, ...secretFolders].map((name) => `--glob=!**/${name}`),
+    ...secretFolders.map((name) => `--glob=!**/${name}`),
   ]
 }
 
 /** Opens and checks each file, and hands ripgrep nothing but the descriptors. */
-export async function countByDescriptor(search: Search, onWithheld: (path: string) => void): Promise<Tally> {
-  const { disk, include } = search
+export async function countByDescriptor(search: Search): Promise<Tally> {
+  const { disk, boundary } = search
   const tally = new Tally(search)
   const batch: OpenText[] = []
   try {
-    const incomplete = await scan(search, search.start, {
-      enters: ({ relative }) => include?.reachesInto(relative) ?? true,
-      visit({ kind, path, relative, at }) {
-        if (kind !== 'file' || include?.matches(relative) === false) return
-        if (withholds(search, path)) return onWithheld(path)
-        const descriptor = textOrNothing(() => disk.openAt(at, relative).descriptor)
-        if (descriptor !== undefined) batch.push({ path, descriptor })
-        return batch.length === filesPerRun && countIn(search, batch.splice(0), tally)
-      },
+    await forEachWanted(search, tally, ({ path, relative, at }) => {
+      const descriptor = textOrNothing(() => disk.openAt(at, relative).descriptor)
+      if (descriptor !== undefined) batch.push({ path, descriptor })
+      else tally.skips.add(isPlainFile(disk.system.stat(at)) ? 'binary' : 'hard_link', boundary.nameOf(path))
+      return batch.length === filesPerRun && countIn(search, batch.splice(0), tally)
     })
-    tally.incomplete ??= incomplete
     await countIn(search, batch.splice(0), tally)
   } catch (error) {
     tally.incomplete = whyStopped(error)

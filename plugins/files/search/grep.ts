@@ -1,26 +1,15 @@
-import { lstatSync } from 'node:fs'
 import { type Call, clip } from 'labhost'
 import { Budget } from '../budget.ts'
 import type { Context } from '../context.ts'
 import { requirePlainFile } from '../disk/disk.ts'
 import { explaining, refusal } from '../disk/failures.ts'
 import type { Input, Output } from '../methods.ts'
-import { below, isWithin } from '../rules/paths.ts'
+import { isWithin } from '../rules/paths.ts'
 import { compare, report } from './collection.ts'
-import {
-  countByDescriptor,
-  countByName,
-  countIn,
-  type Search,
-  searchOpenFiles,
-  Tally,
-  textOrNothing,
-  withholds,
-} from './count.ts'
+import { countByDescriptor, countByName, countIn, type Search, searchOpenFiles, Tally, textOrNothing } from './count.ts'
 import { Glob } from './pattern.ts'
 import { whyStopped } from './scan.ts'
 
-const mostWithheldNamed = 20
 /** A write just before the call spoils the first try, and should not cost the slow way. */
 const triesByName = 2
 
@@ -42,52 +31,30 @@ export async function grep(context: Context, input: Input<'grep'>, call: Call): 
     isApproved: place.sensitiveAs !== undefined,
   }
 
-  const withheld = new Set<string>()
-  const withhold = (path: string): unknown => withheld.size < mostWithheldNamed && withheld.add(boundary.nameOf(path))
-  const tally = disk.stat(place).isDirectory()
-    ? await countInFolder(context, search, call, withhold)
-    : await countInFile(search)
+  const tally = disk.stat(place).isDirectory() ? await countInFolder(context, search, call) : await countInFile(search)
   // Counting may have used up its time, and what it found should still be shown.
   const matches = await firstHits({ ...search, budget: new Budget(options, call.signal) }, tally, options.hitChars)
 
-  const names = [...withheld].sort()
+  const names = tally.withheld.items()
   if (names.length > 0)
     call.notice('files_withheld', `grep left out ${names.join(', ')}, which may hold credentials. Name one to ask.`)
   const counters = report(call, 'grep', matches.length, Math.max(tally.lines, matches.length), tally.incomplete)
-  return { matches, ...counters, ...(names.length > 0 && { withheld: names }) }
+  return { matches, ...counters, ...tally.skips.report(call, 'grep'), ...(names.length > 0 && { withheld: names }) }
 }
 
-async function countInFolder(
-  { gate }: Context,
-  search: Search,
-  call: Call,
-  withhold: (path: string) => void,
-): Promise<Tally> {
+async function countInFolder({ gate }: Context, search: Search, call: Call): Promise<Tally> {
   let current = search
   const isWatched = isWithin(search.boundary.workspace, search.start.path)
   for (let tries = 0; isWatched && tries < triesByName; tries++) {
     const tally = await countByName(current)
     // Had a folder been swapped for a link and back, even a bare count could tell of a file outside.
     const boundary = await gate.boundary(call)
-    if (boundary.survey.revision === current.boundary.survey.revision) {
-      for (const path of withheldUnder(current)) withhold(path)
-      return tally
-    }
+    const isSteady = boundary.survey.revision === current.boundary.survey.revision
     current = { ...current, boundary }
+    if (!tally) break
+    if (isSteady) return tally
   }
-  return countByDescriptor(current, withhold)
-}
-
-/** Judged by name alone, since to say which of them matched would tell of their content. */
-function withheldUnder(search: Search): string[] {
-  const { boundary, start, include } = search
-  return boundary.markedPaths().filter((path) => {
-    if (!isWithin(start.path, path) || !withholds(search, path) || boundary.hides(path)) return false
-    const relative = below(start.path, path)
-    if (!include) return true
-    const isFolder = lstatSync(path, { throwIfNoEntry: false })?.isDirectory()
-    return isFolder ? include.reachesInto(relative) : include.matches(relative)
-  })
+  return countByDescriptor(current)
 }
 
 async function countInFile(search: Search): Promise<Tally> {

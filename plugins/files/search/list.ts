@@ -1,14 +1,14 @@
-import type { Stats } from 'node:fs'
 import { type Call, HostError } from 'labhost'
 import { Budget } from '../budget.ts'
 import type { Context } from '../context.ts'
 import type { Disk, Place } from '../disk/disk.ts'
 import { refusal } from '../disk/failures.ts'
 import type { Input, Output } from '../methods.ts'
-import { errnoOf, resolveLinks } from '../rules/paths.ts'
 import { report, Smallest } from './collection.ts'
+import { destination, skipIfWanted, statsOf } from './links.ts'
 import { Glob, splitAtWildcard } from './pattern.ts'
-import { type Found, type Scope, scan } from './scan.ts'
+import { type Found, scan } from './scan.ts'
+import { Skips } from './skips.ts'
 
 export async function listDir(context: Context, input: Input<'listDir'>, call: Call): Promise<Output<'listDir'>> {
   const { gate, disk, options } = context
@@ -16,9 +16,12 @@ export async function listDir(context: Context, input: Input<'listDir'>, call: C
   requireFolder(disk, place)
   const scope = { disk, boundary, budget: new Budget(options, call.signal) }
   const first = new Smallest<Found>(options.listEntries)
+  const skips = new Skips()
   const incomplete = await scan(scope, place, {
+    skips,
     enters: () => false,
-    visit: (found) => destination(scope, found) !== 'hidden' && first.offer(found.name, found),
+    visit: (found) =>
+      destination(scope, found) === 'hidden' ? skips.addUnnamed('hidden', 1) : first.offer(found.name, found),
   })
   const entries = first.items().map((found) => {
     const stats = statsOf(scope, found)
@@ -30,7 +33,11 @@ export async function listDir(context: Context, input: Input<'listDir'>, call: C
       size_bytes: stats?.isFile() ? stats.size : null,
     }
   })
-  return { entries, ...report(call, 'list_dir', entries.length, first.offered, incomplete) }
+  return {
+    entries,
+    ...report(call, 'list_dir', entries.length, first.offered, incomplete),
+    ...skips.report(call, 'list_dir'),
+  }
 }
 
 /** Where a glob starts. The folders that its pattern spells out are a path like any other, under the same rules. */
@@ -47,11 +54,14 @@ export async function glob(context: Context, input: Input<'glob'>, call: Call): 
   if (input.path !== undefined) requireFolder(disk, boundary.admit(input.path, 'read'))
   const scope = { disk, boundary, budget: new Budget(options, call.signal) }
   const first = new Smallest<string>(options.listEntries)
+  const skips = new Skips()
   const incomplete = await scan(scope, place, {
+    skips,
     enters: ({ relative }) => pattern.reachesInto(relative),
     visit(found) {
-      if (found.kind === 'folder' || !pattern.matches(found.relative)) return
-      if (found.kind === 'file' || statsOf(scope, found)?.isFile()) first.offer(found.path, boundary.nameOf(found.path))
+      const isFile = found.kind === 'file' || (found.kind === 'link' && statsOf(scope, found)?.isFile())
+      if (!isFile) skipIfWanted(scope, found, pattern, skips)
+      else if (pattern.matches(found.relative)) first.offer(found.path, boundary.nameOf(found.path))
     },
   }).catch((error) => {
     // A folder that only the pattern names need not exist.
@@ -59,33 +69,9 @@ export async function glob(context: Context, input: Input<'glob'>, call: Call): 
     throw error
   })
   const matches = first.items()
-  return { matches, ...report(call, 'glob', matches.length, first.offered, incomplete) }
+  return { matches, ...report(call, 'glob', matches.length, first.offered, incomplete), ...skips.report(call, 'glob') }
 }
 
 function requireFolder(disk: Disk, place: Place): void {
   if (!disk.stat(place).isDirectory()) throw refusal('invalid_input', place.name, 'is not a folder.')
-}
-
-/** Where an entry leads. Undefined for a link that leads nowhere, or out of reach. */
-function destination({ boundary }: Scope, { kind, path }: Found): Place | 'hidden' | undefined {
-  if (kind !== 'link') return boundary.place(path)
-  const target = attempt(() => resolveLinks(path))
-  if (target === undefined) return undefined
-  return boundary.hides(target) ? 'hidden' : boundary.place(target)
-}
-
-function statsOf(scope: Scope, found: Found): Stats | undefined {
-  const { disk } = scope
-  const place = destination(scope, found)
-  return typeof place === 'object' ? attempt(() => disk.at(place, (at) => disk.system.stat(at))) : undefined
-}
-
-/** One entry that cannot be examined is still listed, with what is known of it. */
-function attempt<Value>(look: () => Value): Value | undefined {
-  try {
-    return look()
-  } catch (error) {
-    if (errnoOf(error) === undefined) throw error
-    return undefined
-  }
 }

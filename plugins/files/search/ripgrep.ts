@@ -16,12 +16,18 @@ interface Run {
   signal: AbortSignal
   /** Called for each line of output, with the file that it is about. */
   onLine(file: string, line: string): void
+  /** Called for each file under `folder` that turned out to be binary. */
+  onBinary?(file: string): void
 }
 
 const firstDescriptor = 3
+/** Only its debug log names the binary files that it gave up on. */
+const binaryEntry = /: ignoring \.\/(.*): found binary data at offset \d+\n$/s
 
 /** Runs ripgrep until it ends or the budget does. Returns false if it could not read every file. */
-export async function ripgrep({ pattern, flags, files, folder, budget, signal, onLine }: Run): Promise<boolean> {
+export async function ripgrep(run: Run): Promise<boolean> {
+  const { pattern, files, folder, budget, signal, onLine, onBinary } = run
+  const flags = onBinary ? [...run.flags, '--debug'] : run.flags
   const { rgPath } = await import('@vscode/ripgrep')
   signal.throwIfAborted()
   const descriptors = files?.descriptors ?? []
@@ -39,11 +45,10 @@ export async function ripgrep({ pattern, flags, files, folder, budget, signal, o
   const stop = (): boolean => child.kill('SIGKILL')
   const timer = setTimeout(stop, budget.millisecondsLeft)
   signal.addEventListener('abort', stop)
-  let complaint = ''
-  child.stderr?.setEncoding('utf8').on('data', (text) => (complaint += text))
   try {
-    const [[status]] = await Promise.all([
+    const [[status], complaint] = await Promise.all([
       once(child, 'close'),
+      readLog(child.stderr?.setEncoding('utf8') ?? [], onBinary),
       readLines(child.stdout?.setEncoding('utf8') ?? [], (path, line) => onLine(nameOf(path), line)),
     ])
     signal.throwIfAborted()
@@ -70,6 +75,24 @@ async function readLines(output: AsyncIterable<string> | never[], onLine: Run['o
     }
     pending = pending.slice(used)
   }
+}
+
+/** Returns all but the debug entries. An entry may run over several lines. */
+async function readLog(log: AsyncIterable<string> | never[], onBinary: Run['onBinary']): Promise<string> {
+  let complaint = ''
+  function take(entry: string): void {
+    const binary = binaryEntry.exec(entry)?.[1]
+    if (binary !== undefined) onBinary?.(binary)
+    else if (!entry.startsWith('rg: DEBUG|')) complaint += entry
+  }
+  let pending = ''
+  for await (const chunk of log) {
+    const entries = (pending + chunk).split(/(?<=\n)(?=rg: )/)
+    pending = entries.pop() ?? ''
+    for (const entry of entries) take(entry)
+  }
+  take(pending)
+  return complaint
 }
 
 /** The paragraphs after the first recommend flags that a caller cannot pass. */

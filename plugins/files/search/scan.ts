@@ -5,6 +5,7 @@ import { explaining } from '../disk/failures.ts'
 import type { At, Entry } from '../disk/system.ts'
 import type { Boundary } from '../rules/boundary.ts'
 import { childOf, errnoOf, isGone } from '../rules/paths.ts'
+import type { Skips } from './skips.ts'
 
 /** Each level holds descriptors open. */
 const deepest = 200
@@ -27,11 +28,18 @@ export interface Found extends Entry {
 interface Visitor {
   enters(folder: Found): boolean
   visit(found: Found): unknown
+  /** Is told of what is hidden, and of what cannot be read. */
+  skips?: Skips
 }
 
 /** Visits all that is not hidden under a folder, and follows no link. Returns why it missed some, or null. */
 export async function scan({ disk, boundary, budget }: Scope, start: Place, visitor: Visitor): Promise<string | null> {
   let incomplete: string | null = null
+
+  function miss({ path }: Found, why: string | null): void {
+    incomplete ??= why
+    if (why) visitor.skips?.add('unreadable', boundary.nameOf(path))
+  }
 
   async function scanFolder(folder: number, prefix: string, depth: number): Promise<void> {
     try {
@@ -39,16 +47,19 @@ export async function scan({ disk, boundary, budget }: Scope, start: Place, visi
         if (budget.spend(1)) await budget.pause()
         const relative = childOf(prefix, name)
         const found: Found = { name, kind, relative, path: `${start.path}/${relative}`, at: [folder, name] }
-        if (boundary.hides(found.path)) continue
+        if (boundary.hides(found.path)) {
+          visitor.skips?.addUnnamed('hidden', 1)
+          continue
+        }
         try {
           const visiting = visitor.visit(found)
           if (visiting instanceof Promise) await visiting
           if (kind !== 'folder' || !visitor.enters(found)) continue
           if (depth < deepest) await scanFolder(disk.enter(found.at), relative, depth + 1)
-          else incomplete ??= `Folders more than ${deepest} levels deep were left out.`
+          else miss(found, `Folders more than ${deepest} levels deep were left out.`)
         } catch (error) {
           if (errnoOf(error) === undefined) throw error
-          incomplete ??= whyMissed(error, boundary.nameOf(found.path))
+          miss(found, whyMissed(error, boundary.nameOf(found.path)))
         }
       }
     } finally {
