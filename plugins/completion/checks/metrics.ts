@@ -1,6 +1,7 @@
 import { clip } from 'labhost'
 import { numbersIn, type Reading, type WrittenNumber } from './numbers.ts'
 import { isContainer, tooLarge } from './size.ts'
+import { type Mention, type Statement, statementAt } from './statements.ts'
 
 const window = { before: 24, after: 48 }
 const relativeTolerance = 0.005
@@ -12,12 +13,17 @@ const mostWordsInName = 8
 const unspaced = String.raw`[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}]`
 const word = new RegExp(String.raw`${unspaced}|(?:(?!${unspaced})[\p{L}\p{N}])+`, 'gu')
 
+interface Word {
+  text: string
+  start: number
+  end: number
+}
+
 /** All that `metrics` holds under one name, at any depth. */
 interface Metric {
   name: string
   values: number[]
-  /** What the summary says near the name. */
-  nearby: Set<WrittenNumber>
+  mentions: Mention[]
 }
 
 /** Where `output.summary` gives a metric another value than `output.metrics` does. */
@@ -31,61 +37,98 @@ export function metricProblems(output: unknown, longestSummary: number): string[
   const metrics = collect(output.metrics, new Map())
   findMentions(summary, metrics)
 
-  return [...metrics.values()].flatMap(({ name, values, nearby }) => {
-    const sorted = values.toSorted((a, b) => a - b)
-    const numbersThat = (accepted: (reading: Reading) => Range): WrittenNumber[] =>
-      [...nearby].filter(({ readings }) => readings.some((reading) => holdsAny(accepted(reading), sorted)))
-    const [conflicting] = numbersThat(agreeing).length > 0 ? [] : numbersThat(comparable)
-    if (!conflicting) return []
-    const stored = clip(values.join(' and '), 100)
-    return [`The summary says ${conflicting.text} near "${clip(name, 80)}", but that metric is ${stored}.`]
+  return [...metrics.values()].flatMap((metric) => {
+    const conflict = conflictWith(metric, summary)
+    return conflict ? `The summary ${conflict}, but that metric is ${clip(metric.values.join(' and '), 100)}.` : []
   })
 }
 
-function collect(group: Record<string, unknown>, metrics: Map<string, Metric>): Map<string, Metric> {
+/** A number that is stated as the metric must agree. One that is merely near its name may be far off. */
+function conflictWith({ name, values, mentions }: Metric, summary: string): string | undefined {
+  const sorted = values.toSorted((a, b) => a - b)
+  const isIn = (range: (reading: Reading) => Range) => (number: WrittenNumber) =>
+    number.readings.some((reading) => holdsAny(range(reading), sorted))
+  const holds = ({ numbers }: Statement): boolean =>
+    numbers.some(isIn(agreeing)) || holdsAny(rangeStated(numbers, summary), sorted)
+
+  const nearby = mentions.flatMap(({ numbers }) => numbers)
+  const statements = mentions.flatMap((mention) => statementAt(summary, mention) ?? [])
+  const isGiven = statements.some(holds)
+  const isNear = isGiven || nearby.some(isIn(agreeing))
+  const isExcused = { plain: false, qualified: isGiven, count: isNear }
+  const misstated = statements.find((each) => !holds(each) && !isExcused[each.kind])
+  const conflicting = misstated?.numbers[0] ?? (isNear ? undefined : nearby.find(isIn(comparable)))
+  return conflicting && `says ${conflicting.text} near "${clip(name, 80)}"`
+}
+
+/** As in "0.78 to 0.85". */
+function rangeStated([low, high]: WrittenNumber[], summary: string): Range {
+  if (!low || !high || !/^ ?(?:[–-]|to) ?$/.test(summary.slice(low.end, high.start))) return []
+  return [low, high].map(({ readings }) => readings[0]?.value ?? Number.NaN)
+}
+
+function collect(group: Record<string, unknown>, metrics: Map<string, Metric>, groupName = ''): Map<string, Metric> {
   for (const [key, entry] of Object.entries(group)) {
     // As in {"auc": 0.81}, {"auc": {"value": 0.81}} and [{"name": "auc", "value": 0.81}].
     const name = isContainer(entry) && typeof entry.name === 'string' ? entry.name : key
     const given = isContainer(entry) ? (entry.value ?? entry.mean) : entry
     const value = typeof given === 'string' && given.trim() ? Number(given) : given
-    const spelling = wordsOf(name)
-      .map(({ text }) => text)
-      .join('')
-    if (typeof value === 'number' && Number.isFinite(value) && /\p{L}/u.test(spelling)) {
-      const metric = metrics.get(spelling) ?? { name, values: [], nearby: new Set() }
-      metrics.set(spelling, metric)
-      metric.values.push(value)
+    const isNamed = /\p{L}/u.test(name)
+    if (typeof value === 'number' && Number.isFinite(value) && isNamed) {
+      // "Test accuracy" is the accuracy of the group "test", and a bare "value" is no metric's name.
+      const isOwnName = !groupName || !['value', 'mean'].includes(name)
+      for (const each of [...(isOwnName ? [name] : []), ...(groupName ? [`${groupName} ${name}`] : [])])
+        add(metrics, each, value)
     }
-    if (isContainer(entry)) collect(entry, metrics)
+    if (isContainer(entry)) collect(entry, metrics, isNamed ? name : '')
   }
   return metrics
 }
 
-/** Names are compared word by word, so that "F1 score" finds `f1_score`, and "auction" does not find `auc`. */
+function add(metrics: Map<string, Metric>, name: string, value: number): void {
+  const spelling = wordsOf(name)
+    .map(({ text }) => text)
+    .join('')
+  const metric = metrics.get(spelling) ?? { name, values: [], mentions: [] }
+  metrics.set(spelling, metric)
+  metric.values.push(value)
+}
+
+/**
+ * Names are compared word by word, so that "F1 score" finds `f1_score`, and "auction" does not find `auc`.
+ * The longest name wins: "PR AUC" is no mention of `auc` if there is a `pr_auc`.
+ */
 function findMentions(summary: string, metrics: Map<string, Metric>): void {
   const words = wordsOf(summary)
   const numbers = numbersIn(summary)
   let first = 0
+  let takenUntil = 0
   for (const [index, { start }] of words.entries()) {
     while ((numbers[first]?.end ?? Number.POSITIVE_INFINITY) <= start - window.before) first++
-    let spelling = ''
-    for (const { text, end } of words.slice(index, index + mostWordsInName)) {
-      spelling += text
-      const metric = metrics.get(spelling)
-      if (!metric) continue
-      for (
-        let next = first, found = numbers[next];
-        found && found.start < end + window.after;
-        found = numbers[++next]
-      ) {
-        const isPartOfName = found.start >= start && found.end <= end
-        if (!isPartOfName) metric.nearby.add(found)
-      }
+    const { metric, end } = longestName(words.slice(index, index + mostWordsInName), metrics) ?? { end: 0 }
+    if (!metric || end <= takenUntil) continue
+    takenUntil = end
+    const near: WrittenNumber[] = []
+    for (let next = first, found = numbers[next]; found && found.start < end + window.after; found = numbers[++next]) {
+      const isPartOfName = found.start >= start && found.end <= end
+      if (!isPartOfName) near.push(found)
     }
+    metric.mentions.push({ start, end, numbers: near })
   }
 }
 
-function wordsOf(text: string): { text: string; start: number; end: number }[] {
+function longestName(words: Word[], metrics: Map<string, Metric>): { metric: Metric; end: number } | undefined {
+  let spelling = ''
+  return words
+    .flatMap(({ text, end }) => {
+      spelling += text
+      const metric = metrics.get(spelling)
+      return metric ? { metric, end } : []
+    })
+    .at(-1)
+}
+
+function wordsOf(text: string): Word[] {
   return [...text.matchAll(word)].map(({ 0: found, index }) => ({
     text: found.normalize('NFKC').toLowerCase(),
     start: index,

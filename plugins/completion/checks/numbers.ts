@@ -14,10 +14,10 @@ export interface WrittenNumber {
 
 const number = new RegExp(
   [
-    String.raw`(?:(?<![\w.%)])(?<sign>[-−–]))?`,
-    String.raw`(?:(?<grouped>[1-9]\d{0,2}(?:,\d{3})+(?!\d)(?:\.\d+)?)`,
+    String.raw`(?:(?<![\w.%)])(?<sign>[-−–]|(?:minus|negative) ))?`,
+    String.raw`(?:(?<grouped>[1-9]\d{0,2}(?:[,\u00a0\u2009\u202f]\d{3})+(?!\d)(?:\.\d+)?)`,
     String.raw`|(?<plain>0,\d+|\d+,\d\d?(?!,?\d|\.\d)|\d+(?:\.\d+)*|\.\d+))`,
-    String.raw`(?:(?:[eE]| ?[x×] ?10\^)(?<exponent>[-−+]?\d{1,3}))?`,
+    String.raw`(?:(?:[eE]| ?[x×*·] ?10(?:\^|\*\*|(?=[-−⁻⁰¹²³⁴-⁹])))(?<exponent>[-−+⁻]?[\d⁰¹²³⁴-⁹]{1,3}))?`,
     String.raw`(?<percent>\s?(?:[%％]|per ?cent\b))?`,
   ].join(''),
   'g',
@@ -30,6 +30,10 @@ const identifierBefore = new RegExp(`${letter}[-@]?$`, 'u')
 const identifierAfter = /^(?:[A-Z]\b|(?:st|nd|rd|th)\b|[A-Za-z_]+\d)/
 const boundBefore =
   /(?:[<≤≥⩽⩾]|(?<![-=])>|[<>]=|\b(?:at (?:least|most)|(?:less|fewer|more|greater) than|above|below|under|over))\s*$/i
+const magnitudes: Record<string, number> = { k: 1e3, K: 1e3, thousand: 1e3, M: 1e6, million: 1e6, billion: 1e9 }
+const magnitudeAfter = /^ ?([kKM]|thousand|million|billion)\b/
+/** As in 45/50, which also reads as 0.9. */
+const wholeAfter = /^(?: ?\/ ?| (?:out )?of )([1-9][\d,]*)/
 const reach = 16
 
 /** The numbers that a text states, in order. Bounds, and the digits of names and versions, state none. */
@@ -37,14 +41,19 @@ export function numbersIn(text: string): WrittenNumber[] {
   return [...text.matchAll(number)].flatMap(({ 0: written, index: start, groups = {} }) => {
     const end = start + written.length
     const before = text.slice(Math.max(0, start - reach), start)
-    const isIdentifier = identifierBefore.test(before) || identifierAfter.test(text.slice(end, end + reach))
-    const digits = groups.grouped?.replaceAll(',', '') ?? groups.plain?.replace(',', '.') ?? ''
-    const exponent = Number(groups.exponent?.replace('−', '-') ?? 0)
+    const after = text.slice(end, end + reach)
+    const factor = magnitudes[magnitudeAfter.exec(after)?.[1] ?? '']
+    const isIdentifier = identifierBefore.test(before) || (!factor && identifierAfter.test(after))
+    const digits = groups.grouped?.replace(/[^\d.]/g, '') ?? groups.plain?.replace(',', '.') ?? ''
+    const exponent = Number(groups.exponent?.normalize('NFKC').replace('−', '-') ?? 0)
     const value = Number(`${groups.sign ? '-' : ''}${digits}e${exponent}`)
     if (isIdentifier || boundBefore.test(before) || !Number.isFinite(value)) return []
 
     const unit = 10 ** (exponent - (digits.split('.')[1]?.length ?? 0))
-    const asFraction = groups.percent ? [{ value: value / 100, unit: unit / 100 }] : []
-    return [{ text: written, start, end, readings: [{ value, unit }, ...asFraction] }]
+    const whole = Number(wholeAfter.exec(after)?.[1]?.replaceAll(',', ''))
+    const factors = [1, groups.percent && 0.01, factor, 1 / whole].filter((each): each is number => Boolean(each))
+    return [
+      { text: written, start, end, readings: factors.map((each) => ({ value: value * each, unit: unit * each })) },
+    ]
   })
 }
