@@ -36,6 +36,12 @@ const host = sharedHost({
   ],
 })
 
+test('a command that fails leaves a notice, even if the cell never looks at the result', async () => {
+  const { notices } = await host.run('host.bash("true"); host.bash("exit 3");')
+  expect(notices).toContainEqual({ kind: 'command_failed', message: 'A shell command exited with status 3: exit 3' })
+  expect(notices.filter(({ kind }) => kind === 'command_failed')).toHaveLength(1)
+})
+
 test('a command that fails returns its output, its exit code and what it changed', async () => {
   const result = await evaluate(
     host,

@@ -1,6 +1,15 @@
 import { hash } from 'node:crypto'
 import { and, eq, sql } from 'drizzle-orm'
-import { type Call, type Database, maskSecrets, newId, type Plugin, type PluginContext, type Session } from 'labhost'
+import {
+  type Call,
+  clip,
+  type Database,
+  maskSecrets,
+  newId,
+  type Plugin,
+  type PluginContext,
+  type Session,
+} from 'labhost'
 import type { Receipt } from './contract.ts'
 import type { Report } from './methods.ts'
 import { receipts } from './tables.ts'
@@ -44,6 +53,8 @@ export function recordReceipt(
   const isCompleted = status === 'completed'
   const summary = isCompleted ? `exit code ${exit_code}` : status
   ticket.endStep(isCompleted && exit_code === 0 ? 'done' : 'error', receipt, summary)
+  if (isCompleted && exit_code !== 0)
+    call.notice('command_failed', `A shell command exited with status ${exit_code}: ${clip(mask(ticket.command), 500)}`)
   db.insert(receipts)
     .values({ ...receipt, ...place, command: mask(ticket.command), created_at: Date.now() })
     .run()
