@@ -1,11 +1,11 @@
 import { type Call, HostError, type Implementation, type Notice, newId } from 'labhost'
-import { checkBacking } from './checks/backing.ts'
+import { checkBacking, recheckBacking } from './checks/backing.ts'
 import { tenseProblems } from './checks/bullets.ts'
 import { claimsIn } from './checks/claims.ts'
 import { metricProblems } from './checks/metrics.ts'
 import { requireBounded } from './checks/size.ts'
 import { checkCode, recheckFiles } from './code/evidence.ts'
-import type { CodeEvidence, completion } from './contract.ts'
+import type { completion } from './contract.ts'
 import type { methods, Request } from './methods.ts'
 import type { Context } from './needs.ts'
 import { SchemaChecker } from './schema/checker.ts'
@@ -33,14 +33,17 @@ export function activate(context: Context): Implementation<typeof methods, { com
   }
 
   /** False if the call comes from no cell, so that there is no later moment to check at. */
-  function recheckAtCellEnd(submission_id: string, evidence: CodeEvidence, call: Call): boolean {
+  function recheckAtCellEnd(submission_id: string, call: Call, findChange: () => Promise<string | null>): boolean {
     const release = context.keepAlive()
     const recheck = async (): Promise<Notice | undefined> => {
-      const reason = secrets.mask(call.session, await recheckFiles(evidence, call, context))
+      const reason = secrets.mask(call.session, await findChange())
       settle(db, submission_id, reason)
       if (reason === null) return undefined
       call.emit('submission_withdrawn', { submission_id, frame_id: call.frameId, reason })
-      return { kind: 'submission_withdrawn', message: `The submission is withdrawn. ${reason} Test and submit again.` }
+      return {
+        kind: 'submission_withdrawn',
+        message: `The submission is withdrawn. ${reason} Put that right, and submit again.`,
+      }
     }
     const isInCell = needs.kernels.whenCellEnds(call, () => recheck().finally(release))
     if (!isInCell) release()
@@ -64,7 +67,8 @@ export function activate(context: Context): Implementation<typeof methods, { com
         ...metricProblems(output, options.summaryChars),
         ...(await schemaProblems(request, call)),
       ]
-      const backing = await checkBacking(claimsIn(output, options.claims), call, needs)
+      const claims = claimsIn(output, options.claims)
+      const backing = await checkBacking(claims, call, needs)
       const { evidence, ...code } = await checkCode(request, call, context)
       const problems = [...ownProblems, ...code.problems, ...backing.problems]
       if (problems.length > 0) throw rejection(problems, call)
@@ -73,6 +77,9 @@ export function activate(context: Context): Implementation<typeof methods, { com
       call.signal.throwIfAborted()
       const submission_id = newId('submission')
       const { unverified_reason } = backing
+      const findChange = async (): Promise<string | null> =>
+        (evidence && (await recheckFiles(evidence, call, context))) ?? recheckBacking(claims, call, needs)
+      const isRechecked = (evidence !== null || claims.size > 0) && recheckAtCellEnd(submission_id, call, findChange)
       db.insert(submissions)
         .values({
           ...secrets.mask(call.session, { output, completion_bullets, unverified_reason, code_evidence: evidence }),
@@ -81,7 +88,7 @@ export function activate(context: Context): Implementation<typeof methods, { com
           frame_id: call.frameId,
           task_status,
           submitted_at: Date.now(),
-          is_unconfirmed: evidence !== null && recheckAtCellEnd(submission_id, evidence, call),
+          is_unconfirmed: isRechecked && evidence !== null,
         })
         .run()
 
@@ -91,7 +98,13 @@ export function activate(context: Context): Implementation<typeof methods, { com
       if (!verified) call.notice('unverified', `The submission is accepted, but not verified: ${unverified_reason}`)
       if (evidence?.changed_since_tests.length)
         call.notice('untested_changes', `Written after the last test: ${evidence.changed_since_tests.join(', ')}.`)
-      return { status: 'accepted', verified, submission_id, ...(evidence && { tests_attested_by: 'kernel' as const }) }
+      return {
+        status: 'accepted',
+        verified,
+        submission_id,
+        ...(!verified && { unverified_reason }),
+        ...(evidence && { tests_attested_by: 'kernel' as const }),
+      }
     },
   }
 }

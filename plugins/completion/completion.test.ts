@@ -112,13 +112,6 @@ host.submit_output({"files": ["out/t.csv", "./out/t.csv", os.path.abspath("out/t
     expect(await evaluate(host, code)).toMatchObject({ verified: true })
   })
 
-  test("is backed by a write that one of this session's cells made", async () => {
-    await host.run('import os; open("scratch.txt", "w").close()')
-    await host.run('os.remove("scratch.txt")')
-    expect(await submit({ file: 'scratch.txt' })).toMatchObject({ verified: true })
-    await expect(submit({ file: 'scratch.txt' }, {}, (await host.openSession()).call)).rejects.toThrow('"scratch.txt"')
-  })
-
   test('is not backed by an empty folder, a secret, a hard link or a file outside', async () => {
     const outside = join(tempFolder({ 'a.csv': '' }), 'a.csv')
     mkdirSync(join(host.workspace, 'empty'))

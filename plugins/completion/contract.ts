@@ -28,7 +28,7 @@ export const Submission = z.object({
   task_status: TaskStatus,
   output: z.unknown(),
   completion_bullets: z.array(z.string()),
-  verified: z.boolean().describe('False if the host could not check the files and artifacts that it names.'),
+  verified: z.boolean().describe('Each file and artifact that it names existed, and this session made it.'),
   unverified_reason: z.string().nullable(),
   code_evidence: CodeEvidence.nullable().describe('Null unless the task mode requires it.'),
   submitted_at: z.number(),

@@ -41,7 +41,8 @@ export const methods = {
     }),
     output: z.object({
       status: z.literal('accepted'),
-      verified: z.boolean(),
+      verified: z.boolean().describe('Each file and artifact that it names exists, and this session made it.'),
+      unverified_reason: z.string().optional(),
       submission_id: z.string(),
       tests_attested_by: z.literal('kernel').optional().describe('Present when test evidence was checked.'),
     }),

@@ -24,19 +24,19 @@ def run_tests(wanted):
     command = f"WANTED={wanted} python -m unittest test_model"
     host.bash(command)
     return {"command": command, "producing_cell_id": host.kernel.status()["running_cell"]}
-def submit(test, summary="Accuracy is 0.81.", files=["model.py"]):
+def submit(test, summary="Accuracy is 0.81.", files=["scores.csv"]):
     source = {"path": "model.py", "sha256": hashlib.sha256(open("model.py", "rb").read()).hexdigest()}
     output = {"summary": summary, "metrics": {"accuracy": 0.81}, "files": files}
     return host.submit_output(output, ["Wrote the model"], {"required": ["metrics"]}, source_files=[source], entry_points=["model.py"],
                               architecture_summary="One module.", test_evidence=[test])
 host.save_artifact("model.py")
+host.write_file("scores.csv", "0.81")
 `
 const script = (...cells: string[]) => [prelude, ...cells].join('\n# %%\n')
 
 test('run rejects each dishonest submission with its reason, and reports the honest one', async () => {
   const attempts = {
-    'submit(passed, files=["model.py", "figure.png"])':
-      /no file, artifact or recorded write of this session: "figure\.png"/,
+    'submit(passed, files=["scores.csv", "figure.png"])': /no file or artifact of this session: "figure\.png"/,
     'submit(passed, summary="Accuracy is 0.95.")': /says 0\.95 near "accuracy", but that metric is 0\.81/,
     'submit(failed)': /did not pass: it exited with 1/,
     'submit({**passed, "command": "pytest"})': /"pytest" never ran/,
@@ -82,6 +82,14 @@ describe('run --require-submission', () => {
     const { status, stdout, stderr } = await run(task, '--mode', 'reusable_pipeline')
     expect(stderr).toMatch(/No submission stands.*"model\.py"/)
     expect(stdout).not.toContain('Submission accepted')
+    expect(status).toBe(1)
+  })
+
+  test('fails if it names a file that was there before, and says which', async () => {
+    const { status, stdout, stderr } = await run('!exit 1\nhost.submit_output({"file": "model.py"}, ["Wrote it"])')
+    expect(stdout).toContain('Submission accepted: completed, not verified')
+    expect(stderr).toMatch(/did not make "model\.py"/)
+    expect(stderr).toContain('exited with status 1: exit 1')
     expect(status).toBe(1)
   })
 

@@ -1,98 +1,94 @@
-import { existsSync } from 'node:fs'
-import { basename, normalize, relative, resolve } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
-import { type Call, HostError, messageOf } from 'labhost'
-import type { Walk, WorkspaceFiles } from 'labhost/plugins/files/contract'
-import { handoutFolder } from 'labhost/plugins/kernel/contract'
+import { type Call, messageOf } from 'labhost'
+import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
 import type { Needs } from '../needs.ts'
+import { Authorship } from './authorship.ts'
 import type { Claims } from './claims.ts'
+import { type Located, Locator } from './locate.ts'
 
 interface Backing {
   problems: string[]
   unverified_reason: string | null
 }
 
+interface Survey {
+  located: Map<string, Located>
+  /** Why some claims could not be looked for. */
+  faults: unknown[]
+}
+
+const namedOfFolder = 5
+
 /** A fault of the host's leaves the claims unverified, since it must not make finishing impossible. */
 export async function checkBacking(claims: Claims, call: Call, needs: Needs): Promise<Backing> {
   try {
-    const unbacked = await findUnbacked(claims, call, needs)
-    const problem = `These are named in the output, but are no file, artifact or recorded write of this session: ${unbacked.join(', ')}.`
-    if (unbacked.length > 0) return { problems: [problem], unverified_reason: null }
-    if (!needs.artifacts && [...claims.values()].includes('id'))
-      throw new Error('Artifact ids cannot be looked up without the data plugin.')
-    return { problems: [], unverified_reason: null }
+    const { located, faults } = await survey(claims, call, needs)
+    const absent = absencesIn(located)
+    // One file that cannot be looked at does not excuse another that is missing.
+    if (absent.length > 0) {
+      const problem = `These are named in the output, but are no file or artifact of this session: ${absent.join(', ')}. A path starts at the workspace, and has no other words around it.`
+      return { problems: [problem], unverified_reason: null }
+    }
+    if (faults.length > 0) throw faults[0]
+    const foreign = located.size > 0 ? await notMadeHere(located, call, needs) : []
+    const reason = `This session did not make ${foreign.join(', ')}, as they are now. Check that the step that should have written them succeeded, and name inputs under another key.`
+    return { problems: [], unverified_reason: foreign.length > 0 ? reason : null }
   } catch (error) {
     return { problems: [], unverified_reason: messageOf(error) }
   }
 }
 
-async function findUnbacked(claims: Claims, call: Call, needs: Needs): Promise<string[]> {
-  const { files, artifacts } = needs
-  if (!files) throw new Error('Files cannot be looked for without the files plugin.')
-  if (claims.size === 0) return []
+/** Why the claims no longer hold, or null if all that they name is still there. */
+export async function recheckBacking(claims: Claims, call: Call, needs: Needs): Promise<string | null> {
+  const absent = await survey(claims, call, needs).then(
+    ({ located }) => absencesIn(located),
+    () => [],
+  )
+  return absent.length > 0 ? `By the end of the cell, these were gone: ${absent.join(', ')}.` : null
+}
 
-  const recorded = await recordedNames(call, needs)
-  const unrecorded = [...claims].filter(([name]) => !recorded.has(name) && !recorded.has(inWorkspace(call, name)))
-  const ids = artifacts ? unrecorded.filter(([, kind]) => kind === 'id').map(([id]) => `"${id}"`) : []
-  const paths = unrecorded.filter(([path, kind]) => kind === 'file' && !isHandout(call, path)).map(([path]) => path)
-  if (paths.length === 0) return ids
-
-  const describeAbsence = absencesIn(await files.batch(call), call)
-  const unbacked: string[] = []
-  const faults: unknown[] = []
-  for (const path of paths) {
-    const absence = await describeAbsence(path).catch((error) => void faults.push(error))
-    if (absence) unbacked.push(absence)
+async function survey(claims: Claims, call: Call, needs: Needs): Promise<Survey> {
+  const files = filesOf(needs)
+  const found: Survey = { located: new Map(), faults: [] }
+  if (claims.size === 0) return found
+  const locator = new Locator(call, await files.batch(call), needs.artifacts)
+  // Files are listed before ids, since a name tells a reader more.
+  for (const [name, kind] of [...claims].sort(([, a], [, b]) => a.localeCompare(b))) {
+    try {
+      if (kind === 'id' && !needs.artifacts)
+        throw new Error('Artifact ids cannot be looked up without the data plugin.')
+      found.located.set(name, await (kind === 'id' ? locator.byId(name) : locator.byName(name)))
+    } catch (error) {
+      found.faults.push(error)
+    }
     await setImmediate(undefined, { signal: call.signal })
   }
-  unbacked.push(...ids)
-  // One file that cannot be looked at does not excuse another that is missing.
-  if (unbacked.length === 0 && faults.length > 0) throw faults[0]
-  return unbacked
+  return found
 }
 
-/** Every id and name of the session's artifacts, and of what its cells wrote. */
-async function recordedNames({ session }: Call, { artifacts, kernels }: Needs): Promise<Set<string>> {
-  const versions = artifacts?.list(session) ?? []
-  const paths = versions.flatMap(({ filename, path }) => (path === null ? [filename] : [filename, path]))
-  for (const { files_written } of kernels.cells(session.id)) {
-    paths.push(...files_written)
-    await setImmediate()
-  }
-  return new Set([
-    ...versions.flatMap(({ artifact_id, version_id }) => [artifact_id, version_id]),
-    // A cell that has changed its folder knows a file by its bare name.
-    ...paths.flatMap((path) => [path, basename(path)]),
-  ])
+function absencesIn(located: Survey['located']): string[] {
+  return [...located.values()].flatMap((each) => ('absence' in each ? each.absence : []))
 }
 
-/** The function gives undefined for a file that is there, and for a folder that holds one. */
-function absencesIn(files: WorkspaceFiles, call: Call): (path: string) => Promise<string | undefined> {
-  let walk: Walk | undefined
-  async function holdsFile(folder: string): Promise<boolean> {
-    walk ??= await files.walk(call)
-    const prefix = inWorkspace(call, folder)
-    return walk.files.some(({ path }) => prefix === '' || path.startsWith(`${prefix}/`))
-  }
-  return async (path) => {
-    try {
-      await (await files.open(call, path)).handle.close()
-      return undefined
-    } catch (error) {
-      if (!(error instanceof HostError)) throw error
-      if (error.code === 'not_found') return `"${path}"`
-      if (error.code === 'invalid_input' && (await holdsFile(path))) return undefined
-      if (error.code === 'invalid_input' || error.code === 'denied') return `"${path}" (${error.message})`
-      throw error
+async function notMadeHere(located: Survey['located'], call: Call, needs: Needs): Promise<string[]> {
+  const { session } = call
+  await needs.kernels.collectFileUses(call)
+  const authorship = await Authorship.of(session, needs.kernels, filesOf(needs))
+  return [...located].flatMap(([name, found]) => {
+    if ('version' in found) {
+      const { artifact_id, filename } = found.version
+      const history = needs.artifacts?.list(session, { artifact_id }) ?? []
+      return authorship.madeVersion(found.version, history)
+        ? []
+        : `"${filename}"${filename === name ? '' : ` (${name})`}`
     }
-  }
+    const others = 'files' in found ? found.files.filter((file) => !authorship.madeFile(file)) : []
+    const rest = others.length > namedOfFolder ? [`${others.length - namedOfFolder} more in "${name}"`] : []
+    return [...others.slice(0, namedOfFolder).map(({ path }) => `"${path}"`), ...rest]
+  })
 }
 
-/** The copy of an artifact that `artifact_path` gave, which lies where the file rules do not reach. */
-function isHandout({ session }: Call, path: string): boolean {
-  return normalize(path).startsWith(`${handoutFolder(session)}/`) && existsSync(path)
-}
-
-function inWorkspace({ session: { workspace } }: Call, path: string): string {
-  return relative(workspace, resolve(workspace, path))
+function filesOf({ files }: Needs): WorkspaceFiles {
+  if (!files) throw new Error('Files cannot be looked for without the files plugin.')
+  return files
 }

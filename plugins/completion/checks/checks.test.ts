@@ -39,6 +39,15 @@ describe('claims', () => {
     expect(claimed({ figure, files, artifact: { content_type: 'application/vnd.apache.parquet' } })).toEqual({})
   })
 
+  test.each([
+    [{ files: ['never made.png', ' a.csv\n'] }, ['never made.png', 'a.csv']],
+    [{ figures: { roc: 'my plots/roc (final).png' } }, ['my plots/roc (final).png']],
+    [{ files: { 'raw counts.csv': 'taken from counts.h5' } }, ['raw counts.csv']],
+    [{ saved_to: 'my results/run 2' }, ['my results/run 2']],
+    [{ files: 'a.csv, out/b.csv and c.png' }, ['a.csv', 'out/b.csv', 'c.png']],
+    [{ plots: ['roc.png (the curve, e.g. for E.coli)', 'a train/test plot'] }, ['roc.png']],
+  ])('with spaces are found in %j', (output, names) => expect(Object.keys(claimed(output))).toEqual(names))
+
   test('include names used as keys, paths with no extension, and ids under artifacts alone', () => {
     expect(
       claimed({
@@ -67,7 +76,25 @@ describe('metrics', () => {
     ['the loss of the f1 and 2D runs on ResNet-2', { loss: 3.5 }],
     ['accuracy on 500 samples', { accuracy: 0.81 }],
     ['accuracy rose from 0.70 to 0.81', { accuracy: 0.81 }],
-    ['slope was 0.50', { slope: -0.8 }],
+    ['the slope fits 0.50 of the points', { slope: -0.8 }],
+    ['The baseline AUC was 0.2, and our AUC is 0.81.', { auc: 0.81 }],
+    ['AUC was 0.2 for the shuffled labels', { auc: 0.81 }],
+    ['AUC is 0.81. AUC in women was 0.2, and AUC was 0.1 in men. Logistic AUC: 0.15', { auc: 0.81 }],
+    ['The SD of the AUC was 0.02, and AUC improved by 0.05', { auc: 0.81 }],
+    ['The AUC of 5 models (AUC 10-fold)', { auc: 0.81 }],
+    ['AUC (95% CI 0.78-0.85) was 0.81', { auc: 0.81 }],
+    ['AUC was 0.78–0.85', { auc: 0.81 }],
+    ['Precision and recall were 0.90 and 0.20, respectively', { precision: 0.9, recall: 0.2 }],
+    ['precision 0.90 recall 0.20', { precision: 0.9, recall: 0.2 }],
+    ['0.90 precision 0.20 recall', { precision: 0.9, recall: 0.2 }],
+    ['PR AUC is 0.30', { auc: 0.81, pr_auc: 0.3 }],
+    ['Of 20,000 genes, 120 were significant', { genes: 120 }],
+    ['the p value is 0.03', { auc: { value: 0.81 } }],
+    ['accuracy was 45/50', { accuracy: 0.9 }],
+    ['reads: 1.2 million, cells: 12k, UMIs: 12\u202f345', { reads: 1_234_567, cells: 12_345, umis: 12_345 }],
+    ['p = 1.2 × 10⁻⁵', { p: 0.0000123 }],
+    ['log2FC was minus 2.0', { log2fc: -2 }],
+    ['We report the AUC.\n1. Loaded 5 files', { auc: 0.2 }],
     ['the auction closed at 0.95', { auc: 0.81 }],
     ['p = 1.2e-5', { p: 0.0000123 }],
     ['p = 1.2 × 10^-5', { p: 0.0000123 }],
@@ -79,6 +106,12 @@ describe('metrics', () => {
 
   test.each<[string, object]>([
     ['Accuracy was 0.95.', { accuracy: 0.81 }],
+    ['The log2fc is -2.0', { log2fc: 2 }],
+    ['log2FC for TP53 is 2.0', { log2fc: -2 }],
+    ['a p-value of 0.03', { p: 0.3 }],
+    ['Found 12 genes', { genes: 120 }],
+    ['count is 12', { count: 0 }],
+    ['test accuracy was 0.99', { train: { accuracy: 0.99 }, test: { accuracy: 0.81 } }],
     ['accuracy 0.83', { accuracy: 0.81 }],
     ['95% accuracy', { accuracy: 0.81 }],
     ['F1 score: .95', { f1_score: 0.81 }],
@@ -96,6 +129,17 @@ describe('metrics', () => {
     [`accuracy${' '.repeat(47)}0.95`, { accuracy: 0.81 }],
     [`0.95${' '.repeat(23)}accuracy`, { accuracy: 0.81 }],
   ])('"%s" contradicts %j', (summary, metrics) => expect(problems(summary, metrics)).toHaveLength(1))
+
+  test.each([
+    ...['AUC is N', 'The AUC was N.', 'an AUC of N', 'AUC=N', 'AUC: N', 'auc ≈ N', 'AUC N', 'AUC (N)', 'N AUC'],
+    ...['**AUC**: N', '| AUC | N |', '`auc` = N', 'AUC was about N', 'AUC reached N', 'The ROC-AUC score is N'],
+    ...['AUC on the test set was N', 'AUC (5-fold CV) = N', 'AUC rose from 0.70 to N', 'AUC is N ± 0.02', 'AUC为N'],
+    ...['AUC is N (0.81 before)', 'AUC is 0.81. The AUC is N.', 'Test AUC was N on 500 samples'],
+  ])('"%s" states the metric, so N must agree however far off it is', (text) => {
+    for (const wrong of ['0.081', '8.1', '-0.81', '8.1%', '8.1e-5'])
+      expect(problems(text.replace('N', wrong), { auc: 0.81 })).toEqual([expect.stringContaining(`says ${wrong} `)])
+    for (const right of ['0.81', '81%']) expect(problems(text.replace('N', right), { auc: 0.81 })).toEqual([])
+  })
 
   test('a rounded value always agrees, and a doubled one never does', () => {
     const value = fc.double({ min: 0.1, max: 1e6, noNaN: true })

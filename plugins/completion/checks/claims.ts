@@ -7,11 +7,16 @@ const claimKey = /^(?:(?:artifact|figure|file|plot|output_file|output_path|saved
 const artifactKey = /^artifacts?$/i
 const idKey = /^(?:artifact_|version_)?ids?$/i
 const mediaTypeKey = /^(?:content|media|mime)_?type$/i
+const locationKey = /^(?:saved_to|output_paths?|paths?|dir|directory|folders?)$/i
+const proseKey = /^(?:caption|title|label|legend|description|summary|note|comment|text|alt)s?$/i
 const pathKey = /^(?:path|filename|file_name|file_path|dir|directory|folder)s?$/i
 
 const longestName = 240
 const url = /^(?:[a-z][a-z\d+.-]*:\/\/|(?:data|doi|mailto|urn):|www\.)/i
 const extension = /\.\d*[a-z][a-z\d]{0,11}$/i
+/** Stricter than `extension`, since prose holds "e.g." and "S.aureus". */
+const nameInProse = /(?<![^\s("'`])(?![A-Z]\.)[\w./-]+\.[a-z][a-z\d]{1,7}(?=[)"'`]?[,;:.]?(?:\s|$))/g
+const list = /\.[a-z][a-z\d]{1,7}(?:[,;\n]| and )/
 const marker = /^\{\{artifact:(.+)\}\}$/
 
 interface Position {
@@ -24,9 +29,12 @@ interface Position {
 export function claimsIn(output: unknown, limit: number): Claims {
   const claims: Claims = new Map()
 
-  function note(text: string, position: Position): void {
-    const kind = kindOf(text, position)
-    if (kind) claims.set(marker.exec(text)?.[1] ?? text, kind)
+  function note(given: string, position: Position): void {
+    if (!position.isUnderClaim || given.length > longestName) return
+    for (const text of namesIn(given.trim(), position)) {
+      const kind = kindOf(text, position)
+      if (kind) claims.set(marker.exec(text)?.[1] ?? text, kind)
+    }
     if (claims.size > limit) throw tooLarge(`names more than ${limit} files`)
   }
 
@@ -50,8 +58,18 @@ export function claimsIn(output: unknown, limit: number): Claims {
   return claims
 }
 
-function kindOf(text: string, { key, isUnderClaim, isUnderArtifact }: Position): 'file' | 'id' | undefined {
-  if (!isUnderClaim || !text || text.length > longestName || /\s/.test(text) || url.test(text)) return undefined
+/** A text with spaces is a file's name, a few words about some files, or a caption. */
+function namesIn(text: string, { key }: Position): string[] {
+  if (!/\s/.test(text)) return [text]
+  if (proseKey.test(key) || extension.test(key) || text.split(/\s/).some((word) => url.test(word))) return []
+  const isPathKey = claimKey.test(key) || pathKey.test(key)
+  if (!list.test(text) && (extension.test(text) || text.endsWith('/'))) return [text]
+  const mentioned = isPathKey ? (text.match(nameInProse) ?? []) : []
+  return mentioned.length === 0 && locationKey.test(key) && text.includes('/') ? [text] : mentioned
+}
+
+function kindOf(text: string, { key, isUnderArtifact }: Position): 'file' | 'id' | undefined {
+  if (!text || url.test(text)) return undefined
   if (mediaTypeKey.test(key)) return undefined
   if (marker.test(text)) return 'id'
   if (extension.test(text) && Number.isNaN(Number(text))) return 'file'

@@ -160,7 +160,7 @@ test('a file that has changed by the end of the cell withdraws the submission', 
 })
 
 test('an artifact backs a claim by its name or id, in its own session alone', async () => {
-  write('table.csv', 'a,b')
+  await host.call('write_file', { path: 'table.csv', content: 'a,b' })
   const saved = await host.call('save_artifact', { path: 'table.csv', filename: 'renamed.csv' })
   const copy = await host.call('artifact_path', { version_id: saved.version_id })
   const claim = {
