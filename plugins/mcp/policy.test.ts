@@ -177,8 +177,8 @@ describe('a workspace that cells can write', () => {
     { command: process.execPath, args: ['${workspaceFolder}/server.js'] },
     { command: process.execPath, cwd: '${workspaceFolder}' },
     { command: 'sh', args: ['-c', 'exec node "${workspaceFolder}/server.js" --quiet'] },
-    { command: '/usr/bin/uv', args: ['--directory', '${workspaceFolder}', 'run', 'server'] },
-    { command: '/usr/bin/npx', args: ['--prefix=${workspaceFolder}', 'server'] },
+    { command: '/absent/uv', args: ['--directory', '${workspaceFolder}', 'run', 'server'] },
+    { command: '/absent/npx', args: ['--prefix=${workspaceFolder}', 'server'] },
   ])('is refused as the source of %j', async (server) => {
     const host = await hostWith({ s: server }, { workspace: planted() })
     await expect(about(host)).rejects.toMatchObject({
