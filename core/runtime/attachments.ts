@@ -1,5 +1,5 @@
 import { and, eq } from 'drizzle-orm'
-import type { Database } from '../api/plugin.ts'
+import type { Store } from '../store/open.ts'
 import { grantedDomains, rules, sessions } from '../store/tables.ts'
 
 type Row = Pick<typeof sessions.$inferSelect, 'id' | 'had_client'>
@@ -9,10 +9,10 @@ type Row = Pick<typeof sessions.$inferSelect, 'id' | 'had_client'>
  * "for the session" was meant for the conversation, so it ends when one leaves.
  */
 export class Attachments {
-  readonly #db: Database
+  readonly #db: Store
   readonly #counts = new Map<string, number>()
 
-  constructor(db: Database) {
+  constructor(db: Store) {
     this.#db = db
   }
 
@@ -23,9 +23,12 @@ export class Attachments {
   /** The returned function says that the client has left. */
   attach(row: Row): () => void {
     const { id, had_client } = row
-    // An answer may have come after the last client left.
-    if (!this.has(id)) this.expire(row)
-    if (!had_client) this.#db.update(sessions).set({ had_client: true }).where(eq(sessions.id, id)).run()
+    // On a full disk, the client may have come to stop a cell.
+    this.#db.room.urgently(() => {
+      // An answer may have come after the last client left.
+      if (!this.has(id)) this.expire(row)
+      if (!had_client) this.#db.update(sessions).set({ had_client: true }).where(eq(sessions.id, id)).run()
+    })
     this.#counts.set(id, (this.#counts.get(id) ?? 0) + 1)
     return () => this.#detach(id)
   }
@@ -48,10 +51,6 @@ export class Attachments {
     if (count === undefined) return
     if (count > 1) this.#counts.set(id, count - 1)
     else this.#counts.delete(id)
-    try {
-      this.expire({ id, had_client: true })
-    } catch {
-      // The disk is full, and nobody is left to tell. The next client or host to take the session does it.
-    }
+    this.#db.room.promptly(() => this.expire({ id, had_client: true }))
   }
 }

@@ -1,18 +1,18 @@
 import { realpathSync } from 'node:fs'
 import { join } from 'node:path'
-import { and, desc, eq, inArray, isNotNull, sql } from 'drizzle-orm'
+import { and, desc, eq, isNotNull, sql } from 'drizzle-orm'
 import { z } from 'zod'
 import { type Notice, type Principal, type Session, taskModes } from '../api/call.ts'
 import { HostError, messageOf } from '../api/errors.ts'
-import type { Database, Reservation } from '../api/plugin.ts'
+import type { Reservation } from '../api/plugin.ts'
 import type { Settings } from '../config/settings.ts'
 import { localOperator, localUser, type Team } from '../identity/team.ts'
+import type { Store } from '../store/open.ts'
 import { makeFolder } from '../store/sync.ts'
-import { deletedSessions, events, frames, sessions } from '../store/tables.ts'
-import { inTurns } from '../store/turns.ts'
+import { deletedSessions, frames, sessions } from '../store/tables.ts'
 import { clip } from '../wording.ts'
 import { Attachments } from './attachments.ts'
-import { removeFolder } from './folders.ts'
+import { deleteSession } from './deletion.ts'
 import type { Processes } from './processes.ts'
 import { Reservations } from './reservations.ts'
 import { copyOut, lastWrittenByCalls } from './separation.ts'
@@ -39,8 +39,6 @@ export type SessionSummary = z.output<typeof SessionSummary>
 /** The parts of the data folder that have a folder for each session. */
 export const sessionFolders = { storage: 'sessions', workspace: 'workspaces' }
 
-const eventsAtOnce = 1000
-
 type Row = typeof sessions.$inferSelect
 
 interface Hooks {
@@ -57,7 +55,7 @@ interface Hooks {
 
 /** Sessions, and which process holds each. */
 export class Sessions {
-  readonly #db: Database
+  readonly #db: Store
   readonly #settings: Settings
   readonly #processes: Processes
   readonly #team: Team
@@ -67,7 +65,7 @@ export class Sessions {
   readonly #held = new Map<string, Session>()
   readonly #ending = new Set<string>()
 
-  constructor(db: Database, settings: Settings, processes: Processes, team: Team, hooks: Hooks) {
+  constructor(db: Store, settings: Settings, processes: Processes, team: Team, hooks: Hooks) {
     this.#db = db
     this.#settings = settings
     this.#processes = processes
@@ -170,19 +168,10 @@ export class Sessions {
     this.#ending.add(id)
     try {
       await this.#hooks.end(session)
-      // A million events in one transaction would lock other hosts out.
-      const some = this.#db.select({ id: events.id }).from(events).where(eq(events.session_id, id)).limit(eventsAtOnce)
-      await inTurns(() => this.#db.delete(events).where(inArray(events.id, some)).run().changes > 0)
-      this.#db.transaction(() => {
-        this.#db.delete(sessions).where(eq(sessions.id, id)).run()
-        this.#reservations.adopt(id)
-      })
-      this.#held.delete(id)
+      await deleteSession(this.#db, this.#reservations, id, () => this.#held.delete(id))
     } finally {
       this.#ending.delete(id)
     }
-    for (const folder of this.ownFolders(id)) await removeFolder(folder)
-    this.#reservations.discard(id)
   }
 
   /** A workspace that the user named is theirs, and is never among these. */
@@ -208,7 +197,7 @@ export class Sessions {
   }
 
   #claim(who: Principal, idOrName: string, prepare: (row: Row) => Session): Session {
-    const session = this.#held.get(idOrName) ?? this.#take(who, idOrName, prepare)
+    const session = this.#held.get(idOrName) ?? this.#db.room.urgently(() => this.#take(who, idOrName, prepare))
     if (this.#ending.has(session.id) || !this.#team.reaches(who, session)) throw missing(idOrName)
     return session
   }
