@@ -3,6 +3,7 @@ import { closeSync, constants, type Stats } from 'node:fs'
 import type { FileHandle } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { type Call, syncToDisk } from 'labhost'
+import { noteApproved } from '../autorun/approved.ts'
 import type { WriteOptions, Written } from '../contract.ts'
 import { errnoOf } from '../rules/paths.ts'
 import { type Disk, type Place, requirePlainFile } from './disk.ts'
@@ -30,7 +31,12 @@ export async function publish(disk: Disk, place: Place, publication: Publication
   return written
 }
 
-async function publishAs(draftName: string, disk: Disk, place: Place, publication: Publication): Promise<Written> {
+async function publishAs(
+  draftName: string,
+  disk: Disk,
+  place: Place & { isAutorun?: boolean },
+  publication: Publication,
+): Promise<Written> {
   const { system } = disk
   const { exclusive, confirm } = publication
   const { signal } = publication.call
@@ -46,6 +52,7 @@ async function publishAs(draftName: string, disk: Disk, place: Place, publicatio
     const filled = await untilAborted(signal, fill(handle, place, publication, mode)).finally(() => handle.close())
     await confirm?.()
     signal.throwIfAborted()
+    if (place.isAutorun) noteApproved(place.path, filled.sha256)
     explaining(place.name, () => {
       findReplaced(disk, place, publication)
       disk.at(place, (at) => giveName(system, draft, at, exclusive), 'make')
