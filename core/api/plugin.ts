@@ -160,7 +160,14 @@ export interface Plugin<
     contributions<Value>(point: ExtensionPoint<Value>): readonly Contribution<Value>[]
   }): Reach
   /** Rewrites the text that it has stored for a session, when the host learns a secret. It runs without activation. */
-  scrub?(context: { db: Database; session: Session; secrets: Secrets; mask<Value>(value: Value): Value }): void
+  scrub?(context: {
+    db: Database
+    session: Session
+    settings: Settings
+    options: z.output<Options>
+    secrets: Secrets
+    mask<Value>(value: Value): Value
+  }): void
   /** Settles the work of a session whose host process died. It runs without activation. */
   recover?(context: { db: Database; session: Session }): void
   /** Says why `labhost gc` must keep a session that is past its time, if it must. It runs without activation. */

@@ -145,8 +145,9 @@ export class Engine {
     const mask = <Value>(value: Value): Value => this.secrets.mask(session, value)
     const scrubAll = (): void => {
       scrubSession(this.store, session.id, mask)
-      for (const { declaration } of this.registry.plugins)
-        declaration.scrub?.({ db: this.store, session, secrets: this.secrets, mask })
+      const { store: db, settings, secrets } = this
+      for (const { declaration, options } of this.registry.plugins)
+        declaration.scrub?.({ db, session, settings, options, secrets, mask })
     }
     this.store.transaction(scrubAll)
     // The write-ahead log still holds the pages as they were.

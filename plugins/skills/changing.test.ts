@@ -172,3 +172,12 @@ test('a secret is masked in drafts, even if it is learnt later', async () => {
   expect((await qc('read')).content).toMatch(/^Use \S+/m)
   expect(storedText(host.settings.dataDir)().join()).not.toContain(value)
 })
+
+test.each(['personal', 'project'])('and in a %s skill that the session has published', async (scope) => {
+  const { host, edit, qc } = await setUp({ plugins: [skills, credentials], unattendedApproval: 'allow' })
+  await edit('SKILL.md', manifest('qc', 'x', 'Use correct-horse-battery'))
+  await qc('publish', { scope })
+  await host.call('credentials.set', { name: 'KEY', value: 'correct-horse-battery' })
+  const shelf = scope === 'project' ? [host.workspace, '.agents/skills'] : [host.settings.dataDir, 'skills/personal']
+  expect(readFileSync(join(...shelf, 'qc/SKILL.md'), 'utf8')).toContain('Use [redacted]')
+})

@@ -3,8 +3,8 @@ import { kernels } from 'labhost/plugins/kernel/contract'
 import { skillCatalogue } from './contract.ts'
 import { methods } from './methods.ts'
 import { Options } from './options.ts'
+import { scrub } from './scrub.ts'
 import { migrations } from './tables.ts'
-import { maskVersions } from './versions.ts'
 
 export default definePlugin({
   id: 'skills',
@@ -19,5 +19,5 @@ export default definePlugin({
 
   activate: async (context) => (await import('./activate.ts')).activate(context),
   diagnose: async ({ settings, options }) => (await import('./diagnose.ts')).diagnose(settings, options),
-  scrub: ({ db, session, mask }) => maskVersions(db, session, mask),
+  scrub,
 })

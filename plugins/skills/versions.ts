@@ -57,23 +57,42 @@ export function filesOf(db: Database, version_id: string, onlyPath?: string): Fi
   return new Map(rows.map(({ path, ...file }) => [path, file]))
 }
 
+/** A file of a version that held a secret. */
+export interface Masked extends Pick<StoredVersion, 'scope' | 'name'> {
+  path: string
+  before: Buffer
+  after: Buffer
+}
+
 /** The one change that a version can undergo: a value in it has turned out to be a secret. */
-export function maskVersions(db: Database, session: Session, mask: (text: string) => string): void {
+export function maskVersions(db: Database, session: Session, mask: (text: string) => string): Masked[] {
   const written = db
-    .select({ version_id: versions.version_id, path: versionFiles.path, sha256: versionFiles.sha256 })
+    .select({
+      version_id: versions.version_id,
+      scope: versions.scope,
+      name: versions.name,
+      path: versionFiles.path,
+      sha256: versionFiles.sha256,
+    })
     .from(versions)
     .innerJoin(versionFiles, eq(versionFiles.version_id, versions.version_id))
     .where(eq(versions.session_id, session.id))
     .all()
   // Most files are shared by many versions, and need to be read only once.
   const clean = new Set<string>()
-  for (const { version_id, path, sha256 } of written) {
+  const changes: Masked[] = []
+  for (const { version_id, scope, name, path, sha256 } of written) {
     if (clean.has(sha256)) continue
     const file = filesOf(db, version_id, path).get(path)
     const masked = file && isUtf8(file.bytes) ? Buffer.from(mask(file.bytes.toString())) : undefined
-    if (!file || !masked || masked.equals(file.bytes)) clean.add(sha256)
-    else rewrite(db, version_id, new Map(filesOf(db, version_id)).set(path, { ...file, bytes: masked }))
+    if (!file || !masked || masked.equals(file.bytes)) {
+      clean.add(sha256)
+      continue
+    }
+    rewrite(db, version_id, new Map(filesOf(db, version_id)).set(path, { ...file, bytes: masked }))
+    changes.push({ scope, name, path, before: file.bytes, after: masked })
   }
+  return changes
 }
 
 function rewrite(db: Database, version_id: string, files: Files): void {

@@ -123,6 +123,19 @@ export class FolderShelf implements Shelf {
     this.#explaining([name], () => this.#within([], swap, { make: true }))
   }
 
+  /** Changes one file, if it is still as it was published. What a person has written there since is theirs. */
+  amend(name: string, path: string, before: Buffer, after: Buffer): void {
+    const parts = path.split('/')
+    const fileName = parts.pop() ?? ''
+    this.#reading([name, ...parts], (folder) => {
+      const file = this.#file(folder, fileName, path)
+      if (!file.bytes.equals(before)) return
+      const staged = `.${newId('new')}`
+      folder.create(staged, { ...file, bytes: after })
+      folder.rename(staged, fileName)
+    })
+  }
+
   #full(): HostError {
     return tooLarge(`${this.path} may hold ${this.#limits.scopeSkills} skills, and little else`, 'scopeSkills')
   }
