@@ -1,5 +1,5 @@
-import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { makeFolder, replaceFile } from '../../core/store/sync.ts'
 import type { Cell } from '../../plugins/kernel/contract.ts'
 
 const formats: { mime: string; extension: string; encoding: BufferEncoding }[] = [
@@ -18,13 +18,13 @@ export function hasFigure(data: Record<string, unknown>): boolean {
 /** Writes a cell's figures in every format that it gave, and returns their paths. */
 export function saveFigures(folder: string, cellNumber: number, { outputs }: Cell): string[] {
   const figures = outputs.flatMap((output) => ('data' in output && hasFigure(output.data) ? [output.data] : []))
-  if (figures.length > 0) mkdirSync(folder, { recursive: true })
+  if (figures.length > 0) makeFolder(folder)
   return figures.flatMap((data, index) =>
     formats.flatMap(({ mime, extension, encoding }) => {
       const content = data[mime]
       if (typeof content !== 'string') return []
       const file = join(folder, `cell-${cellNumber}-${index + 1}.${extension}`)
-      writeFileSync(file, content, encoding)
+      replaceFile(file, Buffer.from(content, encoding))
       return [file]
     }),
   )

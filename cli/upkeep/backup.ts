@@ -1,16 +1,14 @@
-import { execFileSync } from 'node:child_process'
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import Sqlite from 'better-sqlite3'
 import { messageOf } from '../../core/api/errors.ts'
 import { realPath, type Settings } from '../../core/config/settings.ts'
 import { newId } from '../../core/ids.ts'
-import { trustedProgram } from '../../core/programs.ts'
 import { sessionFolders } from '../../core/runtime/sessions.ts'
 import { claimsFolder } from '../../core/store/machines.ts'
 import { openStore, storeName } from '../../core/store/open.ts'
 import { reserveName } from '../../core/store/reserve.ts'
-import { makeFolder } from '../../core/store/sync.ts'
+import { makeFolder, syncFileSystem, syncToDisk } from '../../core/store/sync.ts'
 import { UsageError } from '../exit.ts'
 import { Copier } from './copy.ts'
 
@@ -36,10 +34,9 @@ export async function backUp(settings: Settings, given: string, excluded: string
     makeFolder(dirname(folder))
     mkdirSync(draft, { mode: 0o700 })
     const report = await copyDataFolder(live.$client, settings.dataDir, draft, excluded)
-    const flush = (path: string): unknown => execFileSync(trustedProgram('sync', settings) ?? '/bin/sync', ['-f', path])
-    flush(draft)
+    await syncFileSystem(draft, settings)
     renameSync(draft, folder)
-    flush(folder)
+    syncToDisk(dirname(folder))
     return { folder, ...report }
   } catch (error) {
     rmSync(draft, { recursive: true, force: true })

@@ -1,6 +1,10 @@
+import { execFile } from 'node:child_process'
 import { closeSync, fstatSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
+import { promisify } from 'node:util'
+import type { Settings } from '../config/settings.ts'
 import { newId } from '../ids.ts'
+import { trustedProgram } from '../programs.ts'
 
 /**
  * Makes files and folders outlast a power cut: a file's bytes, or the names in a folder. Each is a path or a
@@ -23,6 +27,11 @@ export function syncToDisk(...targets: (string | number)[]): void {
       if (descriptor !== target) closeSync(descriptor)
     }
   }
+}
+
+/** Syncs the whole file system that a path is on. For thousands of new files, that is quicker than a sync of each. */
+export async function syncFileSystem(path: string, settings: Settings): Promise<void> {
+  await promisify(execFile)(trustedProgram('sync', settings) ?? '/bin/sync', ['-f', path])
 }
 
 /** Makes a folder, with any that are missing above it, and syncs their names. */
