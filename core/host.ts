@@ -7,6 +7,7 @@ import type { Surface } from './http/surface.ts'
 import { localOperator } from './identity/team.ts'
 import type { TokenRequest, TokenSummary } from './identity/tokens.ts'
 import type { AuditFilter, AuditRow } from './runtime/audit.ts'
+import { serveDeletionRequests } from './runtime/deletion-requests.ts'
 import type { Engine } from './runtime/engine.ts'
 import type { HostEvent } from './runtime/events.ts'
 import type { FrameRequest } from './runtime/frames.ts'
@@ -97,6 +98,7 @@ export function hostOver(engine: Engine, surface: string, surfaces: readonly Sur
     },
   }
   engines.set(host, engine)
+  void serveDeletionRequests(engine)
   return host
 }
 

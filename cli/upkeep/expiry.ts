@@ -1,5 +1,6 @@
 import { and, desc, eq, gt, gte } from 'drizzle-orm'
 import { localOperator } from '../../core/identity/team.ts'
+import { holderOf, requestDeletion } from '../../core/runtime/deletion-requests.ts'
 import type { Engine } from '../../core/runtime/engine.ts'
 import { audit, events, sessions } from '../../core/store/tables.ts'
 
@@ -9,6 +10,8 @@ export class Expiry {
   readonly #cutoff: number
   /** The audit has no index by session, so it is read once, and after that only its new rows are. */
   readonly #called = new Set<string>()
+  /** Hosts that are paused, or too old to hear a request. */
+  readonly #silent = new Set<string>()
   #lastRowRead = 0
 
   constructor(engine: Engine, cutoff: number) {
@@ -21,7 +24,7 @@ export class Expiry {
     const { store } = this.#engine
     this.#readNewCalls()
     if (this.#called.has(id)) return false
-    const row = store.select().from(sessions).where(eq(sessions.id, id)).get()
+    const row = this.#row(id)
     const lastEvent = store
       .select({ at: events.at })
       .from(events)
@@ -34,14 +37,25 @@ export class Expiry {
 
   /** Why a session has to stay, however old it is. */
   holdOn(id: string): string | undefined {
-    const { store: db, processes, registry } = this.#engine
-    const row = db.select().from(sessions).where(eq(sessions.id, id)).get()
-    if (!row) return 'Another process has deleted it.'
-    if (row.owner && processes.isAlive(row.owner)) return `It is in use by ${processes.describe(row.owner)}.`
+    const { store: db, registry } = this.#engine
+    if (!this.#row(id)) return 'Another process has deleted it.'
     const session = this.#engine.sessions.find(localOperator, id)
     const guest = this.#engine.sessions.guestOf(id)
     if (guest) return `Session ${guest} works in its workspace.`
     return registry.plugins.map(({ declaration }) => declaration.retain?.({ db, session })).find(Boolean)
+  }
+
+  /** Deletes a session, through the host that holds it if one does. Returns the reason if it stays. */
+  async delete(id: string): Promise<string | undefined> {
+    const engine = this.#engine
+    const holder = holderOf(engine, id)
+    if (!holder) await engine.sessions.delete(localOperator, id)
+    else if (!this.#silent.has(holder) && !(await requestDeletion(engine, id))) this.#silent.add(holder)
+    return holder && this.#row(id) && `It is in use by ${engine.processes.describe(holder)}.`
+  }
+
+  #row(id: string): typeof sessions.$inferSelect | undefined {
+    return this.#engine.store.select().from(sessions).where(eq(sessions.id, id)).get()
   }
 
   #readNewCalls(): void {

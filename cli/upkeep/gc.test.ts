@@ -96,21 +96,26 @@ test('no row of a deleted session stays, in the tape or any other table but the 
   expect(tablesThatNameIt()).toEqual(['audit', 'deleted_sessions'])
 })
 
-test("a live host keeps its sessions, its kernels and its spare kernel's folders", async () => {
+test("a live host deletes its expired sessions, and keeps a running cell's and its spare kernel's folders", async () => {
   const { serve, gc, age, dataDir } = site()
   const { client } = await serve()
-  const session = await client.openSession({ name: 'held' })
-  await session.call('kernel.execute', { code: 'kept = 1' })
+  const [idle, busy] = [await client.openSession(), await client.openSession()]
+  await idle.call('kernel.execute', { code: '1' })
+  await busy.call('kernel.execute', { code: 'kept = 1' })
+  await busy.call('kernel.execute', { code: 'import time; time.sleep(600)', wait: 0.2 })
   const folders = () => readdirSync(join(dataDir, 'workspaces'))
-  await eventually(() => expect(folders()).toHaveLength(2))
+  await eventually(() => expect(folders()).toHaveLength(3))
   const before = folders()
-  age(100, session)
+  age(100, idle, busy)
 
   expect((await gc()).sessions).toMatchObject([
-    { status: 'kept', reason: expect.stringMatching(/in use by labhost serve/) },
+    { id: idle.id, status: 'deleted' },
+    { id: busy.id, status: 'kept', reason: expect.stringContaining('has not ended') },
   ])
-  expect(folders()).toEqual(before)
-  expect(printed(await session.call('kernel.execute', { code: 'print(kept)' }))).toBe('1\n')
+  expect(folders()).toEqual(before.filter((id) => id !== idle.id))
+  await expect(idle.call('todo_read')).rejects.toMatchObject({ code: 'not_found' })
+  await busy.call('kernel.interrupt')
+  expect(printed(await busy.call('kernel.execute', { code: 'print(kept)' }))).toBe('1\n')
   const next = await client.openSession()
   expect(before).toContain(next.id)
   expect((await next.call('kernel.execute', { code: 'open("a", "w").close()' })).status).toBe('ok')

@@ -80,9 +80,8 @@ async function deleteSessions(engine: Engine, cutoff: number, dryRun: boolean): 
       const freed_bytes = bytesFreed(engine.sessions.ownFolders(id), linksLeft)
       // Measuring takes time, in which someone may have come back to the session.
       verdict.reason = expiry.isExpired(id) ? (expiry.holdOn(id) ?? null) : 'It was used or deleted a moment ago.'
-      if (verdict.reason) continue
-      if (!dryRun) await engine.sessions.delete(localOperator, id)
-      Object.assign(verdict, { status: 'deleted', freed_bytes })
+      if (!dryRun) verdict.reason ??= (await expiry.delete(id)) ?? null
+      if (!verdict.reason) Object.assign(verdict, { status: 'deleted', freed_bytes })
     } catch (error) {
       Object.assign(verdict, { status: 'failed', reason: messageOf(error) })
     }

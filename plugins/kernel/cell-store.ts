@@ -179,10 +179,20 @@ function at({ session_id, frame_id }: Place): ReturnType<typeof and> {
   return and(eq(cells.session_id, session_id), eq(cells.frame_id, frame_id))
 }
 
+function isUnfinishedIn(sessionId: string): ReturnType<typeof and> {
+  return and(eq(cells.session_id, sessionId), inArray(cells.status, unfinishedStatuses))
+}
+
+/** Why a session is in use though it has been silent: a cell may compute for days and print nothing. */
+export function unfinishedWork(db: Database, sessionId: string): string | undefined {
+  const cell = db.select({ id: cells.cell_id }).from(cells).where(isUnfinishedIn(sessionId)).get()
+  return cell && `Its cell ${cell.id} has not ended.`
+}
+
 export function markUnfinishedCellsLost(db: Database, sessionId: string): void {
   db.update(cells)
     .set({ status: 'lost', notices: sql`json_insert(notices, '$[#]', json(${JSON.stringify(hostStopped)}))` })
-    .where(and(eq(cells.session_id, sessionId), inArray(cells.status, unfinishedStatuses)))
+    .where(isUnfinishedIn(sessionId))
     .run()
 }
 
