@@ -1,8 +1,10 @@
-import { existsSync } from 'node:fs'
-import { copyFile, mkdir, rename, rm } from 'node:fs/promises'
+import { createReadStream, existsSync } from 'node:fs'
+import { copyFile, rename, rm } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { type Command, Option } from 'commander'
 import { HostError, messageOf } from '../../core/api/errors.ts'
+import { makeFolder, syncToDisk } from '../../core/store/sync.ts'
+import { sha256Of } from '../../plugins/record/measure.ts'
 import type { Exported } from '../../plugins/record/methods.ts'
 import { withSession } from '../connect.ts'
 import { onStopRequest, UsageError } from '../exit.ts'
@@ -11,6 +13,7 @@ import { inert, printJson, tell } from '../print.ts'
 interface Options {
   format?: Exported['format']
   out?: string
+  overwrite?: boolean
   json?: boolean
 }
 
@@ -23,18 +26,19 @@ export function exportCommand(program: Command): void {
       new Option('--format <format>', 'default: crate if --out ends in .zip, else ipynb').choices(['ipynb', 'crate']),
     )
     .option('--out <file>', 'default: SESSION.ipynb or SESSION.crate.zip')
-    .option('--json', 'print {format, path, bytes, sha256, cells, gaps}')
-    .action(async (session: string, { out, json, ...options }: Options, command: Command) => {
+    .option('--overwrite', 'replace that file, even if it is no export of this session')
+    .option('--json', 'print {format, path, bytes, sha256, cells, gaps, …}')
+    .action(async (session: string, { out, overwrite = false, json, ...options }: Options, command: Command) => {
       const { format = /\.zip$/i.test(out ?? '') ? 'crate' : 'ipynb' } = options
       const cancel = new AbortController()
       onStopRequest(() => cancel.abort())
       const exported = await withSession(command, session, async ({ id, call }) => {
         const made = await call<Exported>('session_export', { format }, { signal: cancel.signal }).catch(explain)
         const path = out ?? `${id}.${format === 'crate' ? 'crate.zip' : 'ipynb'}`
-        await move(made.path, path)
+        await move(made, path, overwrite)
         return { ...made, path }
       })
-      for (const gap of exported.gaps) tell(inert(gap), 'warn')
+      for (const warning of [...exported.gaps, ...exported.unsearched]) tell(inert(warning), 'warn')
       if (json) printJson(exported)
       else process.stdout.write(`${exported.sha256}  ${exported.path}\n`)
     })
@@ -46,14 +50,18 @@ function explain(error: unknown): never {
 }
 
 /** The file appears whole, though the two places may be on different disks. */
-async function move(made: string, out: string): Promise<void> {
+async function move({ path: made, sha256, supersedes }: Exported, out: string, overwrite: boolean): Promise<void> {
   if (!existsSync(made))
     throw new Error(`The export is at ${inert(made)}, on the host's own machine. Copy it from there.`)
   const draft = `${out}.${process.pid}.part`
   try {
-    await mkdir(dirname(out), { recursive: true })
+    makeFolder(dirname(out))
     await copyFile(made, draft)
+    syncToDisk(draft)
+    if (!overwrite && existsSync(out) && ![sha256, ...supersedes].includes(await sha256Of(createReadStream(out))))
+      throw new Error('a different file is there. Choose another --out, or add --overwrite.')
     await rename(draft, out)
+    syncToDisk(dirname(out))
   } catch (error) {
     await rm(draft, { force: true }).catch(() => {})
     throw new UsageError(`Cannot write ${out}: ${messageOf(error)}`)

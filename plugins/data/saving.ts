@@ -97,6 +97,9 @@ export function noteReceipt({ catalog }: Context, call: Call, details: ReceiptDe
   if (call.caller.generation !== undefined) catalog.addReceipt(call, details, call.caller.generation)
 }
 
+/** A reader may keep what it is given, so it gets copies. Small ones are collected before they add up. */
+const copyBytes = 2 ** 18
+
 export function storeOver(context: Context, handouts: Handouts): ArtifactStore {
   const { catalog, snapshots } = context
   return {
@@ -116,7 +119,8 @@ export function storeOver(context: Context, handouts: Handouts): ArtifactStore {
     list: (session, filter) => catalog.list(session.id, filter),
     copiedTo: (session, path) => handouts.versionAt(session, path),
     async *open(session, versionId) {
-      for await (const chunk of snapshots.read(session, catalog.version(session, versionId))) yield Buffer.from(chunk)
+      const version = catalog.version(session, versionId)
+      for await (const chunk of snapshots.read(session, version, copyBytes)) yield Buffer.from(chunk)
     },
     recordRetrieval: (call, retrieval, versionId) =>
       noteReceipt(context, call, { retrieval: Retrieval.parse(retrieval), version_ids: versionId ? [versionId] : [] }),

@@ -29,10 +29,12 @@ export function activate(context: Context): Implementation<typeof methods, { tap
           throw new HostError('denied', 'An export holds the whole session, so a child agent may not make one.')
         return path === undefined ? undefined : files().assess(call, path, 'write')
       },
-      async handle({ format, path }, call) {
-        const { exportSession, toHandout } = await import('./export/export.ts')
+      async handle({ format, path, overwrite }, call) {
+        const { exportSession, toHandout, toWorkspace } = await import('./export/export.ts')
         return exportSession(context, call, format, (content) =>
-          path === undefined ? toHandout(call.session, format, content) : files().write(call, path, content),
+          path === undefined
+            ? toHandout(call.session, format, content)
+            : toWorkspace(context, call, { files: files(), path, overwrite }, content),
         )
       },
     },

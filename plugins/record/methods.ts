@@ -9,6 +9,8 @@ export const Exported = z.object({
   sha256: z.string(),
   cells: z.int(),
   gaps: z.array(z.string()).describe('What the export lacks, and why.'),
+  unsearched: z.array(z.string()).describe('What is in it, and could not be searched for secrets.'),
+  supersedes: z.array(z.string()).describe("The SHA-256 of each of the session's earlier exports."),
 })
 export type Exported = z.output<typeof Exported>
 
@@ -19,12 +21,8 @@ export const methods = {
     example: 'host.session_export("crate", "analysis.crate.zip")',
     input: z.strictObject({
       format: z.string().trim().toLowerCase().pipe(z.enum(exportFormats)).default('ipynb'),
-      path: z
-        .string()
-        .min(1)
-        .max(4096)
-        .optional()
-        .describe("A file there is replaced. Default: a folder of the host's that cells can read."),
+      path: z.string().min(1).max(4096).optional().describe("Default: a folder of the host's that cells can read."),
+      overwrite: z.boolean().default(false).describe('Replace a file there, even if it is no export of this session.'),
     }),
     output: Exported,
     policy: { effect: 'write', default: 'allow', group: 'session', guarded: true, taped: true },

@@ -11,5 +11,10 @@ export const Options = z.strictObject({
     .int()
     .min(0)
     .default(4 * 2 ** 30),
+  /** How much of a file's archives is searched for secrets, beyond 100 times its size. A larger one is left out. */
+  unpackedBytes: z
+    .int()
+    .min(0)
+    .default(2 ** 30),
 })
 export type Options = z.output<typeof Options>

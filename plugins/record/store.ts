@@ -3,10 +3,18 @@ import type { Database, Session, z } from 'labhost'
 import type { Environment, Manifest, Mounts, TapeEntry } from './format.ts'
 import { entries } from './tables.ts'
 
+/** A copy of a file as a cell read it. */
+export interface InputCopy {
+  path: string
+  stamp: string
+  sha256: string
+  executable: boolean
+}
+
 interface Kinds {
   call: TapeEntry
-  /** A copy of a file as a cell read it. */
-  input: { path: string; stamp: string; sha256: string; executable: boolean }
+  input: InputCopy
+  export: { sha256: string }
   folder: Manifest['folders'][number]
   /** What a kernel ran with. */
   setting: Environment & { mounts: z.output<typeof Mounts> }

@@ -11,11 +11,13 @@ export const entries = sqliteTable('record_entries', {
 /** The sessions that have been given a credential. */
 export const secretHolders = sqliteTable('record_secret_holders', { session_id: text().primaryKey() })
 
-/** Whether an artifact's bytes hold one of its session's credentials. */
+/** Whether a stored file's bytes hold one of its session's credentials. */
 export const verdicts = sqliteTable('record_verdicts', {
   session_id: text().notNull(),
   checksum: text().notNull(),
   holds_secret: integer({ mode: 'boolean' }).notNull(),
+  /** The archives in it were searched too. */
+  looked_inside: integer({ mode: 'boolean' }).notNull(),
 })
 
 export const migrations = [
@@ -29,4 +31,6 @@ export const migrations = [
    CREATE TABLE record_verdicts (
      session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE, checksum TEXT NOT NULL,
      holds_secret INTEGER NOT NULL, PRIMARY KEY (session_id, checksum));`,
+
+  'ALTER TABLE record_verdicts ADD looked_inside INTEGER NOT NULL DEFAULT 0;',
 ]

@@ -21,12 +21,15 @@ export interface SteadyFile {
   chunks(): AsyncIterable<Uint8Array>
 }
 
-const chunkBytes = 8 * 2 ** 20
 /** File times come from a clock that moves in ticks, so two changes within one leave the same stamp. */
 const tickMs = 11
 
 /** Two buffers take turns, one being filled while the other is used, which keeps memory flat. */
-export async function* chunksOf(handle: FileHandle, size: number): AsyncGenerator<Uint8Array> {
+export async function* chunksOf(
+  handle: FileHandle,
+  size: number,
+  chunkBytes = 8 * 2 ** 20,
+): AsyncGenerator<Uint8Array> {
   const readAt = (position: number, buffer: Buffer = Buffer.allocUnsafe(Math.min(size, chunkBytes))) => {
     const reading = handle.read(buffer, 0, Math.min(buffer.length, size - position), position)
     // Nobody awaits the last read if the consumer stops early.

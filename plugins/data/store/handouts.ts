@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto'
 import { rmSync, statfsSync } from 'node:fs'
-import { lstat, mkdir, rename } from 'node:fs/promises'
+import { lstat, rename } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { and, count, eq, sql } from 'drizzle-orm'
-import { type Call, HostError, type Session } from 'labhost'
+import { type Call, HostError, makeFolder, type Session, syncToDisk } from 'labhost'
 import { fileStamp, handoutFolder } from 'labhost/plugins/kernel/contract'
 import type { Context } from '../context.ts'
 import { copies, type VersionRow } from '../tables.ts'
@@ -61,8 +61,9 @@ export class Handouts {
     this.#promisedBytes += size_bytes
     try {
       await snapshots.withDraft(call, snapshots.read(call.session, version), async (draft) => {
-        await mkdir(dirname(file), { recursive: true })
+        makeFolder(dirname(file))
         await rename(draft.file, file)
+        syncToDisk(dirname(file))
       })
       const stamp = fileStamp(await lstat(file, { bigint: true }))
       db.update(copies).set({ stamp }).where(isThis).run()

@@ -1,9 +1,9 @@
 import { createHash, randomUUID } from 'node:crypto'
-import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync } from 'node:fs'
-import { type FileHandle, link, mkdir, open, rename, rm } from 'node:fs/promises'
+import { existsSync, renameSync, rmSync } from 'node:fs'
+import { type FileHandle, link, open, rename, rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { getSystemErrorMap } from 'node:util'
-import { type Call, HostError, type Session } from 'labhost'
+import { type Call, HostError, makeFolder, type Session, syncToDisk } from 'labhost'
 import { fileStamp } from 'labhost/plugins/kernel/contract'
 import { LRUCache } from 'lru-cache'
 import type { VersionRow } from '../tables.ts'
@@ -24,8 +24,7 @@ export class Snapshots {
   async withDraft<Result>(call: Call, chunks: Chunks, work: (draft: Draft) => Promise<Result>): Promise<Result> {
     const file = join(draftFolder(call.session), randomUUID())
     try {
-      await mkdir(dirname(file), { recursive: true }).catch(failToStore)
-      const handle = await open(file, 'wx', 0o400).catch(failToStore)
+      const handle = await create(file).catch(failToStore)
       const written = await fill(handle, chunks, call.signal).finally(() => handle.close())
       return await work({ ...written, file })
     } finally {
@@ -52,9 +51,9 @@ export class Snapshots {
     const file = join(folder, draft.checksum)
     const isNew = !existsSync(file)
     try {
-      if (mkdirSync(folder, { recursive: true })) [session.storageDir, dirname(session.storageDir)].forEach(syncFolder)
+      makeFolder(folder)
       renameSync(draft.file, file)
-      syncFolder(folder)
+      syncToDisk(folder)
       return commit()
     } catch (error) {
       if (isNew) rmSync(file, { force: true })
@@ -63,10 +62,10 @@ export class Snapshots {
   }
 
   /** Each chunk is overwritten by the next. The last is given only if the whole matches the checksum. */
-  async *read(session: Session, version: VersionRow): AsyncGenerator<Uint8Array> {
+  async *read(session: Session, version: VersionRow, chunkBytes?: number): AsyncGenerator<Uint8Array> {
     const handle = await openSnapshot(session, version)
     try {
-      yield* verifiedChunks(handle, version)
+      yield* verifiedChunks(handle, version, chunkBytes)
     } finally {
       await handle.close()
     }
@@ -108,13 +107,9 @@ async function writeWhole(handle: FileHandle, chunk: Uint8Array): Promise<void> 
   for (let done = 0; done < chunk.byteLength; ) done += (await handle.write(chunk, done)).bytesWritten
 }
 
-function syncFolder(folder: string): void {
-  const descriptor = openSync(folder, 'r')
-  try {
-    fsyncSync(descriptor)
-  } finally {
-    closeSync(descriptor)
-  }
+async function create(file: string): Promise<FileHandle> {
+  makeFolder(dirname(file))
+  return open(file, 'wx', 0o400)
 }
 
 async function openSnapshot(session: Session, version: VersionRow): Promise<FileHandle> {
@@ -129,11 +124,15 @@ async function openSnapshot(session: Session, version: VersionRow): Promise<File
   })
 }
 
-async function* verifiedChunks(handle: FileHandle, version: VersionRow): AsyncGenerator<Uint8Array> {
+async function* verifiedChunks(
+  handle: FileHandle,
+  version: VersionRow,
+  chunkBytes?: number,
+): AsyncGenerator<Uint8Array> {
   const hash = createHash('sha256')
   let remaining = version.size_bytes
   if ((await handle.stat()).size !== remaining) throw damaged(version, 'has the wrong size')
-  for await (const chunk of chunksOf(handle, remaining)) {
+  for await (const chunk of chunksOf(handle, remaining, chunkBytes)) {
     hash.update(chunk)
     remaining -= chunk.byteLength
     if (remaining === 0 && hash.digest('hex') !== version.checksum) throw damaged(version, 'fails its checksum')

@@ -1,14 +1,16 @@
 import { basename } from 'node:path'
-import { HostError, messageOf } from 'labhost'
+import { type Call, HostError, messageOf } from 'labhost'
 import { Measure } from '../measure.ts'
-import { Sniffer } from '../secrets/sniffer.ts'
+import type { Context } from '../needs.ts'
+import type { Options } from '../options.ts'
+import { Clearance } from '../secrets/clearance.ts'
+import { type Findings, search } from '../secrets/search.ts'
 import type { History } from './history.ts'
 
 /** A place where a file's bytes may still be. */
 export interface Source {
   open(): AsyncIterable<Uint8Array>
-  /** Says why these bytes must not leave the host, if they must not. */
-  objection?(sha256: string): string | undefined
+  isOnTape?: boolean
 }
 
 interface Wanted {
@@ -34,12 +36,14 @@ interface Parcel extends Pick<Wanted, 'description' | 'contentType'> {
 export class Cargo {
   readonly parcels = new Map<string, Parcel>()
   readonly #history: History
-  readonly #maxBytes: number
+  readonly #options: Options
+  readonly #clearance: Clearance
   readonly #signal: AbortSignal
 
-  constructor(history: History, maxBytes: number, signal: AbortSignal) {
+  constructor({ db, options }: Context, { session, signal }: Call, history: History) {
     this.#history = history
-    this.#maxBytes = maxBytes
+    this.#options = options
+    this.#clearance = new Clearance(db, session)
     this.#signal = signal
   }
 
@@ -63,22 +67,18 @@ export class Cargo {
     return undefined
   }
 
-  async #inspect(wanted: Wanted, { open, objection }: Source): Promise<Parcel> {
+  async #inspect(wanted: Wanted, { open, isOnTape = false }: Source): Promise<Parcel> {
     const measure = new Measure()
-    const sniffer = new Sniffer(this.#history.maskKnown)
-    for await (const chunk of measure.through(open())) {
-      this.#signal.throwIfAborted()
-      if (Math.max(measure.bytes, wanted.bytes ?? 0) > this.#maxBytes)
-        throw new HostError('too_large', `It is over ${this.#maxBytes} bytes (options.record.crateFileBytes).`)
-      sniffer.add(chunk)
-    }
+    const findings = await this.#search(this.#withinLimit(measure.through(open()), wanted))
     const { sha256, bytes } = measure
-    if (sha256 !== (wanted.sha256 ?? sha256)) throw new HostError('conflict', 'It changed before it could be copied.')
-    const refusal = sniffer.found ? 'It holds a secret.' : objection?.(sha256)
+    const refusal = this.#clearance.objection(wanted.sha256 ?? sha256, findings, isOnTape)
     if (refusal) throw new HostError('denied', refusal)
+    if (sha256 !== (wanted.sha256 ?? sha256)) throw new HostError('conflict', 'It changed before it could be copied.')
 
     const { folder, contentType } = wanted
     const { description, name } = this.#history.masked({ description: wanted.description, name: wanted.name })
+    if (findings.unopened)
+      this.#history.unsearched.add(`${description} holds ${findings.unopened}, which was not searched for secrets.`)
     return {
       entry: `${folder}/${sha256.slice(0, 16)}/${portable(name)}`,
       description,
@@ -86,6 +86,29 @@ export class Cargo {
       sha256,
       bytes,
       open,
+    }
+  }
+
+  async #search(chunks: AsyncIterable<Uint8Array>): Promise<Findings> {
+    const { knowsSecrets, maskKnown } = this.#history
+    const mask = (text: string): string => {
+      this.#signal.throwIfAborted()
+      return maskKnown(text)
+    }
+    if (knowsSecrets || this.#clearance.hadCredentials) return search(chunks, mask, this.#options.unpackedBytes)
+    // With nothing to look for, the bytes are only measured.
+    for await (const _ of chunks) this.#signal.throwIfAborted()
+    return { holdsSecret: false, isPacked: false }
+  }
+
+  async *#withinLimit(chunks: AsyncIterable<Uint8Array>, { bytes: expected = 0 }: Wanted): AsyncIterable<Uint8Array> {
+    const { crateFileBytes } = this.#options
+    let bytes = 0
+    for await (const chunk of chunks) {
+      bytes += chunk.length
+      if (Math.max(bytes, expected) > crateFileBytes)
+        throw new HostError('too_large', `It is over ${crateFileBytes} bytes (options.record.crateFileBytes).`)
+      yield chunk
     }
   }
 }

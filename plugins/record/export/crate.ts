@@ -27,10 +27,10 @@ export async function crateOf(
   history: History,
   python?: string,
 ): Promise<AsyncIterable<Uint8Array>> {
-  const { db, options } = context
+  const { db } = context
   const { session } = call
   const callIds = entryIds(db, session, 'call')
-  const cargo = new Cargo(history, options.crateFileBytes, call.signal)
+  const cargo = new Cargo(context, call, history)
   const manifest = await new Gathering(context, call, history, cargo).manifest(callIds)
 
   const notebooks = [...new Set([session.id, ...history.frameIds])].map((frameId) => ({

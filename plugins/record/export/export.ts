@@ -1,13 +1,14 @@
 import { randomUUID } from 'node:crypto'
-import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
+import { rename, rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import type { Call, Session } from 'labhost'
-import type { Written } from 'labhost/plugins/files/contract'
+import { type Call, makeFolder, type Session, syncToDisk } from 'labhost'
+import type { WorkspaceFiles, Written } from 'labhost/plugins/files/contract'
 import { handoutFolder } from 'labhost/plugins/kernel/contract'
+import { checksumAt } from '../inputs.ts'
 import { Measure } from '../measure.ts'
 import type { Exported } from '../methods.ts'
 import type { Context } from '../needs.ts'
-import { allOf } from '../store.ts'
+import { allOf, append } from '../store.ts'
 import { crateOf } from './crate.ts'
 import { History } from './history.ts'
 import { notebookOf } from './notebook.ts'
@@ -25,10 +26,32 @@ export async function exportSession(
   const content =
     format === 'crate' ? await crateOf(context, call, history, python) : notebookOf(history, call.session.id, python)
   const written = await save(content)
-  const [first, ...others] = history.gaps
-  const more = others.length > 0 ? ` See gaps for ${others.length} more.` : ''
-  if (first) call.notice('export_incomplete', `${first}${more}`)
-  return { format, ...written, cells: history.cellsOf(call.session.id).length, gaps: [...history.gaps] }
+  const supersedes = earlierExports(context, call.session)
+  append(context.db, call.session, 'export', { sha256: written.sha256 })
+  const [gaps, unsearched] = [[...history.gaps], [...history.unsearched]]
+  if (gaps.length > 0) call.notice('export_incomplete', firstOf(gaps, 'gaps'))
+  if (unsearched.length > 0) call.notice('export_unsearched', firstOf(unsearched, 'unsearched'))
+  return { format, ...written, cells: history.cellsOf(call.session.id).length, gaps, unsearched, supersedes }
+}
+
+/** Unless it is told to, it replaces only an export of this session that nobody has edited. */
+export async function toWorkspace(
+  context: Context,
+  call: Call,
+  { files, path, overwrite }: { files: WorkspaceFiles; path: string; overwrite: boolean },
+  content: AsyncIterable<Uint8Array>,
+): Promise<Written> {
+  const earlier = earlierExports(context, call.session)
+  const isEarlier = earlier.length > 0 && earlier.includes((await checksumAt(files, call, path)) ?? '')
+  return files.write(call, path, content, { overwrite: overwrite || isEarlier })
+}
+
+function earlierExports({ db }: Context, session: Session): string[] {
+  return [...new Set(allOf(db, session, 'export').map(({ sha256 }) => sha256))]
+}
+
+function firstOf([first, ...others]: string[], key: keyof Exported): string {
+  return others.length > 0 ? `${first} See ${key} for ${others.length} more.` : `${first}`
 }
 
 export async function toHandout(
@@ -41,9 +64,10 @@ export async function toHandout(
   const draft = join(folder, randomUUID())
   const measure = new Measure()
   try {
-    await mkdir(folder, { recursive: true })
-    await writeFile(draft, measure.through(content), { flag: 'wx' })
+    makeFolder(folder)
+    await writeFile(draft, measure.through(content), { flag: 'wx', flush: true })
     await rename(draft, path)
+    syncToDisk(folder)
     return { path, bytes: measure.bytes, sha256: measure.sha256 }
   } finally {
     await rm(draft, { force: true })

@@ -1,5 +1,3 @@
-import { createReadStream, existsSync } from 'node:fs'
-import { join } from 'node:path'
 import { type Call, clip, HostError } from 'labhost'
 import type { Version } from 'labhost/plugins/data/contract'
 import type { OpenFile, WorkspaceFiles } from 'labhost/plugins/files/contract'
@@ -8,9 +6,8 @@ import mime from 'mime'
 import { type Artifact, formatVersion, type Input, type Manifest, type TapeEntry, tapeEntryName } from '../format.ts'
 import { isExecutable, isMadeByCells, openAsRead } from '../inputs.ts'
 import type { Context } from '../needs.ts'
-import { objectionsIn } from '../secrets/clearance.ts'
 import { allOf, entryAt } from '../store.ts'
-import { blobFolder } from '../taping/blobs.ts'
+import { hasBlob, readBlob } from '../taping/blobs.ts'
 import type { Cargo, Source } from './cargo.ts'
 import type { History } from './history.ts'
 
@@ -20,7 +17,6 @@ export class Gathering {
   readonly #call: Call
   readonly #history: History
   readonly #cargo: Cargo
-  readonly #objection: Source['objection']
   #files?: Promise<WorkspaceFiles>
 
   constructor(context: Context, call: Call, history: History, cargo: Cargo) {
@@ -28,7 +24,6 @@ export class Gathering {
     this.#call = call
     this.#history = history
     this.#cargo = cargo
-    this.#objection = objectionsIn(context.db, call.session)
   }
 
   async manifest(callIds: number[]): Promise<Manifest> {
@@ -98,7 +93,7 @@ export class Gathering {
     const { version_id, filename, number, content_type, checksum, size_bytes, path, has_snapshot } = version
     const { artifacts } = this.#context.needs
     if (!artifacts) return
-    const snapshot = { open: () => artifacts.open(this.#call.session, version_id), objection: this.#objection }
+    const snapshot = { open: () => artifacts.open(this.#call.session, version_id) }
     await this.#cargo.add({
       description: `Version ${number} of the artifact "${clip(filename, 300)}"`,
       folder: 'artifacts',
@@ -170,8 +165,8 @@ export class Gathering {
   }
 
   #onTape(sha256: string | undefined): Source[] {
-    const file = sha256 && join(blobFolder(this.#call.session), sha256)
-    return file && existsSync(file) ? [{ open: () => createReadStream(file) }] : []
+    const { session } = this.#call
+    return sha256 && hasBlob(session, sha256) ? [{ open: () => readBlob(session, sha256), isOnTape: true }] : []
   }
 
   #atPath(path: string): Source {
@@ -186,6 +181,6 @@ export class Gathering {
     async function* open(): AsyncIterable<Uint8Array> {
       yield* (await find(await batch())).handle.createReadStream()
     }
-    return { open, objection: this.#objection }
+    return { open }
   }
 }

@@ -11,6 +11,7 @@ interface PastCell extends CellOutline {
 /** A session's finished cells as they stand now, and the masking that all of one export shares. */
 export class History {
   readonly gaps = new Set<string>()
+  readonly unsearched = new Set<string>()
   readonly #context: Context
   readonly #session: Session
   readonly #frames = new Map<string, PastCell[]>()
@@ -34,6 +35,10 @@ export class History {
       this.#suspects.push(...suspectsIn(kernels.cell(session.id, cell.cell_id)?.code))
     }
     this.#maskSuspects = maskerOf(this.#suspects)
+  }
+
+  get knowsSecrets(): boolean {
+    return this.#suspects.length > 0 || this.#context.secrets.knowsAny(this.#session)
   }
 
   get frameIds(): string[] {

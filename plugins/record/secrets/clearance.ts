@@ -2,47 +2,97 @@ import { and, eq } from 'drizzle-orm'
 import type { Database, Session } from 'labhost'
 import type { Context } from '../needs.ts'
 import { secretHolders, verdicts } from '../tables.ts'
-import { holdsSecret } from './sniffer.ts'
+import { blobsOf, readBlob, removeBlob } from '../taping/blobs.ts'
+import { type Findings, search } from './search.ts'
 
 // A session's credentials live only in its host's memory, and its export may come from another host.
-// So its artifacts are checked while the values are known, and the verdicts are stored.
+// So what it has stored is searched while the values are known, and the verdicts are stored.
 
-/** For each host, by its store, the sessions whose credentials it knows. */
-const knownHere = new WeakMap<Database, Set<string>>()
+type Verdict = typeof verdicts.$inferSelect
 
-export function noteSecretLearnt(db: Database, { id }: Session): void {
-  knownHere.set(db, (knownHere.get(db) ?? new Set<string>()).add(id))
+/** For each host, by its store, how many credentials it has learnt of each session. */
+const learntHere = new WeakMap<Database, Map<string, number>>()
+const learnt = (db: Database, { id }: Session): number => learntHere.get(db)?.get(id) ?? 0
+
+export function noteSecretLearnt(db: Database, session: Session): void {
+  const { id } = session
+  learntHere.set(db, (learntHere.get(db) ?? new Map()).set(id, learnt(db, session) + 1))
   db.insert(secretHolders).values({ session_id: id }).onConflictDoNothing().run()
   db.delete(verdicts)
     .where(and(eq(verdicts.session_id, id), eq(verdicts.holds_secret, false)))
     .run()
 }
 
-export async function checkArtifacts({ db, secrets, needs: { artifacts } }: Context, session: Session): Promise<void> {
-  if (!artifacts || !knownHere.get(db)?.has(session.id)) return
-  const checked = verdictsOn(db, session)
-  for (const { version_id, checksum, has_snapshot } of artifacts.list(session)) {
-    if (!has_snapshot || checked.has(checksum)) continue
-    const holds_secret = await holdsSecret(artifacts.open(session, version_id), (text) => secrets.mask(session, text))
-    checked.set(checksum, holds_secret)
-    db.insert(verdicts).values({ session_id: session.id, checksum, holds_secret }).onConflictDoNothing().run()
+/** Searches the artifacts and the tape's files that have no verdict yet. */
+export async function searchStored({ db, secrets, options, needs }: Context, session: Session): Promise<void> {
+  const secretCount = learnt(db, session)
+  if (secretCount === 0) return
+  const stored = new Map(blobsOf(session).map((checksum) => [checksum, () => readBlob(session, checksum)]))
+  const { artifacts } = needs
+  for (const { version_id, checksum, has_snapshot } of artifacts?.list(session) ?? [])
+    if (artifacts && has_snapshot) stored.set(checksum, () => artifacts.open(session, version_id))
+
+  const known = verdictsOn(db, session)
+  for (const [checksum, open] of stored) {
+    if (known.has(checksum)) continue
+    const { holdsSecret, excess } = await search(open(), (text) => secrets.mask(session, text), options.unpackedBytes)
+    // The search began without the newest, and the next one will start again.
+    if (learnt(db, session) > secretCount) return
+    if (holdsSecret) withhold(db, session, checksum)
+    else store(db, session, { checksum, holds_secret: false, looked_inside: !excess })
   }
 }
 
-/** Says why bytes from outside the tape must not be exported, if they must not. */
-export function objectionsIn(db: Database, session: Session): (checksum: string) => string | undefined {
-  const isHolder = db.select().from(secretHolders).where(eq(secretHolders.session_id, session.id)).get() !== undefined
-  const canCheck = !isHolder || knownHere.get(db)?.has(session.id)
-  const checked = verdictsOn(db, session)
-  return (checksum) => {
-    if (checked.get(checksum)) return 'It holds a secret.'
-    return canCheck || checked.has(checksum)
+/** Takes bytes that hold a secret off the tape, and keeps any other copy of them out of exports. */
+export function withhold(db: Database, session: Session, checksum: string): void {
+  removeBlob(session, checksum)
+  store(db, session, { checksum, holds_secret: true, looked_inside: true })
+}
+
+function store(db: Database, { id }: Session, verdict: Omit<Verdict, 'session_id'>): void {
+  db.insert(verdicts)
+    .values({ session_id: id, ...verdict })
+    .onConflictDoUpdate({
+      target: [verdicts.session_id, verdicts.checksum],
+      set: verdict,
+      setWhere: eq(verdicts.holds_secret, false),
+    })
+    .run()
+}
+
+/** Decides which of a session's files may leave the host. */
+export class Clearance {
+  readonly hadCredentials: boolean
+  readonly #areKnown: boolean
+  readonly #verdicts: Map<string, Verdict>
+
+  constructor(db: Database, session: Session) {
+    const holder = db.select().from(secretHolders).where(eq(secretHolders.session_id, session.id)).get()
+    this.hadCredentials = holder !== undefined
+    this.#areKnown = learnt(db, session) > 0
+    this.#verdicts = verdictsOn(db, session)
+  }
+
+  /** Why not, given what a search for the secrets that this host knows has just found. */
+  objection(
+    checksum: string,
+    { holdsSecret, isPacked, unopened, excess }: Findings,
+    isOnTape: boolean,
+  ): string | undefined {
+    const verdict = this.#verdicts.get(checksum)
+    if (holdsSecret || verdict?.holds_secret) return 'It holds a secret.'
+    if (excess) return `${excess} So it cannot be searched for secrets.`
+    if (!this.hadCredentials) return undefined
+    if (unopened) return `It holds ${unopened}, which cannot be searched for the session's credentials.`
+    // The tape's own bytes are searched whenever a credential is learnt.
+    const wasSearched = isPacked ? verdict?.looked_inside : isOnTape || verdict !== undefined
+    return this.#areKnown || wasSearched
       ? undefined
       : "It cannot be checked for the session's credentials, which went when its host stopped."
   }
 }
 
-function verdictsOn(db: Database, { id }: Session): Map<string, boolean> {
+function verdictsOn(db: Database, { id }: Session): Map<string, Verdict> {
   const rows = db.select().from(verdicts).where(eq(verdicts.session_id, id)).all()
-  return new Map(rows.map(({ checksum, holds_secret }) => [checksum, holds_secret]))
+  return new Map(rows.map((verdict) => [verdict.checksum, verdict]))
 }

@@ -1,10 +1,10 @@
-import { closeSync, existsSync, openSync, readdirSync, readSync, rmSync } from 'node:fs'
+import { closeSync, openSync, readSync } from 'node:fs'
 import { join } from 'node:path'
 import { eq } from 'drizzle-orm'
 import type { Database, Session } from 'labhost'
 import { entryAt, entryIds } from '../store.ts'
 import { entries } from '../tables.ts'
-import { blobFolder } from '../taping/blobs.ts'
+import { blobFolder, namesOnTape, removeBlob } from '../taping/blobs.ts'
 import { noteSecretLearnt } from './clearance.ts'
 import { type Mask, Sniffer } from './sniffer.ts'
 
@@ -22,10 +22,9 @@ export function scrubTape({ db, session, mask }: Scrubbing): void {
     if (JSON.stringify(body) !== JSON.stringify(before))
       db.update(entries).set({ body }).where(eq(entries.id, id)).run()
   }
-  const folder = blobFolder(session)
-  for (const name of existsSync(folder) ? readdirSync(folder) : []) {
-    if (fileHoldsSecret(join(folder, name), mask)) rmSync(join(folder, name))
-  }
+  // This cannot wait for archives to be unpacked, so those are searched when the cell or call ends.
+  for (const name of namesOnTape(session))
+    if (fileHoldsSecret(join(blobFolder(session), name), mask)) removeBlob(session, name)
   noteSecretLearnt(db, session)
 }
 

@@ -1,31 +1,39 @@
-import { StringDecoder } from 'node:string_decoder'
-
 export type Mask = (text: string) => string
 
 /** Enough for the longest credential to be seen whole, wherever a chunk ends. */
-const overlapChars = 65_536
+const overlapBytes = 2 ** 16
+const stepBytes = 2 ** 18
+/** Shared, since nothing waits while it is in use. No text outlives a step either, which keeps the heap small. */
+const window = Buffer.allocUnsafeSlow(overlapBytes + stepBytes)
+
+const entities: Record<string, string> = { '&amp;': '&', '&lt;': '<', '&gt;': '>', '&quot;': '"', '&apos;': "'" }
+const anyEntity = new RegExp(Object.keys(entities).join('|'), 'g')
 
 /** Watches a file's bytes for a secret. Such a file is withheld whole, since masking would change its checksum. */
 export class Sniffer {
   found = false
   readonly #mask: Mask
-  readonly #decoder = new StringDecoder()
-  #tail = ''
+  #tail = Buffer.alloc(0)
 
   constructor(mask: Mask) {
     this.#mask = mask
   }
 
   add(chunk: Uint8Array): void {
-    if (this.found) return
-    const text = this.#tail + this.#decoder.write(chunk)
-    this.found = this.#mask(text) !== text
-    this.#tail = text.slice(-overlapChars)
+    for (let start = 0; start < chunk.length && !this.found; start += stepBytes) {
+      const end = copyWithoutZeros(chunk.subarray(start, start + stepBytes), this.#tail.copy(window))
+      const text = window.toString('utf8', 0, end)
+      // A workbook's cells are XML.
+      const unescaped = text.replace(anyEntity, (entity) => entities[entity] ?? entity)
+      this.found = this.#mask(text) !== text || (unescaped !== text && this.#mask(unescaped) !== unescaped)
+      this.#tail = Buffer.from(window.subarray(Math.max(0, end - overlapBytes), end))
+    }
   }
 }
 
-export async function holdsSecret(chunks: AsyncIterable<Uint8Array>, mask: Mask): Promise<boolean> {
-  const sniffer = new Sniffer(mask)
-  for await (const chunk of chunks) sniffer.add(chunk)
-  return sniffer.found
+/** NumPy stores text as UTF-32, and Windows often as UTF-16. Without their zeros, a key reads the same in both. */
+function copyWithoutZeros(bytes: Uint8Array, offset: number): number {
+  let end = offset
+  for (let index = 0; index < bytes.length; index++) if (bytes[index]) window[end++] = bytes[index] as number
+  return end
 }

@@ -2,13 +2,12 @@ import { statSync } from 'node:fs'
 import { lstat } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { type Call, messageOf, type Notice, type Session } from 'labhost'
-import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
-import { type Cell, type FileUse, isFinished } from 'labhost/plugins/kernel/contract'
+import { type Cell, isFinished } from 'labhost/plugins/kernel/contract'
 import { isExecutable, isMadeByCells, openAsRead } from '../inputs.ts'
 import type { Context } from '../needs.ts'
-import { checkArtifacts } from '../secrets/clearance.ts'
-import { append } from '../store.ts'
-import { BlobDraft, copyToTape } from './blobs.ts'
+import { searchStored } from '../secrets/clearance.ts'
+import { append, type InputCopy } from '../store.ts'
+import { BlobDraft, fillDraft, keepDrafts } from './blobs.ts'
 
 /** Any more wait for the export, so that a cell which reads a whole data set does not end late. */
 const inputsCopied = 500
@@ -51,7 +50,7 @@ export class CellKeeper {
       if (this.#context.needs.kernels.fileUseCount() > before.fileUses)
         await this.#keepInputs(call, cell.cell_id, cell.generation)
       await this.#keepFolders(call.session, cell, before.at)
-      await checkArtifacts(this.#context, call.session)
+      await searchStored(this.#context, call.session)
       return undefined
     } catch (error) {
       return { kind: 'not_taped', message: `This cell's inputs could not be taped: ${messageOf(error)}` }
@@ -72,30 +71,31 @@ export class CellKeeper {
   }
 
   async #keepInputs(call: Call, cellId: string, generation: number): Promise<void> {
-    const { needs, options } = this.#context
+    const { db, needs, options, secrets } = this.#context
     const { session } = call
     const inputs = needs.kernels
       .fileUses(session.id, { frame_id: session.id, generation, access: 'read' }, inputsCopied)
       .filter((read) => read.cell_id === cellId && !isMadeByCells(needs.kernels, session, read))
     if (!needs.files || inputs.length === 0) return
     const files = await needs.files.batch(call)
+    const copies = new Map<BlobDraft, InputCopy>()
     let room = options.copyBytes
-    for (const read of inputs.reverse()) room -= await this.#copy(files, call, read, room)
-  }
-
-  /** Returns the bytes that it copied. The export names a file that could not be, with the reason. */
-  async #copy(files: WorkspaceFiles, call: Call, read: FileUse, room: number): Promise<number> {
-    const { db, secrets } = this.#context
-    const { session } = call
-    const file = await openAsRead(files, call, read).catch(() => undefined)
-    if (!file || !read.stamp || file.stats.size > room) {
-      await file?.handle.close()
-      return 0
+    for (const read of inputs.reverse()) {
+      // The export names a file that could not be copied, with the reason.
+      const file = await openAsRead(files, call, read).catch(() => undefined)
+      if (!file || !read.stamp || file.stats.size > room) {
+        await file?.handle.close()
+        continue
+      }
+      const draft = new BlobDraft(session, (text) => secrets.mask(session, text), room)
+      const sha256 = await fillDraft(draft, file.handle.createReadStream()).catch(() => draft.discard())
+      if (sha256) copies.set(draft, { path: read.path, stamp: read.stamp, sha256, executable: isExecutable(file) })
+      room -= draft.bytes
     }
-    const draft = new BlobDraft(session, (text) => secrets.mask(session, text), room)
-    const sha256 = await copyToTape(file.handle.createReadStream(), draft)
-    append(db, session, 'input', { path: read.path, stamp: read.stamp, sha256, executable: isExecutable(file) })
-    return draft.bytes
+    await keepDrafts(session, [...copies.keys()])
+    db.transaction(() => {
+      for (const copy of copies.values()) append(db, session, 'input', copy)
+    })
   }
 
   /** A cell that saves into `results/` fails where there is none, and one that makes it fails where there is. */

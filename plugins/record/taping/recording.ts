@@ -2,9 +2,11 @@ import { HostError, messageOf, type Outcome, type ResponseHead, type TapedCall, 
 import type { TapeEntry } from '../format.ts'
 import { checksumAt } from '../inputs.ts'
 import type { Context } from '../needs.ts'
+import { searchStored, withhold } from '../secrets/clearance.ts'
 import { maskerOf, suspectsIn, withoutSecretKeys, withoutSuspects } from '../secrets/patterns.ts'
+import { search } from '../secrets/search.ts'
 import { append } from '../store.ts'
-import { BlobDraft, copyToTape } from './blobs.ts'
+import { BlobDraft, fillDraft, hasBlob, keepDrafts, readBlob } from './blobs.ts'
 
 /** Runs a call, and puts it on the tape however it ends. */
 export async function record(
@@ -71,8 +73,12 @@ class Recording implements Track {
     try {
       const reads = await this.#hashReads()
       await this.#copyFiles()
+      await keepDrafts(call.session, this.#drafts)
+      await this.#withholdSuspects()
       const entry = withoutSuspects(secrets.mask(call.session, this.#entry(outcome, reads)))
       append(db, call.session, 'call', entry)
+      // A cell's calls wait for its end.
+      if (entry.caller === 'outside' && this.#drafts.length > 0) await searchStored(this.#context, call.session)
     } catch (error) {
       call.notice(
         'not_taped',
@@ -118,8 +124,19 @@ class Recording implements Track {
     for (const { path, sha256, bytes } of this.#made.files) {
       if (bytes > options.copyBytes || this.#made.responses.some((response) => response.sha256 === sha256)) continue
       const file = await needs.files?.open(this.#taped.call, path).catch(() => undefined)
-      if (file) await copyToTape(file.handle.createReadStream(), this.#draft())
+      if (file) await fillDraft(this.#draft(), file.handle.createReadStream())
     }
+  }
+
+  /** A key that only this call's input spells out will not be known at the export, so it is looked for now. */
+  async #withholdSuspects(): Promise<void> {
+    const { db, options } = this.#context
+    const { session } = this.#taped.call
+    const isPackedWithOne = async (sha256: string): Promise<boolean> =>
+      hasBlob(session, sha256) &&
+      (await search(readBlob(session, sha256), maskerOf(this.#suspects), options.unpackedBytes)).holdsSecret
+    for (const { sha256, holdsSecret } of this.#suspects.length > 0 ? this.#drafts : [])
+      if (sha256 && (holdsSecret || (await isPackedWithOne(sha256)))) withhold(db, session, sha256)
   }
 
   #draft(): BlobDraft {
