@@ -1,6 +1,9 @@
 import { Console } from 'node:console'
 import { Writable } from 'node:stream'
 import { createLog, type Log, type LogLevel, type LogSettings } from '../core/runtime/log.ts'
+import { inert } from '../core/wording.ts'
+
+export { inert }
 
 let jsonLog: Log | undefined
 let mask: (text: string) => string = String
@@ -31,13 +34,6 @@ function consoleStream(level: LogLevel): Writable {
 
 export function printJson(value: unknown): void {
   process.stdout.write(`${JSON.stringify(value, null, process.stdout.isTTY ? 2 : 0)}\n`)
-}
-
-/** Shows control characters as escapes, so that text from a cell cannot redraw the terminal. */
-export function inert(text: string): string {
-  return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (character) =>
-    character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  )
 }
 
 export function printTable(header: string[], rows: (string | number | null)[][]): void {

@@ -63,3 +63,10 @@ function joinPath(path: PropertyKey[]): string {
 function valueAt(value: unknown, path: PropertyKey[]): unknown {
   return path.reduce((parent, key) => (parent as Record<PropertyKey, unknown>)?.[key], value)
 }
+
+/** Shows control characters as escapes, so that text from a cell cannot redraw the terminal. */
+export function inert(text: string): string {
+  return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (character) =>
+    character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  )
+}

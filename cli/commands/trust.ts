@@ -1,22 +1,41 @@
 import { statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import type { Command } from 'commander'
+import { askOnTerminal, isOnTerminal } from '../approve.ts'
 import { UsageError } from '../exit.ts'
+import { tell } from '../print.ts'
 
 export function trust(program: Command): void {
   program
     .command('trust')
-    .description("let a folder's host.config.ts load when you work there; it is code, so read it first")
+    .description("let a folder's host.config.ts load as it is now; it is code, so read it first")
     .argument('[path]', 'the config, or its folder', '.')
     .option('--revoke', 'stop trusting it')
     .action(async (path: string, { revoke }: { revoke?: boolean }) => {
       const { configName } = await import('../../core/config/load.ts')
-      const { trust, distrust } = await import('../../core/config/trust.ts')
       const stats = (file: string): ReturnType<typeof statSync> => statSync(file, { throwIfNoEntry: false })
       const file = stats(path)?.isDirectory() ? resolve(path, configName) : resolve(path)
       if (!stats(file)) throw new UsageError(`There is no ${file}. Create one with "labhost init".`)
-      if (revoke) distrust(file)
-      else trust(file)
-      process.stdout.write(`${revoke ? 'No longer trusting' : 'Trusted'} ${file}\n`)
+      await (revoke ? withdraw(file) : confirm(file))
     })
+}
+
+async function confirm(file: string): Promise<void> {
+  const { contentOf, standingOf, trust } = await import('../../core/config/trust.ts')
+  const content = await contentOf(file)
+  const standing = await standingOf(file, content)
+  if (standing.status === 'changed') {
+    tell(['Since you last trusted it:', ...standing.changes].join('\n'))
+    const answer = isOnTerminal() ? await askOnTerminal('Trust this? [y/N]: ', new AbortController().signal) : 'yes'
+    if (!['y', 'yes'].includes(answer)) throw new Error(`${file} is still not trusted.`)
+  }
+  trust(file, content)
+  const imported = Object.keys(content).length - 1
+  process.stdout.write(`Trusted ${file}${imported > 0 ? `, and the files that it imports (${imported})` : ''}\n`)
+}
+
+async function withdraw(file: string): Promise<void> {
+  const { distrust } = await import('../../core/config/trust.ts')
+  distrust(file)
+  process.stdout.write(`No longer trusting ${file}\n`)
 }

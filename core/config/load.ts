@@ -2,10 +2,11 @@ import { existsSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import { ConfigError, messageOf } from '../api/errors.ts'
+import { maskPlainSecrets } from '../redact.ts'
 import { registerResolveHook } from './resolve-hook.ts'
 import type { ParsedConfig } from './schema.ts'
 import { type Launch, parseConfig, userFolders } from './settings.ts'
-import { isTrusted } from './trust.ts'
+import { contentOf, standingOf } from './trust.ts'
 
 export const configName = 'host.config.ts'
 
@@ -13,11 +14,13 @@ export interface LoadedConfig extends Pick<Launch, 'configFile' | 'codeFiles' | 
   config: ParsedConfig
 }
 
+const maxChangesShown = 60
+
 const imported = new Set<string>()
 
 /** Loads the named config, else the working folder's, else the user's own, else the defaults. */
 export async function loadConfig(named?: string): Promise<LoadedConfig> {
-  const configFile = findConfig(named)
+  const configFile = await findConfig(named)
   const config = await readConfig(configFile)
   // What a user forbids in their own config is forbidden whichever config is loaded.
   const own = configFile !== ownConfig() && existsSync(ownConfig()) ? await readConfig(ownConfig()) : undefined
@@ -33,7 +36,7 @@ async function readConfig(file: string | null): Promise<ParsedConfig> {
   return parseConfig(file ? await importConfig(file) : {}, file)
 }
 
-function findConfig(named: string | undefined): string | null {
+async function findConfig(named: string | undefined): Promise<string | null> {
   if (named) {
     if (existsSync(named)) return resolve(named)
     throw new ConfigError(`The config file ${resolve(named)} does not exist. Create one with "labhost init".`)
@@ -41,10 +44,26 @@ function findConfig(named: string | undefined): string | null {
   const own = ownConfig()
   const local = resolve(configName)
   if (local === own || !existsSync(local)) return existsSync(own) ? own : null
-  if (isTrusted(local)) return local
-  throw new ConfigError(
-    `${local} is code, and you have not trusted it yet. Read it, then run "labhost trust" in this folder.`,
-  )
+  await requireTrust(local)
+  return local
+}
+
+async function requireTrust(file: string): Promise<void> {
+  const standing = await standingOf(file, await contentOf(file))
+  if (standing.status === 'trusted') return
+  const remedy = 'run "labhost trust" in this folder.'
+  if (standing.status === 'changed') {
+    const { changes } = standing
+    const rest = changes.length > maxChangesShown ? ['… "labhost trust" shows the rest.'] : []
+    const head = `${file} has changed since you trusted it. If you accept this, ${remedy}`
+    // This may go to a log, or through an MCP client to a model.
+    throw new ConfigError([head, ...changes.slice(0, maxChangesShown).map(maskPlainSecrets), ...rest].join('\n'))
+  }
+  const why =
+    standing.status === 'unknown'
+      ? 'you have not trusted it yet'
+      : 'an earlier version of labhost kept no record of what you trusted'
+  throw new ConfigError(`${file} is code, and ${why}. Read it, then ${remedy}`)
 }
 
 let typeScriptSupport: Promise<void> | undefined
