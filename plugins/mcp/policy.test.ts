@@ -8,7 +8,7 @@ import type { TestHostOptions } from 'labhost/testing'
 import { createTestHost } from 'labhost/testing'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { nextApproval, tempFolder, testHost } from '../../test/support/host.ts'
-import { unruly, unrulyScript } from '../../test/support/mcp-servers.ts'
+import { operations, unruly, unrulyScript } from '../../test/support/mcp-servers.ts'
 
 function hostWith(servers: Record<string, Server>, options: TestHostOptions = {}) {
   return testHost({ plugins: [mcp], unattendedApproval: 'allow', options: { mcp: { servers } }, ...options })
@@ -17,15 +17,6 @@ function hostWith(servers: Record<string, Server>, options: TestHostOptions = {}
 async function about(session: Pick<SessionHandle, 'call'>, server = 's') {
   return JSON.parse((await session.call<ToolResult>('mcp.call', { server, tool: 'about' })).text)
 }
-
-const operations = Object.entries({
-  'mcp.tools': {},
-  'mcp.call': { tool: 'about' },
-  'mcp.resources': {},
-  'mcp.read_resource': { uri: 'a://b' },
-  'mcp.prompts': {},
-  'mcp.get_prompt': { name: 'p' },
-})
 
 describe('the lookup', () => {
   test('a forbidden server reads as one that does not exist, and is never started', async () => {

@@ -6,7 +6,7 @@ import mcp from 'labhost/plugins/mcp'
 import { expect, onTestFinished, test } from 'vitest'
 import { nextApproval, tempFolder } from '../../test/support/host.ts'
 import { loopbackServer } from '../../test/support/loopback.ts'
-import { unruly, unrulyScript } from '../../test/support/mcp-servers.ts'
+import { operations, unruly, unrulyScript } from '../../test/support/mcp-servers.ts'
 
 /** A host that is given a file of servers as --mcp-config gives it. */
 async function hostOn(file: string, server: object, { attended = false, ...config }: object = {}) {
@@ -25,21 +25,15 @@ async function hostOn(file: string, server: object, { attended = false, ...confi
 const inCheckout = () => join(tempFolder({ '.git/HEAD': '' }), 'tools/servers.json')
 const needsPerson = /needs a person's approval.*could have written/
 
-test.each(
-  Object.entries({
-    'mcp.tools': {},
-    'mcp.call': { tool: 'about' },
-    'mcp.resources': {},
-    'mcp.read_resource': { uri: 'a://b' },
-    'mcp.prompts': {},
-    'mcp.get_prompt': { name: 'p' },
-  }),
-)('%s starts no server from a checkout unasked, whatever the rules allow', async (method, input) => {
-  const { server, starts } = unruly()
-  const host = await hostOn(inCheckout(), server)
-  await expect(host.call(method, { server: 's', ...input })).rejects.toThrow(needsPerson)
-  expect(starts()).toEqual([])
-})
+test.each(operations)(
+  '%s starts no server from a checkout unasked, whatever the rules allow',
+  async (method, input) => {
+    const { server, starts } = unruly()
+    const host = await hostOn(inCheckout(), server)
+    await expect(host.call(method, { server: 's', ...input })).rejects.toThrow(needsPerson)
+    expect(starts()).toEqual([])
+  },
+)
 
 test('nor from the workspace, a writable mount, an earlier workspace or an unpacked project', async () => {
   const { server, starts } = unruly()

@@ -15,3 +15,13 @@ export function unruly(...quirks: string[]) {
     starts: () => (existsSync(startsFile) ? readFileSync(startsFile, 'utf8').trim().split('\n') : []),
   }
 }
+
+/** Each method that reaches a server, with its other arguments. */
+export const operations = Object.entries({
+  'mcp.tools': {},
+  'mcp.call': { tool: 'about' },
+  'mcp.resources': {},
+  'mcp.read_resource': { uri: 'a://b' },
+  'mcp.prompts': {},
+  'mcp.get_prompt': { name: 'p' },
+})
