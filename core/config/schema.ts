@@ -57,6 +57,8 @@ export const ConfigSchema = z.strictObject({
   sandbox: SandboxMode.default('auto'),
   /** Data outside the workspace, as `PATH` or `PATH:rw`. */
   mounts: z.array(z.string().min(1)).default([]),
+  /** Folders that hold no secrets, and are too large to search for them. */
+  unsearched: z.array(z.string().min(1)).default([]),
   egress: z
     .strictObject({
       mode: z.enum(['ask', 'open', 'allowlist']).default('ask'),

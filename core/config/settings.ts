@@ -46,6 +46,8 @@ export interface Settings {
   /** Real paths of the host's own folders and secret files. No call or cell may see them. */
   readonly privatePaths: readonly string[]
   readonly mounts: readonly Mount[]
+  /** Real paths of folders that the operator says hold no secrets. */
+  readonly unsearched: readonly string[]
   readonly sandbox: ParsedConfig['sandbox']
   readonly egress: ParsedConfig['egress']
   readonly secrets: ParsedConfig['secrets']
@@ -133,6 +135,7 @@ export function resolveSettings(config: ParsedConfig, launch: Launch): Settings 
     codePaths: [...codePaths(configFile, launch.codeFiles ?? [], worked), cacheDir].map(realPath),
     privatePaths: [dataDir, userFolders().config, ...secrets.flatMap(([, { file }]) => file ?? [])].map(realPath),
     mounts: (mounts ?? config.mounts).map((mount) => toMount(mount, mounts ? '.' : configFolder, dataDir)),
+    unsearched: config.unsearched.flatMap((path) => toPath(path, configFolder) ?? []).map(realPath),
     sandbox: team ? 'required' : sandbox,
     egress: config.egress,
     secrets: Object.fromEntries(secrets),

@@ -23,6 +23,14 @@ async function hostWith(content: Record<string, string>, options: TestHostOption
 const refused = (call: Promise<unknown>, why: RegExp) =>
   expect(call).rejects.toMatchObject({ code: 'denied', message: expect.stringMatching(why) })
 
+test('a link in a mount passes its secret name on to its target', async () => {
+  const mount = tempFolder({ 'home/vault/x': 'key', 'home/notes.txt': 'notes' })
+  symlinkSync('vault', join(mount, 'home/.ssh'))
+  const host = await hostWith({}, { mounts: [mount] })
+  await refused(host.read(join(mount, 'home/vault/x')), /is a secret path/)
+  expect((await host.call('glob', { pattern: '**', path: mount })).matches).toEqual([join(mount, 'home/notes.txt')])
+})
+
 describe('the edge of the workspace', () => {
   test('holds against every spelling', async () => {
     const outside = tempFolder({ 'x.txt': 'outside' })

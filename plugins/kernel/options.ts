@@ -36,8 +36,6 @@ export const Options = z.strictObject({
   maxProcesses: z.int().positive().default(4096),
   /** How long the workspace or a mount may take to search for secrets. */
   searchSeconds: seconds.default(120),
-  /** Folders that hold no secret and nothing that a rule denies, and are too large to search. */
-  unsearched: z.array(z.string().startsWith('/', 'expected an absolute path')).default([]),
   heartbeatSeconds: seconds.default(3),
   heartbeatMisses: z.int().positive().default(10),
   maxQueuedCells: z.int().positive().default(1000),

@@ -57,8 +57,8 @@ describe('a secret', () => {
   test('search that takes too long runs no cell, and says what an operator can do', async () => {
     const mount = tempFolder()
     for (let index = 0; index < 3000; index++) mkdirSync(join(mount, String(index)))
-    const hostWith = (kernel: object) => testHost({ sandbox: 'required', mounts: [mount], options: { kernel } })
-    await expect((await hostWith({ searchSeconds: 0.001 })).run('1')).rejects.toThrow(
+    const hostWith = (config: object) => testHost({ sandbox: 'required', mounts: [mount], ...config })
+    await expect((await hostWith({ options: { kernel: { searchSeconds: 0.001 } } })).run('1')).rejects.toThrow(
       /could not be checked.*unsearched/,
     )
     put(mount, '1/public.pem')
@@ -95,6 +95,19 @@ describe('a path that the rules deny', () => {
     expect(errorOf(await host.run('open("final/a", "w")'))?.evalue).toContain('A rule denies writing final/*')
     expect(noticeKinds(await host.run('!touch b.lock'))).toEqual(['file_held'])
     expect(existsSync(join(workspace, 'b.lock'))).toBe(false)
+  })
+
+  test('is denied among thousands, even to the code that starts the kernel', async () => {
+    const names = Array.from({ length: 3000 }, (_, index) => `samples/${index % 500}/${index}.bam`)
+    const workspace = tempFolder({
+      ...Object.fromEntries(names.map((name) => [name, 'x'])),
+      'sitecustomize.py': `import os\nos.environ["SEEN"] = str(os.system("cat ${names[0]} 2>/dev/null") == 0)`,
+    })
+    const rules = [{ method: '*', target: '*.bam', decision: 'deny' }]
+    const host = await testHost({ sandbox: 'required', workspace, rules, env: { PYTHONPATH: workspace } })
+    const attempts = { last: read(names.at(-1)), move: 'os.rename("samples/7", "seven")', beside: write('samples/7/a') }
+    expect(await whichWork(host, attempts)).toEqual(['beside'])
+    expect(await evaluate(host, 'os.environ["SEEN"]')).toBe('False')
   })
 
   test('by an answer is denied from the next cell on', async () => {

@@ -1,7 +1,7 @@
 import { lstatSync, readdirSync, type Stats } from 'node:fs'
 import type { Aliases } from '../rules/aliases.ts'
 import type { Survey } from '../rules/inventory.ts'
-import { holdsAutorun, isInTier } from '../rules/names.ts'
+import { autorunNames, holdsAutorun, isInTier } from '../rules/names.ts'
 import { isWithin, resolveLinks } from '../rules/paths.ts'
 import { gitPlaces } from './git.ts'
 
@@ -19,10 +19,11 @@ export function isInert(path: string): boolean {
 
 /** The places in a tree, the files that they hold, and what links among those lead to within it. */
 export function autorunPlaces(root: string, survey: Survey, aliases: Aliases): AutorunPlace[] {
-  const inTree = (names: string[]): string[] => names.map((name) => `${root}/${name}`)
+  const inTree = (names: readonly string[]): string[] => names.map((name) => `${root}/${name}`)
   const linked = [...aliases.targets].flatMap((target) => [target, ...childrenOf(target)])
   const named = [
     ...inTree(survey.marked.filter((name) => isInTier('autorun', name))),
+    ...inTree(autorunNames.filter((name) => !name.includes('*'))),
     ...linked.filter((path) => isWithin(root, path) && aliases.nameInTier('autorun', root, path)),
   ]
   const pending: AutorunPlace[] = [

@@ -28,6 +28,8 @@ export function privatePathsIn({ privatePaths, dataDir }: Settings, workspace: s
 
 /** What one session may touch, given the links that its workspace held a moment ago. */
 export class Boundary {
+  /** By mount. A mount is searched only once a path has led into it. */
+  readonly mountAliases = new Map<string, Aliases>()
   readonly workspace: string
   readonly survey: Survey
   readonly #settings: Settings
@@ -125,7 +127,8 @@ export class Boundary {
     const root = isWithin(this.workspace, path)
       ? this.workspace
       : this.#roots.findLast((each) => isWithin(each.path, path))?.path
-    return root === undefined ? undefined : this.#aliases.nameInTier(tier, root, path)
+    if (root === undefined) return undefined
+    return this.#aliases.nameInTier(tier, root, path) ?? this.mountAliases.get(root)?.nameInTier(tier, root, path)
   }
 
   #isPrivate(path: string): boolean {

@@ -7,6 +7,8 @@ import { refusal } from '../disk/failures.ts'
 import { Aliases } from './aliases.ts'
 import { type Access, type Admitted, Boundary, privatePathsIn } from './boundary.ts'
 import { Inventory } from './inventory.ts'
+import { isWithin } from './paths.ts'
+import { SecretSearch } from './secret-paths.ts'
 
 const workspacesRemembered = 64
 /** Work that follows its guard this closely has waited for nobody, and need not look for links again. */
@@ -26,6 +28,7 @@ export class Gate {
   readonly #limits: ScanLimits
   readonly #authors: Authors
   readonly #inventories: LRUCache<string, Inventory>
+  readonly #mounts: Map<string, SecretSearch>
   /** What the rules, and perhaps a person, were shown for each path of a call. */
   readonly #assessed = new WeakMap<Call, Map<string, Checked & { at: number }>>()
 
@@ -33,6 +36,10 @@ export class Gate {
     this.#settings = settings
     this.#limits = limits
     this.#authors = authors
+    const skip = [...settings.privatePaths, ...settings.unsearched]
+    const searchOf = (root: string): SecretSearch =>
+      new SecretSearch(root, (folder) => !skip.includes(`${root}/${folder}`))
+    this.#mounts = new Map(settings.mounts.flatMap(({ path }) => (skip.includes(path) ? [] : [[path, searchOf(path)]])))
     this.#inventories = new LRUCache({
       max: workspacesRemembered,
       memoMethod(workspace) {
@@ -42,26 +49,12 @@ export class Gate {
     })
   }
 
-  async boundary(call: Call): Promise<Boundary> {
-    const {
-      session: { workspace },
-      signal,
-    } = call
-    const budget = new Budget(this.#limits, signal)
-    try {
+  boundary(call: Call): Promise<Boundary> {
+    const { workspace } = call.session
+    return this.#searching(call, async (budget) => {
       const survey = await this.#inventories.memo(workspace).survey(budget)
       return new Boundary(this.#settings, workspace, survey, await Aliases.of(workspace, survey.links, budget), call)
-    } catch (error) {
-      signal.throwIfAborted()
-      const remedy =
-        error instanceof OverBudget
-          ? 'raise that limit, or move large data out of the workspace and --mount it'
-          : 'make that folder readable, or move it out of the workspace'
-      throw new HostError(
-        'denied',
-        `No file can be used, because the check for links to secrets failed: ${messageOf(error)}. An operator can ${remedy}.`,
-      )
-    }
+    })
   }
 
   async assess(call: Call, given: string, use: Use): Promise<Assessment> {
@@ -101,7 +94,30 @@ export class Gate {
     if (access === 'write' && !call.frame.can('write_file') && !call.frame.can('bash'))
       throw new HostError('denied', 'This child agent may not write files. Its parent can give it "write_file".')
     const boundary = known ?? (await this.boundary(call))
+    const place = boundary.admit(given, access)
+    const mounts = [...this.#mounts].filter(
+      ([root]) => (isWithin(root, place.path) || isWithin(place.path, root)) && !boundary.mountAliases.has(root),
+    )
+    if (mounts.length === 0 || isWithin(boundary.workspace, place.path)) return { place, boundary }
+    for (const [root, search] of mounts)
+      boundary.mountAliases.set(root, (await this.#searching(call, (budget) => search.run(budget))).aliases)
     return { place: boundary.admit(given, access), boundary }
+  }
+
+  async #searching<Found>({ signal }: Call, search: (budget: Budget) => Promise<Found>): Promise<Found> {
+    try {
+      return await search(new Budget(this.#limits, signal))
+    } catch (error) {
+      signal.throwIfAborted()
+      const remedy =
+        error instanceof OverBudget
+          ? 'raise that limit, or keep large data out of the workspace, --mount it and list it under "unsearched"'
+          : 'make that folder readable, or move it out of the workspace'
+      throw new HostError(
+        'denied',
+        `No file can be used, because the check for links to secrets failed: ${messageOf(error)}. An operator can ${remedy}.`,
+      )
+    }
   }
 }
 

@@ -1,6 +1,9 @@
+import { isUtf8 } from 'node:buffer'
 import { lstatSync, opendirSync, type Stats } from 'node:fs'
+import { readdir } from 'node:fs/promises'
+import { relative } from 'node:path'
 import type { Budget } from '../budget.ts'
-import { holdsAutorun, marksOf } from './names.ts'
+import { holdsAutorun, isSecretPath, marksOf } from './names.ts'
 import { childOf, errnoOf, isGone } from './paths.ts'
 
 /** What one folder held. Paths are relative to the root. */
@@ -13,6 +16,8 @@ interface Listing {
   folders: string[]
   links: string[]
   marked: string[]
+  /** It has an entry whose name is not UTF-8. */
+  isGarbled: boolean
 }
 
 /** A tree at one moment. Paths are relative to the root. */
@@ -20,8 +25,10 @@ export interface Survey {
   links: string[]
   /** The entries whose names put them in a tier. */
   marked: string[]
+  /** Entries that would be marked, but whose paths are not UTF-8, so that no string leads to them. */
+  unnamable: string[]
   /** Each folder that was read, with its inode, shallowest first. */
-  folders: Map<string, { inode: number }>
+  folders: Map<string, Pick<Listing, 'inode' | 'isGarbled'>>
   /** Two surveys have the same revision only if nothing was made, removed or renamed between them. */
   revision: number
 }
@@ -64,9 +71,29 @@ export class Inventory {
     return {
       links: listings.flatMap(({ links }) => links),
       marked: listings.flatMap(({ marked }) => marked),
+      unnamable: await this.#unnamable(found, budget),
       folders: found,
       revision: this.#revision,
     }
+  }
+
+  async #unnamable(listings: Map<string, Listing>, budget: Budget): Promise<string[]> {
+    const pending = [...listings].flatMap(([folder, { isGarbled }]) =>
+      isGarbled ? Buffer.from(`${this.#root}/${folder}`) : [],
+    )
+    const unnamable: string[] = []
+    for (const folder of pending) {
+      const entries = await readdir(folder, { encoding: 'buffer', withFileTypes: true }).catch(() => [])
+      for (const entry of entries) {
+        const path = Buffer.concat([folder, Buffer.from('/'), entry.name])
+        const name = relative(this.#root, String(path))
+        if (isUtf8(path)) continue
+        if (isSecretPath(name) || this.#isWanted(name, entry.isDirectory())) unnamable.push(name)
+        else if (entry.isDirectory()) pending.push(path)
+      }
+      if (budget.spend(entries.length)) await budget.pause()
+    }
+    return unnamable
   }
 
   #unchanged(folder: string): Listing | undefined {
@@ -85,10 +112,20 @@ export class Inventory {
     const { ino: inode, ctimeMs: changedAt } = stats
     const isSettled = now - changedAt > clockTick(changedAt)
     const holdsRun = holdsAutorun(folder)
-    const listing: Listing = { inode, changedAt, isSettled, size: 0, folders: [], links: [], marked: [] }
+    const listing: Listing = {
+      inode,
+      changedAt,
+      isSettled,
+      size: 0,
+      folders: [],
+      links: [],
+      marked: [],
+      isGarbled: false,
+    }
     try {
       for (let entry = directory.readSync(); entry; entry = directory.readSync()) {
         const path = childOf(folder, entry.name)
+        listing.isGarbled ||= entry.name.includes('\ufffd')
         if (entry.isSymbolicLink()) listing.links.push(path)
         else if (entry.isDirectory()) listing.folders.push(path)
         const isMarked = marksOf(entry.isDirectory() || holdsRun ? path : entry.name).length > 0

@@ -24,7 +24,7 @@ export class FolderWatches {
     const wanted = new Map(
       [...folders].slice(0, maxWatches).map(([folder, { inode }]) => [`${inode} ${folder}`, folder]),
     )
-    if (folders.size > maxWatches) this.isComplete = false
+    if (folders.size > maxWatches || [...folders.values()].some(({ isGarbled }) => isGarbled)) this.isComplete = false
     for (const key of this.#watches.keys()) if (!wanted.has(key)) this.#end(key)
     const before = this.#watches.size
     for (const [key, folder] of wanted) if (!this.#watches.has(key)) this.#begin(key, `${this.#root}/${folder}`)

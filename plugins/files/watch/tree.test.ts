@@ -29,6 +29,16 @@ test('a template is no secret', async () => {
   expect(await found('hidden')).toEqual(['.env.example.bak', '.ssh'])
 })
 
+test('a secret whose path is not UTF-8 is reported, and other such files are no trouble', async () => {
+  const { root, tree } = await treeOf([])
+  const latin1 = (name: string) => Buffer.concat([Buffer.from(`${root}/`), Buffer.from(name, 'latin1')])
+  mkdirSync(latin1('Zoë/plates'), { recursive: true })
+  writeFileSync(latin1('Zoë/plates/1.csv'), '')
+  expect((await tree.look()).unnamable).toEqual([])
+  writeFileSync(latin1('Zoë/plates/.env'), '')
+  expect((await tree.look()).unnamable).toEqual([`${root}/Zo\ufffd/plates/.env`])
+})
+
 test('a look made at once after any change finds what a new search does', async () => {
   const { root, found } = await treeOf([])
   const path = fc

@@ -5,7 +5,8 @@ import { type AutorunPlace, autorunPlaces, statsOf } from '../autorun/places.ts'
 import { Budget, OverBudget } from '../budget.ts'
 import { Disk } from '../disk/disk.ts'
 import { loadSystem } from '../disk/system.ts'
-import { isWithin, lineage } from '../rules/paths.ts'
+import { isSecretPath } from '../rules/names.ts'
+import { below, isWithin, lineage } from '../rules/paths.ts'
 import { type Searched, SecretSearch } from '../rules/secret-paths.ts'
 import { type DeniedTargets, deniedBy, type IsDenied } from './denials.ts'
 import { FolderWatches } from './folder-watches.ts'
@@ -29,6 +30,8 @@ export interface Guarded {
   /** What the rules deny for writing. */
   readOnly: string[]
   autorun: AutorunPlace[]
+  /** Secret or denied, but beyond guarding, since their paths are not UTF-8. */
+  unnamable: string[]
 }
 
 /** A tree that never comes to rest is searched anew the next time. */
@@ -116,9 +119,13 @@ export class WatchedTree {
     const readOnly = denied(this.#isDenied.write)
     // Git can use a folder that it may enter, though its files cannot be listed.
     const unlisted = unreadable.filter((path) => ((statsOf(path)?.mode ?? 0) & 0o500) === 0o100)
+    const hidden = [...secrets.map(({ path }) => path), ...denied(this.#isDenied.read)]
+    const isCovered = (path: string): boolean =>
+      [...hidden, ...(isSecretPath(below(root, path)) ? [] : readOnly)].some((folder) => path.startsWith(`${folder}/`))
     return {
-      hidden: [...secrets.map(({ path }) => path), ...denied(this.#isDenied.read)],
+      hidden,
       readOnly,
+      unnamable: survey.unnamable.map((name) => `${root}/${name}`).filter((path) => !isCovered(path)),
       autorun: [
         ...autorunPlaces(root, survey, aliases),
         ...[...this.#reserved, ...readOnly, ...unlisted].map((path) => ({ path, kind: 'reserved' as const })),

@@ -11,6 +11,8 @@ export interface Command {
   env: Environment
   /** Open files that it gets as descriptors 3, 4 and so on. They are closed here once it has them. */
   descriptors?: readonly number[]
+  /** It gets a pipe after those, and waits on it until it is told to proceed. */
+  isHeld?: boolean
 }
 
 export interface Exit {
@@ -23,6 +25,7 @@ export interface Supervised {
   exited: Promise<Exit>
   /** The end of what it wrote to stdout and stderr. */
   log(): string
+  proceed(): void
   /** Kills it first, and then whatever is left of its process group. */
   kill(): void
   /** Kills it and all its descendants, and resolves when they are gone. */
@@ -33,10 +36,11 @@ const logChars = 8000
 
 /** Starts a process that cannot outlive the host. */
 export async function supervise(
-  { program, args, cwd, env, descriptors = [] }: Command,
+  { program, args, cwd, env, descriptors = [], isHeld }: Command,
   { watchdog = new Watchdog(), onOutput }: { watchdog?: Watchdog; onOutput?: (text: string) => void } = {},
 ): Promise<Supervised> {
-  const child = spawn(program, args, { cwd, env, detached: true, stdio: ['ignore', 'pipe', 'pipe', ...descriptors] })
+  const more = [...descriptors, ...(isHeld ? (['pipe'] as const) : [])]
+  const child = spawn(program, args, { cwd, env, detached: true, stdio: ['ignore', 'pipe', 'pipe', ...more] })
   for (const descriptor of descriptors) closeSync(descriptor)
   if (child.pid === undefined) {
     const [[error]] = await Promise.all([once(child, 'error'), watchdog.cleanUp()])
@@ -66,6 +70,7 @@ export async function supervise(
     pid: child.pid,
     exited,
     log: () => log.trim(),
+    proceed: () => void (isHeld && child.stdio.at(-1)?.destroy()),
     kill: () => void child.kill('SIGKILL'),
     async end() {
       await watchdog.cleanUp()

@@ -14,7 +14,7 @@ export interface AutorunListeners {
 interface Watched {
   tree: WatchedTree
   guard: AutorunGuard
-  reviewed?: Guarded
+  reviewed: Guarded
 }
 
 /** Looking at a tree that keeps changing may take this share of the host's time. */
@@ -43,8 +43,10 @@ export class AutorunWatch {
 
   /** Accepts all that these trees hold now. The process must not be at work. */
   async watch(trees: readonly WatchedTree[]): Promise<void> {
-    const watched = await Promise.all(trees.map(async (tree) => ({ tree, guard: await tree.newGuard() })))
-    for (const { tree, guard } of watched) guard.review((await tree.look()).autorun, () => false)
+    const watched = await Promise.all(
+      trees.map(async (tree) => ({ tree, guard: await tree.newGuard(), reviewed: await tree.look() })),
+    )
+    for (const { guard, reviewed } of watched) guard.review(reviewed.autorun, () => false)
     for (const { tree } of this.#watched) tree.listeners.delete(this.#checkSoon)
     for (const tree of trees) tree.listeners.add(this.#checkSoon)
     this.#watched = watched
@@ -99,13 +101,13 @@ export class AutorunWatch {
 
   async #review(watched: Watched): Promise<boolean> {
     const { tree, guard } = watched
-    // A search that fails is reported by the next cell, which it keeps from running.
+    // A search that fails keeps the next cell from running. Until then, the places that are known are checked.
     const found = await tree.look().catch(() => undefined)
-    if (!found || found === watched.reviewed) return found !== undefined
-    watched.reviewed = found
+    if (found === watched.reviewed) return true
+    watched.reviewed = found ?? watched.reviewed
     try {
       const held = guard.review(
-        found.autorun,
+        watched.reviewed.autorun,
         (change) => !this.#isMounted(change.path) && this.#authorship.isKernels(change, tree.root),
       )
       for (const each of held) this.#listeners.onNotice({ kind: 'file_held', message: this.#describe(each) })
@@ -113,7 +115,7 @@ export class AutorunWatch {
       this.#listeners.onFailure(`a file that it left for other programs could not be set aside (${messageOf(error)})`)
     }
     for (const [path, identity] of this.#mounted) if (identityOf(path) !== identity) this.#mounted.delete(path)
-    return true
+    return found !== undefined
   }
 
   #isMounted(path: string): boolean {

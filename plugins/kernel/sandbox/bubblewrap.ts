@@ -34,8 +34,8 @@ const gpuDevice = /^(nvidia.*|dri|kfd|dxg)$/
 /** Node has no name for it. It opens a path without the right, or the risk, of reading it. */
 const O_PATH = 0o10000000
 const firstFreeDescriptor = 3
-/** bubblewrap takes 9,000 arguments, and each layer needs up to seven. */
-const maxLayers = 1200
+/** bubblewrap reads the table of mounts anew for each one that it makes. */
+const maxRestrictions = 200
 
 /** Where folders are pinned once it runs. */
 export const pinsFolder = '/.pins'
@@ -44,15 +44,9 @@ export const pinsFolder = '/.pins'
 export function bubblewrap(program: string, help: string): Sandbox {
   const etc = [...readdirSync('/etc').filter((name) => harmlessInEtc.test(name)), ...certificates]
 
-  function wrap(command: Command, { view, scratch, network }: Confinement): Command {
+  function wrap(command: Command, { view, scratch, network, isHeld }: Confinement): Command {
     const pins = view.pinned().map((path): Layer => ({ path, access: 'write', isFolder: true }))
     const layers = [...view.layers(), ...pins].sort((a, b) => a.path.length - b.path.length)
-    if (layers.length > maxLayers) {
-      throw new HostError(
-        'too_large',
-        `The sandbox would have to guard over ${maxLayers} paths. Move files with secret names, such as *.key, into one folder named .ssh, or out of the workspace.`,
-      )
-    }
     const descriptors: number[] = []
 
     function mount({ path, access, isFolder }: Layer): string[] {
@@ -85,12 +79,14 @@ export function bubblewrap(program: string, help: string): Sandbox {
         ...layers.flatMap(({ path, access, isFolder }) =>
           access === 'hidden' && isFolder ? ['--remount-ro', path] : [],
         ),
+        ...(isHeld ? ['--block-fd', String(firstFreeDescriptor + descriptors.length)] : []),
         ...['--remount-ro', '/', '--chdir', command.cwd, '--', command.program, ...command.args],
       ]
       return {
         program,
         args,
         descriptors,
+        isHeld,
         cwd: '/',
         env: { ...command.env, TMPDIR: seesAll ? join(scratch, 'tmp') : '/tmp' },
       }
@@ -100,5 +96,10 @@ export function bubblewrap(program: string, help: string): Sandbox {
     }
   }
 
-  return { kind: 'bubblewrap', systemPaths: [...systemFolders, ...etc.map((name) => `/etc/${name}`)], wrap }
+  return {
+    kind: 'bubblewrap',
+    systemPaths: [...systemFolders, ...etc.map((name) => `/etc/${name}`)],
+    maxRestrictions,
+    wrap,
+  }
 }

@@ -4,6 +4,8 @@ import type { View } from './view.ts'
 /** What one sandboxed process may touch. */
 export interface Confinement {
   view: View
+  /** The sandbox is built, and its program then waits until it is told to proceed. */
+  isHeld?: boolean
   /** A private folder that goes when the process does. Its `tmp` takes temporary files. */
   scratch: string
   /** It has the machine's network. */
@@ -16,5 +18,7 @@ export interface Sandbox {
   kind: 'bubblewrap' | 'seatbelt'
   /** What every program needs to start. */
   systemPaths: readonly string[]
+  /** How many paths it can guard in good time as it is built. */
+  maxRestrictions: number
   wrap(command: Command, confinement: Confinement): Command
 }

@@ -15,6 +15,8 @@ export interface GuardContext extends AutorunListeners {
   trees: Trees
   /** What the process could touch if nothing in its trees were guarded. Each call gives a new one. */
   unguardedView(): View
+  /** With more restrictions than this, they are made once the sandbox has been built. */
+  maxAtStart: number
   /** Interpreters that may run outside the sandbox. */
   pythons: readonly string[]
 }
@@ -28,6 +30,7 @@ export class FileGuard {
   #lease: Lease
   #processes: SandboxProcesses | undefined
   #mountedAutorun: string[] = []
+  #deferred: Restriction[] = []
   #applied = new Set<string>()
   #appliedFor: readonly Guarded[] = []
 
@@ -40,9 +43,11 @@ export class FileGuard {
       await guard.#watchAutorun()
       guard.#mountedAutorun = guard.#lease.trees.flatMap((tree, index) => topLevelScripts(tree, found[index]))
       for (const path of guard.#mountedAutorun) view.restrict(path, 'read')
-      guard.#applied = new Set(restrictionsIn(view).map(keyOf))
+      const restrictions = restrictionsIn(view)
+      guard.#applied = new Set(restrictions.map(keyOf))
       guard.#appliedFor = found
-      guard.view = view
+      guard.#deferred = restrictions.length > context.maxAtStart ? restrictions : []
+      guard.view = guard.isDeferred ? context.unguardedView() : view
       return guard
     } catch (error) {
       await guard.close()
@@ -56,10 +61,25 @@ export class FileGuard {
     this.#autorun = new AutorunWatch(context.workspace, context)
   }
 
+  /** The process must not proceed until `follow` has returned. */
+  get isDeferred(): boolean {
+    return this.#deferred.length > 0
+  }
+
   /** Without `processes`, taking a path away takes a restart. */
-  follow(processes: SandboxProcesses | undefined): void {
+  async follow(processes: SandboxProcesses | undefined): Promise<void> {
     this.#processes = processes
     this.#autorun.follow(processes, this.#mountedAutorun)
+    if (!processes || !this.isDeferred) return
+    const count = this.#deferred.length
+    await restrictRunning(await processes.untilBuilt(), this.#deferred.splice(0), this.#context.pythons).catch(
+      (error) => {
+        throw new HostError(
+          'unavailable',
+          `The sandbox could not guard ${count} paths: ${messageOf(error)}. Move secret and denied files into a few folders that are guarded whole.`,
+        )
+      },
+    )
   }
 
   /** Takes away what has to be guarded by now. If that cannot be done, it returns why the process has to be replaced. */
@@ -138,14 +158,21 @@ export class FileGuard {
 }
 
 function lookAt(trees: readonly WatchedTree[]): Promise<Guarded[]> {
-  const look = (tree: WatchedTree): Promise<Guarded> =>
-    tree.look().catch((error) => {
+  const look = async (tree: WatchedTree): Promise<Guarded> => {
+    const found = await tree.look().catch((error) => {
       throw new HostError(
         'unavailable',
         `No cell can run, because ${tree.root} could not be checked for secrets: ${messageOf(error)}. An operator can ` +
-          'mount less, raise options.kernel.searchSeconds, or list folders that hold no secrets in options.kernel.unsearched.',
+          'mount less, raise options.kernel.searchSeconds, or list folders that hold no secrets under "unsearched".',
       )
     })
+    const [unnamable] = found.unnamable
+    if (!unnamable) return found
+    throw new HostError(
+      'unavailable',
+      `No cell can run, because ${unnamable} has to be guarded, and its path is not UTF-8. Rename it.`,
+    )
+  }
   return Promise.all(trees.map(look))
 }
 

@@ -85,20 +85,25 @@ export class Launcher {
         guard = await this.#guardFor(launch, sandbox, { onNotice: (notice) => notices.push(notice), onFailure: end })
         const view = (guard?.view ?? launch.view(sandbox)).open(scratch, 'write')
         const env = { ...command.env, ...proxy?.env }
-        command = sandbox.wrap({ ...command, env }, { view, scratch, network, proxyPort: proxy?.port })
+        command = sandbox.wrap(
+          { ...command, env },
+          { view, scratch, network, isHeld: guard?.isDeferred, proxyPort: proxy?.port },
+        )
       }
       const process = await supervise(command, { watchdog })
       const processes = sandbox?.kind === 'bubblewrap' ? new SandboxProcesses(process.pid) : undefined
       const stopWatching = watchForRunaway({ pid: process.pid, sandbox: processes, end }, this.#options)
-      guard?.follow(processes)
       const exited = process.exited.finally(() => {
         stopWatching()
         gateway?.close()
         return guard?.close()
       })
       launched = { ...process, guard, notices, exited, end: () => process.end().finally(() => exited) }
+      await guard?.follow(processes)
+      process.proceed()
       return launched
     } catch (error) {
+      await launched?.end()
       gateway?.close()
       await Promise.all([guard?.close(), watchdog.cleanUp()])
       throw error
@@ -121,6 +126,7 @@ export class Launcher {
       ...listeners,
       settings,
       trees: this.#trees,
+      maxAtStart: sandbox.maxRestrictions,
       unguardedView: () => view(sandbox),
       pythons: ['/usr/bin/python3', guard.trustedPython ?? []].flat(),
     })

@@ -1,4 +1,7 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs'
+import { setTimeout as sleep } from 'node:timers/promises'
+
+const buildMs = 20_000
 
 /** The processes in one bubblewrap sandbox, seen through its own `/proc`. Any of them may go at any moment. */
 export class SandboxProcesses {
@@ -19,6 +22,16 @@ export class SandboxProcesses {
       throw new Error('the sandbox is still being built')
     this.#init = init
     return init
+  }
+
+  async untilBuilt(): Promise<number> {
+    for (const deadline = Date.now() + buildMs; ; await sleep(5)) {
+      try {
+        return this.init
+      } catch (error) {
+        if (Date.now() > deadline) throw error
+      }
+    }
   }
 
   get root(): string {

@@ -53,6 +53,7 @@ function seatbeltProfile({ view, scratch, network, proxyPort }: Confinement): st
 export const seatbelt: Sandbox = {
   kind: 'seatbelt',
   systemPaths,
+  maxRestrictions: Number.POSITIVE_INFINITY,
   wrap: (command, confinement) => ({
     program: '/usr/bin/sandbox-exec',
     args: ['-p', seatbeltProfile(confinement), command.program, ...command.args],

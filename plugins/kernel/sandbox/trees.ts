@@ -1,7 +1,7 @@
 import type { Settings } from 'labhost'
 import { type DeniedTargets, type WatchedTree, watchTree } from 'labhost/plugins/files/contract'
 import type { Options } from '../options.ts'
-import { follow, isInside } from './view.ts'
+import { isInside } from './view.ts'
 
 export interface Lease {
   denied: DeniedTargets
@@ -53,9 +53,9 @@ export class Trees {
   }
 
   #take(root: string, workspace: string, denied: DeniedTargets): { tree: Promise<WatchedTree>; release(): void } {
-    const { privatePaths, codePaths: reserved } = this.#settings
-    const { unsearched, searchSeconds: seconds } = this.#options
-    const skip = [...privatePaths, ...unsearched.flatMap((path) => follow(path)?.real ?? [])]
+    const { privatePaths, unsearched, codePaths: reserved } = this.#settings
+    const { searchSeconds: seconds } = this.#options
+    const skip = [...privatePaths, ...unsearched]
     const key = JSON.stringify([root, workspace, denied])
     const shared = this.#shared.get(key) ?? {
       tree: watchTree({ root, workspace, skip, denied, reserved, seconds }),
