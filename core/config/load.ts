@@ -6,7 +6,7 @@ import { maskPlainSecrets } from '../redact.ts'
 import { registerResolveHook } from './resolve-hook.ts'
 import type { ParsedConfig } from './schema.ts'
 import { type Launch, parseConfig, userFolders } from './settings.ts'
-import { contentOf, standingOf } from './trust.ts'
+import { contentOf, standingOf, trustedContent } from './trust.ts'
 
 export const configName = 'host.config.ts'
 
@@ -38,8 +38,12 @@ async function readConfig(file: string | null): Promise<ParsedConfig> {
 
 async function findConfig(named: string | undefined): Promise<string | null> {
   if (named) {
-    if (existsSync(named)) return resolve(named)
-    throw new ConfigError(`The config file ${resolve(named)} does not exist. Create one with "labhost init".`)
+    const file = resolve(named)
+    if (!existsSync(file))
+      throw new ConfigError(`The config file ${file} does not exist. Create one with "labhost init".`)
+    // Naming a config is enough to load it, but one that was trusted is held to what it was.
+    if (trustedContent(file)) await requireTrust(file)
+    return file
   }
   const own = ownConfig()
   const local = resolve(configName)
@@ -51,7 +55,7 @@ async function findConfig(named: string | undefined): Promise<string | null> {
 async function requireTrust(file: string): Promise<void> {
   const standing = await standingOf(file, await contentOf(file))
   if (standing.status === 'trusted') return
-  const remedy = 'run "labhost trust" in this folder.'
+  const remedy = file === resolve(configName) ? 'run "labhost trust" in this folder.' : `run "labhost trust ${file}".`
   if (standing.status === 'changed') {
     const { changes } = standing
     const rest = changes.length > maxChangesShown ? ['… "labhost trust" shows the rest.'] : []

@@ -39,12 +39,17 @@ export async function contentOf(configFile: string): Promise<Content> {
 export async function standingOf(configFile: string, content: Content): Promise<Standing> {
   const place = placeOf(configFile)
   const stock = dirname(place) === ownFolder ? { [place]: stockConfig } : undefined
-  const marker = existsSync(markerOf(configFile)) ? readFileSync(markerOf(configFile), 'utf8') : undefined
-  const trusted: Content | undefined = marker?.startsWith('{') ? JSON.parse(marker) : stock
+  const trusted = trustedContent(configFile) ?? stock
   if ([trusted, stock].some((each) => JSON.stringify(each) === JSON.stringify(content))) return { status: 'trusted' }
-  // Version 0.1.0 kept only the path, which says nothing of what is there now.
-  if (!trusted) return { status: marker ? 'trusted by path' : 'unknown' }
+  if (!trusted) return { status: existsSync(markerOf(configFile)) ? 'trusted by path' : 'unknown' }
   return { status: 'changed', changes: await differences(trusted, content, dirname(place)) }
+}
+
+export function trustedContent(configFile: string): Content | undefined {
+  const marker = markerOf(configFile)
+  const text = existsSync(marker) ? readFileSync(marker, 'utf8') : ''
+  // Version 0.1.0 kept only the path, which says nothing of what is there now.
+  return text.startsWith('{') ? JSON.parse(text) : undefined
 }
 
 export function trust(configFile: string, content: Content): void {

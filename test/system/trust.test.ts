@@ -21,6 +21,7 @@ test.each(Object.keys(files))('after a change to %s, nothing runs until that is 
   const refused = await labhost(['plugins'])
   expect(refused).toMatchObject({ status: 2, stderr: expect.stringMatching(change) })
   expect(refused.stderr).not.toMatch(/ran!|pulled!/)
+  expect(await labhost(['plugins', '--config', 'host.config.ts'])).toMatchObject({ status: 2 })
   const confirmed = await labhost(['trust'])
   expect(confirmed).toMatchObject({ status: 0, stderr: expect.stringMatching(change) })
   expect(confirmed.stderr).not.toMatch(/ran!|pulled!/)
