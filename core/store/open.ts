@@ -113,12 +113,11 @@ function configure(sqlite: Sqlite.Database, isOnLocalDisk: boolean): void {
 /** A write-ahead log needs memory that is shared through a file, which a network file system cannot keep coherent. */
 function useRollbackJournal(sqlite: Sqlite.Database): void {
   // With the file to itself, SQLite folds an earlier log into the store without that memory.
-  const hasLog = existsSync(`${sqlite.name}-wal`)
-  if (hasLog) sqlite.pragma('locking_mode = EXCLUSIVE')
+  sqlite.pragma('locking_mode = EXCLUSIVE')
   try {
     sqlite.pragma('journal_mode = TRUNCATE')
   } catch (error) {
-    if (!isBusy(error) || !hasLog) throw error
+    if (!isBusy(error) || !existsSync(`${sqlite.name}-wal`)) throw error
     throw new ConfigError(`An older labhost, or another program, has ${sqlite.name} open. Stop it, and try again.`)
   }
   sqlite.pragma('locking_mode = NORMAL')

@@ -41,7 +41,7 @@ export class Reserve {
   /** Refills it only if that leaves plenty for other work. */
   topUp(): void {
     const missing = this.#missing()
-    if (missing > 0 && freeBytes(this.#dataDir) > missing + reserveBytes) this.refill()
+    if (missing > 0) succeeds(() => freeBytes(this.#dataDir) > missing + reserveBytes && this.refill())
   }
 
   /** It has to try, since a quota does not show in the disk's free space. */
