@@ -12,10 +12,10 @@ const noIndex = { PIP_NO_INDEX: '1', PIP_CONFIG_FILE: '/dev/null' }
 export type Lab = Awaited<ReturnType<typeof openLab>>
 
 /**
- * A host with every bundled plugin and flag, whose whole world is `folder` and one loopback server.
- * It inherits no variable, pip has no index, and `ssh` is a stand-in that runs its script in `folder/remote`.
+ * The config of a host with every bundled plugin and flag, whose whole world is `folder` and one loopback server.
+ * Its `env` inherits no variable, pip has no index, and `ssh` is a stand-in that runs its script in `folder/remote`.
  */
-export async function openLab(folder: string) {
+export async function prepareLab(folder: string) {
   const at = (...names: string[]) => join(folder, ...names)
   for (const name of ['bin', 'home', 'remote']) mkdirSync(at(name), { recursive: true })
   const ssh = `#!/bin/sh\nfor script; do :; done\ncd '${at('remote')}' && HOME=$PWD exec sh -c "$script"\n`
@@ -25,26 +25,30 @@ export async function openLab(folder: string) {
   }
 
   const upstreams = await startUpstreams()
-  const logs: string[] = []
   const notes = { command: process.execPath, args: [fileURLToPath(new URL('mcp-server.js', import.meta.url))] }
   const databases = plugins.flatMap(connectorsOf).map(({ id }) => [id, Number.MAX_VALUE])
-  const host = await createHost(
-    {
-      flags,
-      dataDir: at('data'),
-      cacheDir: at('cache'),
-      workspace: at('workspace'),
-      egress: { mode: 'allowlist', origins: [upstreams.url] },
-      options: {
-        kernel: { python: process.env.LABHOST_TEST_PYTHON, env: noIndex, packageOrigins: [] },
-        science: { mirror: upstreams.url, retries: 0, requestsPerSecond: Object.fromEntries(databases) },
-        llm: { baseUrl: `${upstreams.url}/model.test`, model: 'scripted', maxRetries: 0 },
-        mcp: { servers: { notes: { ...notes, saveCalls: true } } },
-        'remote-compute': { targets: { box: { host: 'box.invalid', pollSeconds: 0.02 } } },
-      },
+  const config = {
+    flags,
+    dataDir: at('data'),
+    cacheDir: at('cache'),
+    workspace: at('workspace'),
+    egress: { mode: 'allowlist', origins: [upstreams.url] },
+    options: {
+      kernel: { python: process.env.LABHOST_TEST_PYTHON, env: noIndex, packageOrigins: [] },
+      science: { mirror: upstreams.url, retries: 0, requestsPerSecond: Object.fromEntries(databases) },
+      llm: { baseUrl: `${upstreams.url}/model.test`, model: 'scripted', maxRetries: 0 },
+      mcp: { servers: { notes: { ...notes, saveCalls: true } } },
+      'remote-compute': { targets: { box: { host: 'box.invalid', pollSeconds: 0.02 } } },
     },
-    { env: { HOME: at('home'), PATH: `${at('bin')}:/usr/bin:/bin` }, attended: true, log: (line) => logs.push(line) },
-  )
+  }
+  return { config, env: { HOME: at('home'), PATH: `${at('bin')}:/usr/bin:/bin` }, upstreams }
+}
+
+/** That host, in this process. */
+export async function openLab(folder: string) {
+  const { config, env, upstreams } = await prepareLab(folder)
+  const logs: string[] = []
+  const host = await createHost(config, { env, attended: true, log: (line) => logs.push(line) })
 
   // The person who is asked allows everything, and for the whole project where that is on offer.
   const person = setInterval(async () => {
