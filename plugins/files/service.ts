@@ -30,7 +30,7 @@ export function serviceOver(context: Context, known?: Boundary): WorkspaceFiles 
   return {
     batch: async (call) => serviceOver(context, await gate.boundary(call)),
 
-    assess: (call, path, access) => gate.assess(call, path, access),
+    assess: (call, path, access) => gate.assess(call, path, access, known),
 
     async open(call, path) {
       const { place } = await gate.admit(call, path, 'read', known)

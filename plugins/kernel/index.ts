@@ -1,5 +1,5 @@
 import { definePlugin } from 'labhost'
-import { markUnfinishedCellsLost, scrubCells } from './cell-store.ts'
+import { markUnfinishedCellsLost, scrubCells, unfinishedWork } from './cell-store.ts'
 import { kernels } from './contract.ts'
 import { lastWrittenByCells, scrubFileUses } from './file-uses.ts'
 import { methods } from './methods.ts'
@@ -27,6 +27,7 @@ export default definePlugin({
   activate: async (context) => (await import('./activate.ts')).activate(context),
   recover: ({ db, session }) => markUnfinishedCellsLost(db, session.id),
   ownFiles: ({ db, session }) => lastWrittenByCells(db, session),
+  retain: ({ db, session }) => unfinishedWork(db, session.id),
   preflight: async (context) => (await import('./diagnose.ts')).checkSandbox(context),
   diagnose: async (context) => (await import('./diagnose.ts')).checkPython(context),
 })

@@ -12,6 +12,7 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { basename, dirname } from 'node:path'
+import { syncToDisk } from 'labhost'
 import type { Disk } from '../disk/disk.ts'
 import type { At } from '../disk/system.ts'
 import { below, isGone, isWithin } from '../rules/paths.ts'
@@ -126,10 +127,12 @@ export class AutorunGuard {
         const { mode } = fstatSync(folder)
         if (!(mode & 0o200)) fchmodSync(folder, mode | 0o200)
         system.rename(at, [folder, basename(heldAs)])
+        syncToDisk(folder)
         if (!before?.content) return
         const restored = system.open(at, O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW, before.stats.mode & 0o777)
         try {
           writeFileSync(restored, before.content)
+          syncToDisk(restored, folder)
         } finally {
           closeSync(restored)
         }

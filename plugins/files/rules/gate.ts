@@ -57,8 +57,8 @@ export class Gate {
     })
   }
 
-  async assess(call: Call, given: string, use: Use): Promise<Assessment> {
-    const { place, boundary } = await this.#check(call, given, use)
+  async assess(call: Call, given: string, use: Use, known?: Boundary): Promise<Assessment> {
+    const { place, boundary } = await this.#check(call, given, use, known)
     const assessed = this.#assessed.get(call) ?? new Map()
     this.#assessed.set(call, assessed.set(given, { place, boundary, at: performance.now() }))
     const { name, spelling } = place

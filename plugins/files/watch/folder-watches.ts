@@ -1,10 +1,9 @@
-import { type FSWatcher, statfsSync, watch } from 'node:fs'
+import { type FSWatcher, watch } from 'node:fs'
+import { isLocal } from 'labhost'
 import type { Survey } from '../rules/inventory.ts'
 
 /** Every program of this user draws on one allowance of watches. */
 const maxWatches = 20_000
-/** ext4, XFS, Btrfs, ZFS, F2FS, bcachefs, tmpfs and overlayfs. On any other, a change may come from another machine. */
-const localFileSystems = [0xef53, 0x58465342, 0x9123683e, 0x2fc12fc1, 0xf2f52010, 0xca451a4e, 0x01021994, 0x794c7630]
 
 /** Says when anything in a tree has changed, so that a tree at rest need not be searched again. */
 export class FolderWatches {
@@ -43,7 +42,7 @@ export class FolderWatches {
     }
     try {
       this.#watches.set(key, watch(path, { persistent: false }, once).on('error', once))
-      if (!localFileSystems.includes(statfsSync(path).type)) this.isComplete = false
+      this.isComplete &&= isLocal(path)
     } catch (error) {
       // A folder that has gone has changed its parent.
       if ((error as NodeJS.ErrnoException).code !== 'ENOENT') this.isComplete = false

@@ -2,7 +2,17 @@ import { hash } from 'node:crypto'
 import { existsSync, readdirSync, type Stats, statSync } from 'node:fs'
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
 import { delimiter, dirname, join } from 'node:path'
-import { type Call, type Frame, HostError, type Notice, type Session, waitForLock } from 'labhost'
+import {
+  type Call,
+  type Frame,
+  HostError,
+  makeFolder,
+  type Notice,
+  type Session,
+  syncFileSystem,
+  syncToDisk,
+  waitForLock,
+} from 'labhost'
 import { foldersHiddenFrom } from 'labhost/plugins/files/contract'
 import { handoutFolder } from '../contract.ts'
 import type { Gateway } from '../network/gateway.ts'
@@ -51,7 +61,7 @@ export class ProjectPython {
       const message = `You now have a home folder and packages of your own. Install again what you need. The home folder that your project shared can be read at ${this.#projectHome}.`
       this.notices.push({ kind: 'own_environment', message })
     }
-    for (const folder of [this.#home, handoutFolder(this.#session)]) await mkdir(folder, { recursive: true })
+    for (const folder of [this.#home, handoutFolder(this.#session)]) makeFolder(folder)
     if (!existsSync(this.#overlay)) await this.#exclusively(signal, () => this.#createOverlay(signal))
   }
 
@@ -122,6 +132,7 @@ export class ProjectPython {
       for (const { kind, message } of launched.notices) notice(kind, message)
       const why = launched.fault ?? log.slice(-2000)
       if (!ok) throw new HostError('failed', `pip could not install ${packages.join(', ')}:\n${why}`)
+      await syncFileSystem(this.#overlay, this.#around.settings)
       return log.slice(-2000)
     })
   }
@@ -169,7 +180,10 @@ export class ProjectPython {
     await mkdir(draft)
     const { ok, log } = await this.#runScript('overlay.py', signal, async () => [draft, ...package_folders], draft)
     if (!ok) throw new HostError('unavailable', `Cannot prepare ${executable} for this project: ${log.slice(-600)}`)
+    const made = readdirSync(draft, { recursive: true, withFileTypes: true }).filter((entry) => !entry.isSymbolicLink())
+    syncToDisk(draft, ...made.map(({ parentPath, name }) => join(parentPath, name)))
     await rename(draft, this.#overlay)
+    syncToDisk(dirname(this.#overlay))
   }
 
   /** Runs one of our own scripts on the bare interpreter. It can change only `writable`. */
