@@ -58,7 +58,8 @@ async function replayIn(home: string, crate: Crate, request: ReplayRequest): Pro
       plugins: pluginsFor(crate, folders, request),
       dataDir: join(home, 'data'),
     },
-    { env: withoutSettings(settings.env), label: 'labhost replay' },
+    // The player asks before it runs a crate with no sandbox.
+    { env: withoutSettings(settings.env), ownCode: true, label: 'labhost replay' },
   )
   try {
     const { call } = await host.openSession({ mode: session.mode })
