@@ -51,13 +51,10 @@ export function activate(context: Context): Implementation<typeof methods, { ses
 
     revert: {
       // Nobody is asked to approve a revert that cannot happen.
-      async guard({ checkpoint_id, branch_id }, call) {
-        const { session, frame } = call
-        const domain = requireDomain()
-        if (!frame.can('write_file') && !frame.can('bash'))
+      guard({ checkpoint_id, branch_id }, call) {
+        if (!call.frame.can('write_file') && !call.frame.can('bash'))
           throw new HostError('denied', 'This child agent may not write files, so it cannot revert them.')
-        new History(db, session).branch(branch_id)
-        return { shown: { checkpoint_id, branch_id, ...(await domain.propose(call, checkpoint_id)) } }
+        return requireDomain().propose(call, checkpoint_id, branch_id)
       },
       handle: ({ checkpoint_id, branch_id }, call) => requireDomain().revert(call, checkpoint_id, branch_id),
     },

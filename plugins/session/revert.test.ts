@@ -4,7 +4,7 @@ import { dirname, join, relative } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { tempFolder, testHost } from '../../test/support/host.ts'
+import { nextApproval, tempFolder, testHost } from '../../test/support/host.ts'
 import files from '../files/index.ts'
 import session from './index.ts'
 
@@ -240,6 +240,24 @@ describe('a revert', () => {
     await host.revert(checkpoint)
     expect(host.tree()).toEqual({ 'raw/a': 'new', 'raw/c': 'new', b: 'old' })
   })
+
+  test.each([true, false])(
+    'changes a file that other programs run only if a person agrees (attended: %s)',
+    async (attended) => {
+      const host = await start({ '.envrc': 'old', a: 'old' }, {}, { attended })
+      const checkpoint = await host.checkpoint()
+      host.write({ '.envrc': 'new', a: 'new' })
+      const reverting = host.revert(checkpoint)
+      if (attended) {
+        const { id, title, scopes } = await nextApproval(host)
+        expect([title, scopes]).toEqual([expect.stringContaining('would run ".envrc"'), ['once']])
+        await host.answerApproval(id, { decision: 'allow' })
+      }
+      const kept = attended ? [] : [{ path: '.envrc', reason: expect.stringContaining('nobody is there to ask') }]
+      expect(await reverting).toMatchObject({ kept })
+      expect(host.tree()).toEqual({ '.envrc': attended ? 'old' : 'new', a: 'old' })
+    },
+  )
 
   test('lets a file and a folder swap names, and removes the folders that it empties', async () => {
     const before = { 'was-folder/a': 'a', 'was-file': 'f', 'now-empty': 'e' }

@@ -1,15 +1,15 @@
-import { join } from 'node:path'
-import { type Call, globSource, HostError, messageOf, type Session, type z } from 'labhost'
+import { type Assessment, type Call, HostError, messageOf, type Session, type z } from 'labhost'
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
 import pLimit, { type LimitFunction } from 'p-limit'
 import { History, type StoredCheckpoint } from '../history.ts'
 import type { methods } from '../methods.ts'
 import type { Context } from '../needs.ts'
 import { type Changes, Omission, type Overlap, type Recovery, type Revert } from '../records.ts'
+import { assessPlan } from './assess.ts'
 import { capture } from './capture.ts'
 import { Copies } from './copies.ts'
 import { OthersWork } from './others-work.ts'
-import { describePlan, digestOf, limitTo, type Plan, planRevert, type Step, sparing } from './plan.ts'
+import { describePlan, digestOf, limitTo, type Plan, planRevert } from './plan.ts'
 import { howToRecover, recoveryOf } from './recovery.ts'
 import { carryOut, verifyCopies } from './restore.ts'
 import { loadSnapshot, type Snapshot, saveSnapshot, type Work } from './snapshot.ts'
@@ -25,7 +25,7 @@ export class SessionDomain {
   readonly #files: WorkspaceFiles
   readonly #queues = new Map<string, LimitFunction>()
   readonly #reverting = new Set<string>()
-  readonly #proposed = new WeakMap<Call, Step[]>()
+  readonly #proposed = new WeakMap<Call, Plan>()
 
   constructor(context: Context, files: WorkspaceFiles) {
     this.#context = context
@@ -75,26 +75,22 @@ export class SessionDomain {
 
   preview(call: Call, checkpointId: string): Promise<Changes & Overlap> {
     return this.#inTurn(call, async (work) => {
-      const { plan, others } = await this.#plan(checkpointId, work, { keep: false })
+      const { plan: whole, others } = await this.#plan(checkpointId, work, { keep: false })
+      const { plan } = await assessPlan(whole, this.#context.host, work)
       return { ...describePlan(plan), ...others.describe(plan) }
     })
   }
 
-  /** Plans the call's revert, and returns what an approver should see of it. */
-  propose(call: Call, checkpointId: string): Promise<object> {
+  /** Plans the call's revert, and says what an approver should see of it. */
+  propose(call: Call, checkpoint_id: string, branch_id: string | undefined): Promise<Assessment> {
     return this.#inTurn(call, async (work) => {
-      const { plan, others } = await this.#plan(checkpointId, work, { keep: false })
-      this.#proposed.set(call, plan.steps)
+      work.history.branch(branch_id)
+      const { plan: whole, others } = await this.#plan(checkpoint_id, work, { keep: false })
+      const { plan, needsPerson } = await assessPlan(whole, this.#context.host, work)
+      this.#proposed.set(call, plan)
       const { overwritten, removed, restored, counts, truncated } = describePlan(plan)
-      return {
-        ...others.describe(plan),
-        overwritten,
-        removed,
-        restored,
-        counts,
-        truncated,
-        plan_sha256: digestOf(plan),
-      }
+      const changes = { overwritten, removed, restored, counts, truncated, plan_sha256: digestOf(plan) }
+      return { needsPerson, shown: { checkpoint_id, branch_id, ...others.describe(plan), ...changes } }
     })
   }
 
@@ -104,7 +100,7 @@ export class SessionDomain {
       const { history } = work
       const { branch_id } = history.branch(branchId)
       const { current, plan: whole, others } = await this.#plan(checkpoint_id, work, { keep: true })
-      const plan = limitTo(this.#proposed.get(call) ?? [], whole)
+      const plan = limitTo(this.#proposed.get(call) ?? { steps: [], kept: [] }, whole)
       await verifyCopies(plan, work)
       const undo = await this.#record(current, `Before the revert to ${checkpoint_id}`, work)
 
@@ -133,17 +129,7 @@ export class SessionDomain {
     const target = await loadSnapshot(checkpoint, work)
     const current = await capture(work, copying)
     const others = new OthersWork(this.#context, work.call.session, target.begunAt ?? checkpoint.created_at)
-    return { current, plan: this.#withinRules(planRevert(current, target), work.call.session), others }
-  }
-
-  /** The files service applies the rules that name this method, and a rule about `write_file` protects a path too. */
-  #withinRules(plan: Plan, session: Session): Plan {
-    const denied = this.#context.host
-      .deniedTargets(session, 'write_file')
-      .map((glob) => new RegExp(`^${globSource(glob)}$`, 's'))
-    const isDenied = ({ path }: Step): boolean =>
-      denied.some((pattern) => pattern.test(path) || pattern.test(join(session.workspace, path)))
-    return sparing(plan, isDenied, 'A rule denies writing it.')
+    return { current, plan: planRevert(current, target), others }
   }
 
   /** The revert is on record from before its first change until after its last, so one that stops is never missed. */

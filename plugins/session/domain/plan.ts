@@ -55,16 +55,25 @@ export function planRevert(current: Snapshot, target: Snapshot): Plan {
   return plan
 }
 
-/** Takes steps out of a plan, and says why. */
-export function sparing({ steps, kept }: Plan, isSpared: (step: Step) => boolean, reason: string): Plan {
-  const spared = steps.filter(isSpared).map(({ path }) => ({ path, reason }))
-  return { steps: steps.filter((step) => !isSpared(step)), kept: [...kept, ...spared] }
+/** Takes out of a plan each step for which there is a reason. */
+export function sparing({ steps, kept }: Plan, reasonFor: (step: Step) => string | undefined): Plan {
+  const plan: Plan = { steps: [], kept: [...kept] }
+  for (const step of steps) {
+    const reason = reasonFor(step)
+    if (reason) plan.kept.push({ path: step.path, reason })
+    else plan.steps.push(step)
+  }
+  return plan
 }
 
 /** Leaves alone whatever has changed since `shown` was put to the rules, and perhaps to a person. */
-export function limitTo(shown: Step[], plan: Plan): Plan {
-  const premises = new Set(shown.map(premiseOf))
-  return sparing(plan, (step) => !premises.has(premiseOf(step)), 'It changed after the revert was requested.')
+export function limitTo(shown: Plan, plan: Plan): Plan {
+  const [premises, kept] = [new Set(shown.steps.map(premiseOf)), byPath(shown.kept)]
+  return sparing(plan, (step) =>
+    premises.has(premiseOf(step))
+      ? undefined
+      : (kept.get(step.path)?.reason ?? 'It changed after the revert was requested.'),
+  )
 }
 
 /** Two plans for one checkpoint have the same digest only if they would undo the same work. */
