@@ -127,7 +127,7 @@ export const methods = {
     summary: 'End a child agent, its descendants and their kernels.',
     input: z.strictObject({ child_id }),
     output: Child,
-    policy: { ...allowed, effect: 'execute' },
+    policy: { ...allowed, effect: 'execute', urgent: true },
   }),
 
   sendMessage: defineMethod({

@@ -125,7 +125,8 @@ export class Supervisor {
     } finally {
       givePlaceBack()
       const { status, stop_reason, detail, steps } = this.#conclude(agent, ending)
-      updateChild(db, frame.id, { status, stop_reason, detail, steps, unread_messages: agent.inbox.length })
+      const ended = { status, stop_reason, detail, steps, unread_messages: agent.inbox.length }
+      db.room.eventually(() => updateChild(db, frame.id, ended))
     }
   }
 

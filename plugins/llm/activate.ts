@@ -11,7 +11,7 @@ import { findPartial, journalOf } from './partials.ts'
 import { Turns } from './turns.ts'
 
 export function activate(context: PluginContext<Options>): Implementation<typeof methods, { models: typeof models }> {
-  const { db, host, options, secrets } = context
+  const { db, host, options } = context
   const ledger = new Ledger(db, options.sessionTokenBudget)
   // The SDK is slow to load, and a caller that only asks which model there is has no need of it.
   let client: Promise<Ask> | undefined
@@ -46,7 +46,7 @@ export function activate(context: PluginContext<Options>): Implementation<typeof
       if (!Array.isArray(request)) return answerOne(request, asking)
       return answerAll(request, asking, {
         concurrency: Math.min(max_concurrency, options.maxConcurrency),
-        journal: journalOf(db, secrets, call),
+        journal: journalOf(context, call),
       })
     },
 

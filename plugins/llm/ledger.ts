@@ -13,12 +13,14 @@ export interface Spending {
 /** Counts each session's tokens, and holds it to its budget. */
 export class Ledger {
   readonly #budget: number | null
+  readonly #room: Database['room']
   readonly #add
   readonly #read
 
   constructor(db: Database, budget: number | undefined) {
     const { placeholder } = sql
     this.#budget = budget ?? null
+    this.#room = db.room
     this.#add = db
       .insert(usage)
       .values({
@@ -47,7 +49,8 @@ export class Ledger {
   }
 
   record(session: Session, { isEstimated, ...spending }: Spending): void {
-    this.#add.run({ ...spending, session_id: session.id, estimated: Number(isEstimated) })
+    // The answer is paid for, so a full disk must not fail it.
+    this.#room.eventually(() => this.#add.run({ ...spending, session_id: session.id, estimated: Number(isEstimated) }))
   }
 
   usage(session: Session): z.output<typeof methods.usage.output> {

@@ -1,21 +1,19 @@
 import { and, desc, eq, inArray, sql } from 'drizzle-orm'
-import { type Call, type Database, HostError, messageOf, type Plugin, type Secrets, type Session } from 'labhost'
+import { type Call, type Database, HostError, messageOf, type Plugin, type PluginContext, type Session } from 'labhost'
 import { type Ending, type Journal, partialOf } from './batch.ts'
 import type { PartialBatch } from './methods.ts'
 import { endings, openBatches, partialBatches } from './tables.ts'
 
 /** Stores each answer as it comes, so that a host which is killed loses none that was paid for. */
-export function journalOf(db: Database, secrets: Secrets, { session, frameId, notice }: Call): Journal {
+export function journalOf({ db, secrets, log }: PluginContext, { session, frameId }: Call): Journal {
   const place = { session_id: session.id, frame_id: frameId }
   const unsaved: (typeof endings.$inferInsert)[] = []
-  const save = (): void => {
+  function save(): void {
+    const rows = unsaved.splice(0)
     try {
-      if (unsaved.length > 0)
-        db.insert(endings)
-          .values(secrets.mask(session, unsaved.splice(0)))
-          .run()
+      if (rows.length > 0) db.room.eventually(() => db.insert(endings).values(secrets.mask(session, rows)).run())
     } catch (error) {
-      notice('answers_not_stored', `Some answers would not outlast a crash of the host: ${messageOf(error)}`)
+      log(`Some answers of ${session.id} would not outlast a crash: ${messageOf(error)}`)
     }
   }
   return {
@@ -32,7 +30,8 @@ export function journalOf(db: Database, secrets: Secrets, { session, frameId, no
 
     close(batchId, partial) {
       unsaved.length = 0
-      db.transaction(() => closeBatch(db, batchId, partial && { ...place, ...secrets.mask(session, partial) }))
+      const close = (): void => closeBatch(db, batchId, partial && { ...place, ...secrets.mask(session, partial) })
+      db.room.eventually(() => db.transaction(close))
     },
   }
 }

@@ -75,10 +75,11 @@ class Recording implements Track {
       await this.#copyFiles()
       await keepDrafts(call.session, this.#drafts)
       await this.#withholdSuspects()
-      const entry = withoutSuspects(secrets.mask(call.session, this.#entry(outcome, reads)))
-      append(db, call.session, 'call', entry)
-      // A cell's calls wait for its end.
-      if (entry.caller === 'outside' && this.#drafts.length > 0) await searchStored(this.#context, call.session)
+      const entry = this.#entry(outcome, reads)
+      db.room.eventually(() => append(db, call.session, 'call', withoutSuspects(secrets.mask(call.session, entry))))
+      // New bytes or a new secret call for a search. A cell's calls leave it to the cell's end.
+      if (entry.caller === 'outside' && (this.#drafts.length > 0 || method.policy.secret))
+        await searchStored(this.#context, call.session)
     } catch (error) {
       call.notice(
         'not_taped',
