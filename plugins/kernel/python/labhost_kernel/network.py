@@ -52,7 +52,8 @@ def report_failed_connections(shell: Any, proxy: tuple[str, int]) -> None:
     def noting_connect(self: socket.socket, address: Any) -> None:
         __tracebackhide__ = True
         if self.type != socket.SOCK_STREAM or not isinstance(address, tuple):
-            return connect(self, address)
+            connect(self, address)
+            return
         try:
             connect(self, address)
         except BlockingIOError:
