@@ -68,7 +68,7 @@ export function activate(context: Context): Implementation<typeof methods, { com
         ...(await schemaProblems(request, call)),
       ]
       const claims = claimsIn(output, options.claims)
-      const backing = await checkBacking(claims, call, needs)
+      const backing = await checkBacking(claims, call, context)
       const { evidence, ...code } = await checkCode(request, call, context)
       const problems = [...ownProblems, ...code.problems, ...backing.problems]
       if (problems.length > 0) throw rejection(problems, call)

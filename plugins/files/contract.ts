@@ -116,8 +116,8 @@ export interface WorkspaceFiles {
     content: Uint8Array | AsyncIterable<Uint8Array>,
     options?: WriteOptions,
   ): Promise<Written>
-  /** What `write` and the file methods have written for any frame of a session. */
-  writesFor(session: Session): HostWrite[]
+  /** What `write` and the file methods have written for any frame of a session, at that time or later. */
+  writesFor(sessionId: string, since: number): HostWrite[]
   /** Removes one regular file. As everywhere, a link stands for its target. */
   remove(call: Call, path: string): Promise<void>
   /** False if it holds anything, or is no folder. */

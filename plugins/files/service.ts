@@ -51,7 +51,7 @@ export function serviceOver(context: Context, known?: Boundary): WorkspaceFiles 
       return writeLog.add(call.session, await save(disk, place, { ...source, exclusive, mode, call }), isCopy)
     },
 
-    writesFor: (session) => writeLog.of(session),
+    writesFor: (sessionId, since) => writeLog.of(sessionId, since),
 
     async remove(call, path) {
       const { place } = await gate.admit(call, path, 'write', known)

@@ -1,6 +1,6 @@
 import { lstatSync } from 'node:fs'
 import { resolve } from 'node:path'
-import { eq } from 'drizzle-orm'
+import { and, eq, gte } from 'drizzle-orm'
 import { integer, real, sqliteTable, text } from 'drizzle-orm/sqlite-core'
 import type { Database, Session } from 'labhost'
 import type { HostWrite } from './contract.ts'
@@ -40,7 +40,11 @@ export class WriteLog {
     return written
   }
 
-  of({ id }: Session): HostWrite[] {
-    return this.#db.select().from(log).where(eq(log.session_id, id)).all()
+  of(sessionId: string, since: number): HostWrite[] {
+    return this.#db
+      .select()
+      .from(log)
+      .where(and(eq(log.session_id, sessionId), gte(log.at, since)))
+      .all()
   }
 }

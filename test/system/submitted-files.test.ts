@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, utimesSync, writeFileSync } from 'node:fs'
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -10,10 +10,12 @@ import science from 'labhost/plugins/science'
 import session from 'labhost/plugins/session'
 import { startMirror } from 'labhost/testing'
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest'
-import { evaluate, sharedHost } from '../support/host.ts'
+import { evaluate, eventually, sharedHost } from '../support/host.ts'
 
 const fasta = '>sp|P00533|EGFR_HUMAN\nMRPSG\n'
-const mirror = await startMirror(() => ({ body: fasta }))
+const mirror = await startMirror(({ url }) => ({
+  body: url.pathname.endsWith('.fasta') ? fasta : JSON.stringify({ results: [{ primaryAccession: 'P00533' }] }),
+}))
 const mount = realpathSync(mkdtempSync(join(tmpdir(), 'labhost-test-')))
 const host = sharedHost({
   plugins: [files, data, bash, session, science, completion],
@@ -173,6 +175,21 @@ describe('a file that the session made', () => {
     await child.call('kernel.execute', { code: named('!echo a > FILE') })
     await child.call('kernel.restart')
     expect(await submit({ file: name })).toMatchObject({ verified: true })
+  })
+
+  test('is not one that another session wrote while its cell ran', async () => {
+    const other = await host.openSession()
+    const waiting = run('!touch FILE.waiting; until test -e FILE; do sleep 0.02; done')
+    await eventually(() => statSync(join(host.workspace, `${name}.waiting`)))
+    await other.call('write_file', { path: name, content: 'a' })
+    await waiting
+    expect(await submit({ file: name })).toMatchObject(unverified())
+    expect(await submit({ file: name }, other)).toMatchObject({ verified: true })
+  })
+
+  test('includes a result that came as an artifact, with no file', async () => {
+    const { version_id } = await host.call('science.fetch', { database: 'uniprot', ids: ['P00533'] })
+    expect(await submit({ artifact: version_id })).toMatchObject({ verified: true })
   })
 
   test.each(['FILE', 'MOUNT/FILE'])("is the session's no longer once a person has replaced %s", async (path) => {

@@ -1,56 +1,30 @@
 import type { Stats } from 'node:fs'
 import { isAbsolute } from 'node:path'
-import { setImmediate } from 'node:timers/promises'
 import type { Session } from 'labhost'
 import type { StoredVersion } from 'labhost/plugins/data/contract'
-import type { WorkspaceFile, WorkspaceFiles } from 'labhost/plugins/files/contract'
+import type { WorkspaceFile } from 'labhost/plugins/files/contract'
 import { isFinished, type Kernels } from 'labhost/plugins/kernel/contract'
+import { isSame, type State, stateIn, type Write, type WritesByInode } from './writes.ts'
 
-/** Tells one content of a file from another, under any name and mode. */
-type State = Pick<Stats, 'ino' | 'size' | 'mtimeMs'>
-
-interface Write extends State {
-  at: number
-  /** It gave the file all of its content, and did not just move it, add to it or bring it back. */
-  isWhole: boolean
-  isCopy?: boolean
-}
-
-const usesPerQuery = 10_000
-
-/** Which files and versions a session made, by what its kernels and the host are recorded to have written. */
+/** Which files and versions a session made. */
 export class Authorship {
   readonly #session: Session
   readonly #kernels: Kernels
-  readonly #writesByInode = new Map<number, Write[]>()
+  readonly #writes: WritesByInode
   #cells?: ReturnType<Kernels['outline']>
 
-  private constructor(session: Session, kernels: Kernels) {
+  constructor(session: Session, kernels: Kernels, writes: WritesByInode) {
     this.#session = session
     this.#kernels = kernels
-  }
-
-  static async of(session: Session, kernels: Kernels, files: WorkspaceFiles): Promise<Authorship> {
-    const authorship = new Authorship(session, kernels)
-    for (const write of files.writesFor(session)) authorship.#add({ ...write, isWhole: !write.isCopy })
-    let before: number | undefined
-    do {
-      const uses = kernels.fileUses(session.id, { access: 'write', before }, usesPerQuery)
-      for (const { stamp, at, keeps_content } of uses)
-        if (stamp) authorship.#add({ ...stateIn(stamp), at, isWhole: !keeps_content })
-      before = uses[usesPerQuery - 1]?.id
-      await setImmediate()
-    } while (before !== undefined)
-    return authorship
+    this.#writes = writes
   }
 
   madeFile({ path, stats }: WorkspaceFile): boolean {
     // Older writes were to another file, whose inode this one was given.
     const writes = this.#writesTo(stats).filter(({ at }) => at >= Math.floor(stats.birthtimeMs))
     const latest = writes.filter((write) => isSame(write, stats))
-    if (latest.some(({ isCopy }) => isCopy)) return false
-    if (latest.length > 0 && writes.some(({ isWhole }) => isWhole)) return true
-    return this.#wasBornInCell(stats, latest.length > 0 || isAbsolute(path))
+    if (latest.some(({ by }) => by === 'foreign')) return false
+    return accountFor(stats, writes) || this.#wasBornInCell(stats, latest.length > 0 || isAbsolute(path))
   }
 
   /** `history` is the artifact's versions, oldest first. */
@@ -59,23 +33,12 @@ export class Authorship {
     const alike = history.filter((version) => version.checksum === checksum)
     // Bytes that came from no file were given by a search or a job.
     if (alike[0]?.stamp === null) return true
-    return alike.some(({ stamp }) => {
-      if (!stamp) return false
-      const state = stateIn(stamp)
-      const writes = this.#writesTo(state)
-      return writes.some((write) => isSame(write, state) && !write.isCopy) && writes.some(({ isWhole }) => isWhole)
-    })
-  }
-
-  #add(write: Write): void {
-    const writes = this.#writesByInode.get(write.ino) ?? []
-    this.#writesByInode.set(write.ino, writes)
-    // A kernel sees what the host puts back during its cell, and takes it for its own.
-    if (!writes.some((earlier) => earlier.isCopy && isSame(earlier, write))) writes.push(write)
+    const states = alike.flatMap(({ stamp }) => (stamp ? stateIn(stamp) : []))
+    return states.some((state) => accountFor(state, this.#writesTo(state)))
   }
 
   #writesTo({ ino }: State): Write[] {
-    return this.#writesByInode.get(ino) ?? []
+    return this.#writes.get(ino) ?? []
   }
 
   /**
@@ -98,12 +61,8 @@ export class Authorship {
   }
 }
 
-function stateIn(stamp: string): State {
-  const [ino = 0, size = 0, mtimeNs = 0] = stamp.split(':').map(Number)
-  return { ino, size, mtimeMs: mtimeNs / 1e6 }
-}
-
-/** A time in milliseconds has lost its last digits to floating point. */
-function isSame(one: State, other: State): boolean {
-  return one.size === other.size && Math.abs(one.mtimeMs - other.mtimeMs) < 0.002
+/** The session began the file's content, and was the last to change it. */
+function accountFor(state: State, writes: Write[]): boolean {
+  const own = writes.filter(({ by }) => by !== 'foreign')
+  return own.some(({ isWhole }) => isWhole) && own.some((write) => isSame(write, state))
 }

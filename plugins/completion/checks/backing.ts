@@ -1,10 +1,11 @@
 import { setImmediate } from 'node:timers/promises'
 import { type Call, messageOf } from 'labhost'
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
-import type { Needs } from '../needs.ts'
+import type { Context, Needs } from '../needs.ts'
 import { Authorship } from './authorship.ts'
 import type { Claims } from './claims.ts'
 import { type Located, Locator } from './locate.ts'
+import { gatherWrites } from './writes.ts'
 
 interface Backing {
   problems: string[]
@@ -20,9 +21,9 @@ interface Survey {
 const namedOfFolder = 5
 
 /** A fault of the host's leaves the claims unverified, since it must not make finishing impossible. */
-export async function checkBacking(claims: Claims, call: Call, needs: Needs): Promise<Backing> {
+export async function checkBacking(claims: Claims, call: Call, context: Context): Promise<Backing> {
   try {
-    const { located, faults } = await survey(claims, call, needs)
+    const { located, faults } = await survey(claims, call, context.needs)
     const absent = absencesIn(located)
     // One file that cannot be looked at does not excuse another that is missing.
     if (absent.length > 0) {
@@ -30,8 +31,8 @@ export async function checkBacking(claims: Claims, call: Call, needs: Needs): Pr
       return { problems: [problem], unverified_reason: null }
     }
     if (faults.length > 0) throw faults[0]
-    const foreign = located.size > 0 ? await notMadeHere(located, call, needs) : []
-    const reason = `This session did not make ${foreign.join(', ')}, as they are now. Check that the step that should have written them succeeded, and name inputs under another key.`
+    const foreign = located.size > 0 ? await notMadeHere(located, call, context) : []
+    const reason = `This session did not make ${foreign.join(', ')}. Check that each step succeeded and ended within its cell, and name inputs under another key.`
     return { problems: [], unverified_reason: foreign.length > 0 ? reason : null }
   } catch (error) {
     return { problems: [], unverified_reason: messageOf(error) }
@@ -70,10 +71,12 @@ function absencesIn(located: Survey['located']): string[] {
   return [...located.values()].flatMap((each) => ('absence' in each ? each.absence : []))
 }
 
-async function notMadeHere(located: Survey['located'], call: Call, needs: Needs): Promise<string[]> {
+async function notMadeHere(located: Survey['located'], call: Call, { needs, host }: Context): Promise<string[]> {
   const { session } = call
-  await needs.kernels.collectFileUses(call)
-  const authorship = await Authorship.of(session, needs.kernels, filesOf(needs))
+  const { kernels } = needs
+  await kernels.collectFileUses(call)
+  const writes = await gatherWrites(session, { kernels, files: filesOf(needs), sessions: host.sessions() })
+  const authorship = new Authorship(session, kernels, writes)
   return [...located].flatMap(([name, found]) => {
     if ('version' in found) {
       const { artifact_id, filename } = found.version
