@@ -33,13 +33,15 @@ export async function searchStored({ db, secrets, options, needs }: Context, ses
     if (artifacts && has_snapshot) stored.set(checksum, () => artifacts.open(session, version_id))
 
   const known = verdictsOn(db, session)
+  const mask = (text: string): string => secrets.mask(session, text)
   for (const [checksum, open] of stored) {
     if (known.has(checksum)) continue
-    const { holdsSecret, excess } = await search(open(), (text) => secrets.mask(session, text), options.unpackedBytes)
+    // What cannot be read gets no verdict, and the export says why it is left out.
+    const found = await search(open(), mask, options.unpackedBytes).catch(() => undefined)
     // The search began without the newest, and the next one will start again.
     if (learnt(db, session) > secretCount) return
-    if (holdsSecret) withhold(db, session, checksum)
-    else store(db, session, { checksum, holds_secret: false, looked_inside: !excess })
+    if (found?.holdsSecret) withhold(db, session, checksum)
+    else if (found) store(db, session, { checksum, holds_secret: false, looked_inside: !found.excess })
   }
 }
 
