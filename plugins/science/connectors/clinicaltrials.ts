@@ -85,7 +85,9 @@ export default defineConnector({
     for (let page = 0; page < maxPagesPerBatch; page++) {
       const { body } = await request('studies', { query: { 'filter.ids': ids.join(','), pageSize: 1000, pageToken } })
       rows.push(...body.all('studies[]').map(toRow))
-      pageToken = body.text('nextPageToken')
+      const next = body.text('nextPageToken')
+      if (next && next === pageToken) throw new Error('it gave the same page again')
+      pageToken = next
       if (!pageToken || rows.length >= ids.length) return rows
     }
     throw new Error(`its pages did not end after ${maxPagesPerBatch}`)

@@ -264,3 +264,18 @@ test.each(all)('half an answer from %s, with no length, is an error', async (id)
   await expect(search(id, query)).rejects.toMatchObject({ code: 'upstream_error' })
   await expect(fetch(id, known)).rejects.toMatchObject({ code: 'upstream_error' })
 })
+
+test.each([
+  ['uniprot', ['P00533', 'P04637'], { results: [{ primaryAccession: 'P00533' }] }],
+  [
+    'clinicaltrials',
+    ['NCT00000001', 'NCT00000002'],
+    { studies: [{ protocolSection: { identificationModule: { nctId: 'NCT00000001' } } }], nextPageToken: 'a' },
+  ],
+])('a page that %s repeats is an error, and no proof that the other ids are missing', async (database, ids, page) => {
+  host.answerWith(() => ({
+    headers: { link: '<https://rest.uniprot.org/?cursor=a>; rel="next"' },
+    body: JSON.stringify(page),
+  }))
+  await expect(fetch(database, ids)).rejects.toThrow('the same page again')
+})

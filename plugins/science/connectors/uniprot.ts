@@ -83,7 +83,9 @@ export default defineConnector({
     do {
       const reply = await request('entries', { query: { accessions: ids.join(','), cursor } })
       rows.push(...rowsOf(reply))
-      cursor = reply.body.has('results[]') ? nextCursor(reply) : undefined
+      const next = reply.body.has('results[]') ? nextCursor(reply) : undefined
+      if (next && next === cursor) throw new Error('it gave the same page again')
+      cursor = next
     } while (cursor && rows.length < ids.length)
     return rows
   },
