@@ -61,11 +61,12 @@ export function claimsIn(output: unknown, limit: number): Claims {
 /** A text with spaces is a file's name, a few words about some files, or a caption. */
 function namesIn(text: string, { key }: Position): string[] {
   if (!/\s/.test(text)) return [text]
-  if (proseKey.test(key) || extension.test(key) || text.split(/\s/).some((word) => url.test(word))) return []
+  if (proseKey.test(key) || extension.test(key)) return []
   const isPathKey = claimKey.test(key) || pathKey.test(key)
-  if (!list.test(text) && (extension.test(text) || text.endsWith('/'))) return [text]
+  const isSeveral = list.test(text) || text.split(/\s/).some((word) => url.test(word))
+  if (!isSeveral && (extension.test(text) || text.endsWith('/'))) return [text]
   const mentioned = isPathKey ? (text.match(nameInProse) ?? []) : []
-  return mentioned.length === 0 && locationKey.test(key) && text.includes('/') ? [text] : mentioned
+  return !isSeveral && mentioned.length === 0 && locationKey.test(key) && text.includes('/') ? [text] : mentioned
 }
 
 function kindOf(text: string, { key, isUnderArtifact }: Position): 'file' | 'id' | undefined {

@@ -55,7 +55,8 @@ function conflictWith({ name, values, mentions }: Metric, summary: string): stri
   const statements = mentions.flatMap((mention) => statementAt(summary, mention) ?? [])
   const isGiven = statements.some(holds)
   const isNear = isGiven || nearby.some(isIn(agreeing))
-  const isExcused = { plain: false, qualified: isGiven, count: isNear }
+  const isCount = values.every(Number.isInteger)
+  const isExcused = { plain: false, qualified: isGiven, count: isNear || !isCount }
   const misstated = statements.find((each) => !holds(each) && !isExcused[each.kind])
   const conflicting = misstated?.numbers[0] ?? (isNear ? undefined : nearby.find(isIn(comparable)))
   return conflicting && `says ${conflicting.text} near "${clip(name, 80)}"`

@@ -20,7 +20,7 @@ export interface Statement {
 
 const anyOf = (words: string): string => `(?:${words.trim().split(/\s+/).join('|').replaceAll('_', ' ')})`
 
-const suffix = `(?:[ -]${anyOf('scores? values? coefficient statistic rate estimate')})?(?: ?\\([^()]*\\))?`
+const suffix = `(?:[ -]${anyOf('scores? values? coefficient statistic rate estimate roc')})?(?: ?\\([^()]*\\))?`
 const scope = `(?: ${anyOf('on for in of across over at with after among')}(?: [\\w'/-]+){1,5}?)?`
 const verb = anyOf(`is was are were equals equall?ed reach(?:ed|es) hit came_(?:out_)?(?:to|at) stands_at stood_at
   averaged (?:was_|is_)?(?:estimated|measured|found)_(?:at|as|to_be) \\w+(?:ed|ose|ell|rew)(?:_from_\\S+)?_to`)
@@ -28,41 +28,53 @@ const hedge = `(?: ?${anyOf('about approx\\.? approximately around roughly nearl
 const symbol = '(?:[:：=≈~|—–-]{1,2}|[-=]>|→|[为為是は]|达到|等于)'
 
 /** From a name to its value. */
-const statedLink = new RegExp(`^${suffix}(?<scope>${scope})(?: ${verb}| ?${symbol})${hedge} ?$`, 'i')
+const statedLink = new RegExp(`^${suffix}(?<scope>${scope})(?: ${verb}(?::| \\w+ \\()?| ?${symbol})${hedge}\\s*$`, 'i')
 /** The same, but the number may count something else, as in "the AUC of 3 models". */
-const looseLink = new RegExp(`^${suffix}(?: of| ?\\()?${hedge} ?$`, 'i')
+const looseLink = new RegExp(`^${suffix}(?: of|,| ?\\()?${hedge} ?$`, 'i')
 const countedNoun = new RegExp(
   `^[ -](?!${anyOf('and or but on for in at with across over after vs versus')}\\b)[a-z]`,
   'i',
 )
 const interval = /^ ?(?:CI|confidence|credible)\b/i
-const listLink = /^(?:,|,? and|,? or| ?[/–-]| to| vs\.?| versus) ?$/i
+/** Each item may have a few words of its own, as in "0.55 before tuning and 0.81 after". */
+const listLink = /^(?: \([^()]*\)|(?: [a-z]+){1,3})?(?:,|,? and|,? or| ?[/–-]|(?:, \w+)? to| vs\.?| versus) ?$/i
 
 const plainLead = new RegExp(`(?:^|[.,;:(|\\n]|\\b${anyOf('the an? our its their and with final overall')}) ?$`, 'i')
-const trailingScope = /^ (?:on|for|in|at|with|by|among|after|before|without)(?: [\w'/-]+){1,3}/i
+const trailingScope = /^ (?:on|for|in|at|with|by|among|after|before|without|would|is|means)(?: [\w'/-]+){1,3}/i
 /** Words that make it another quantity of the same name. */
 const contrast = anyOf(`baselines? chance random previous(?:ly)? prior earlier published original initial null shuffled
   permuted controls? expected target threshold cutoff train training adjusted corrected min max minimum maximum worst
   sd std deviation variance change difference gain increase decrease drop improvement delta`)
 const contrastLead = new RegExp(`(?:\\b${contrast}(?:'s| model'?s?| set| of| in)?(?: the)?[ -]|Δ ?)$`, 'i')
 const contrastScope = new RegExp(`\\b${contrast}\\b`, 'i')
+/** In "log2FC in treated versus control", the control is a part of the metric. */
+const comparison = / (?:vs|versus|against|over|relative|compared)\b.*/i
+const contrastNoun = new RegExp(`^ ${contrast}\\b`, 'i')
+/** As in "the top 2,000 genes". */
+const selectionBefore = /\b(?:top|first|last) $/i
 const reach = 40
 
 export function statementAt(text: string, mention: Mention): Statement | undefined {
-  const { start, numbers } = mention
-  const lead = plain(text, start - reach, start)
+  const lead = plain(text, mention.start - reach, mention.start)
   if (contrastLead.test(lead)) return undefined
-  const before = numbers.findLast((number) => number.end <= start && plain(text, number.end, start) === ' ')
+  const before = numberBefore(text, mention)
   const after = statementAfter(text, mention)
   if (!after) return before && { numbers: [before], kind: isWhole(before) ? 'count' : 'qualified' }
 
   const { listed, scope, isLoose } = after
-  if (contrastScope.test(scope)) return undefined
+  if (contrastScope.test(scope.replace(comparison, ''))) return undefined
   // In "0.9 precision 0.2 recall", either could be the value.
   return {
     numbers: before && isLoose ? [before, ...listed] : listed,
     kind: scope === '' && plainLead.test(lead) ? 'plain' : 'qualified',
   }
+}
+
+function numberBefore(text: string, { start, end, numbers }: Mention): WrittenNumber | undefined {
+  const number = numbers.findLast((each) => each.end <= start)
+  if (!number || !/^ (?:(?:is|was) the )?$/.test(plain(text, number.end, start))) return undefined
+  const isSelection = selectionBefore.test(plain(text, number.start - reach, number.start))
+  return isSelection || contrastNoun.test(plain(text, end, end + reach)) ? undefined : number
 }
 
 function statementAfter(
@@ -74,10 +86,13 @@ function statementAfter(
     const link = plain(text, end, number.start)
     const rest = plain(text, number.end, number.end + reach)
     const stated = statedLink.exec(link)
-    const countsOther = interval.test(rest) || (!stated && isWhole(number) && countedNoun.test(rest))
-    if (countsOther || !(stated || looseLink.test(link))) continue
+    // After a comma, a number more often begins the next item of a list.
+    const isNextItem = link.includes(',') && !rest.startsWith(',')
+    const countsOther = isWhole(number) && countedNoun.test(rest)
+    const isLoose = !stated && looseLink.test(link) && !isNextItem && !countsOther
+    if (interval.test(rest) || !(stated || isLoose)) continue
     const scope = `${stated?.groups?.scope ?? ''}${trailingScope.exec(rest)?.[0] ?? ''}`
-    return { listed: listFrom(text, following.slice(index)), scope, isLoose: !stated }
+    return { listed: listFrom(text, following.slice(index)), scope, isLoose }
   }
   return undefined
 }
