@@ -1,5 +1,6 @@
 import { Console } from 'node:console'
 import { Writable } from 'node:stream'
+import { stringifyJson } from '../core/json.ts'
 import { createLog, type Log, type LogLevel, type LogSettings } from '../core/runtime/log.ts'
 import { inert } from '../core/wording.ts'
 
@@ -33,7 +34,7 @@ function consoleStream(level: LogLevel): Writable {
 }
 
 export function printJson(value: unknown): void {
-  process.stdout.write(`${JSON.stringify(value, null, process.stdout.isTTY ? 2 : 0)}\n`)
+  process.stdout.write(`${stringifyJson(value, undefined, process.stdout.isTTY ? 2 : 0)}\n`)
 }
 
 export function printTable(header: string[], rows: (string | number | null)[][]): void {

@@ -2,6 +2,7 @@ import { type EventSourceMessage, EventSourceParserStream } from 'eventsource-pa
 import { type Failure, HostError, messageOf } from '../core/api/errors.ts'
 import type { AttachOptions } from '../core/connection.ts'
 import type { HostEvent, Notice } from '../core/index.ts'
+import { parseJson, stringifyJson } from '../core/json.ts'
 
 export interface ClientOptions {
   url: string
@@ -37,7 +38,7 @@ export function createTransport({ url, token, fetch: send = fetch }: ClientOptio
       method,
       signal,
       headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json', ...headers },
-      body: body && JSON.stringify(body),
+      body: body && stringifyJson(body),
     }).catch((error: Error) => {
       signal?.throwIfAborted()
       throw new HostError(
@@ -58,7 +59,10 @@ export function createTransport({ url, token, fetch: send = fetch }: ClientOptio
   }
 
   async function parse<Reply>(response: Response): Promise<Reply> {
-    const reply = await response.json().catch(() => null)
+    const reply = await response
+      .text()
+      .then(parseJson)
+      .catch(() => null)
     if (typeof reply !== 'object' || reply === null) throw notAHost(response)
     return reply as Reply
   }

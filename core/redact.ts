@@ -78,7 +78,9 @@ export function preview(value: unknown, secretKeys: readonly string[] = []): unk
 
 /** Like a preview, but with nothing cut: a person must see all that they approve. */
 export function showInFull(input: object, secretKeys?: readonly string[]): unknown {
-  return mapStrings(withoutKeys(input, secretKeys), maskPlainSecrets)
+  const shown = mapStrings(withoutKeys(input, secretKeys), maskPlainSecrets)
+  // A browser would round a large integer, so it is shown as its digits.
+  return JSON.parse(JSON.stringify(shown, (_, item) => (typeof item === 'bigint' ? String(item) : item)))
 }
 
 export function withoutKeys(value: unknown, keys: readonly string[] | undefined): unknown {

@@ -1,6 +1,7 @@
 import { text } from 'node:stream/consumers'
 import type { Command } from 'commander'
 import { HostError, messageOf, toFailure } from '../../core/api/errors.ts'
+import { parseJson } from '../../core/json.ts'
 import { withSession } from '../connect.ts'
 import { exitStatus, onStopRequest } from '../exit.ts'
 import { printJson } from '../print.ts'
@@ -15,7 +16,7 @@ export function call(program: Command): void {
     .action(async (method: string, json: string, { session }: { session?: string }, command: Command) => {
       let input: object
       try {
-        input = JSON.parse(json === '-' ? await text(process.stdin) : json)
+        input = parseJson(json === '-' ? await text(process.stdin) : json) as object
       } catch (error) {
         const message = `The arguments are not valid JSON: ${messageOf(error)}. Quote them, as in '{"query": "EGFR"}'.`
         return fail(new HostError('invalid_input', message), exitStatus.usage)

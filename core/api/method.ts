@@ -60,6 +60,8 @@ export interface Method<Input extends z.ZodObject = z.ZodObject, Output extends 
   quiet?: boolean
   /** It only reads the store, so an operator can call it as a view, on a session that another process holds. */
   viewable?: boolean
+  /** Its input may hold integers too large for a `number`, as `bigint`. Any other method refuses them. */
+  takesBigInts?: boolean
 }
 
 /** A result whose only key is `error` fails the call, as throwing does. */

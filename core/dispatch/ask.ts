@@ -3,6 +3,7 @@ import { and, eq, gt, inArray, or } from 'drizzle-orm'
 import { HostError, messageOf } from '../api/errors.ts'
 import type { Assessment } from '../api/method.ts'
 import type { Waiting } from '../egress/egress.ts'
+import { stringifyJson } from '../json.ts'
 import { answerScopes } from '../policy/approval.ts'
 import type { Request } from '../policy/approvals.ts'
 import { escapeGlob } from '../policy/glob.ts'
@@ -108,6 +109,6 @@ function requestOf(flight: Flight, question: Question): Request {
     scopes,
     sub_agent: frame.depth > 0 ? (frame.name ?? frame.id) : null,
     dangerous: needsPerson !== undefined || policy.effect === 'execute',
-    fingerprint: hash('sha256', JSON.stringify([method, question.target, ...particulars])),
+    fingerprint: hash('sha256', stringifyJson([method, question.target, ...particulars])),
   }
 }

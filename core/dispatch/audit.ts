@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto'
 import { HostError, toFailure } from '../api/errors.ts'
+import { stringifyJson } from '../json.ts'
 import { maskSecrets, preview, withoutKeys } from '../redact.ts'
 import type { AuditEntry } from '../runtime/audit.ts'
 import { clip } from '../wording.ts'
@@ -38,7 +39,7 @@ export const audit: Stage = async (flight, next) => {
     if (refusal) throw refusal
     result = await next()
     // The digest of a short secret would give it away to anyone who can guess.
-    digest = hash('sha256', JSON.stringify(withoutKeys(result, flight.entry.method.policy.secret)))
+    digest = hash('sha256', stringifyJson(withoutKeys(result, flight.entry.method.policy.secret)))
   } catch (caught) {
     const error = store.room.explain(caught)
     recordEnd({ status: 'error', error_code: toFailure(error, 'internal').code })

@@ -1,5 +1,6 @@
 import { HostError, toFailure } from '../api/errors.ts'
 import type { Guarded, Handler } from '../api/method.ts'
+import { stringifyJson } from '../json.ts'
 import type { Flight } from './flight.ts'
 
 /** The centre of the chain: activates the plugin if need be, and runs the handler. */
@@ -22,5 +23,5 @@ export function handle(flight: Flight): Promise<unknown> {
 function refuseSoftFailure(result: unknown): unknown {
   if (typeof result !== 'object' || result === null || !('error' in result)) return result
   if (Object.keys(result).length > 1) return result
-  throw new HostError('failed', typeof result.error === 'string' ? result.error : JSON.stringify(result.error))
+  throw new HostError('failed', typeof result.error === 'string' ? result.error : stringifyJson(result.error))
 }

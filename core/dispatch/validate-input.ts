@@ -1,11 +1,12 @@
 import type { z } from 'zod'
 import { HostError, toFailure } from '../api/errors.ts'
-import { describeIssues } from '../wording.ts'
+import { clip, describeIssues } from '../wording.ts'
 import type { Stage } from './flight.ts'
 
 export const validateInput: Stage = (flight, next) => {
   const { method, input } = flight.entry
-  flight.input = parseArguments(method.name, input, flight.rawInput, flight.runtime.settings.limits.inputDepth)
+  const { inputDepth } = flight.runtime.settings.limits
+  flight.input = parseArguments(method.name, input, flight.rawInput, inputDepth, method.takesBigInts)
   flight.target = method.policy.target?.(flight.input) ?? ''
   return next()
 }
@@ -15,13 +16,23 @@ export function parseArguments<Schema extends z.ZodObject>(
   schema: Schema,
   input: unknown,
   maxDepth: number,
+  takesBigInts = false,
 ): z.output<Schema> {
   if (typeof input !== 'object' || input === null || Array.isArray(input)) {
     throw new HostError('invalid_input', `${what}: the input must be a JSON object of named arguments.`)
   }
-  if (isDeeperThan(input, maxDepth)) {
-    throw new HostError('too_large', `${what}: the input is nested more than ${maxDepth} levels deep.`)
+  function inspect(name: string, value: unknown, depth: number): void {
+    if (typeof value === 'bigint' && !takesBigInts) {
+      const problem = `argument "${clip(name, 120)}" holds an integer too large for this method. Pass it as a string.`
+      throw new HostError('invalid_input', `${what}: ${problem}`)
+    }
+    if (typeof value !== 'object' || value === null) return
+    if (depth >= maxDepth) {
+      throw new HostError('too_large', `${what}: the input is nested more than ${maxDepth} levels deep.`)
+    }
+    for (const child of Object.values(value)) inspect(name, child, depth + 1)
   }
+  for (const [name, value] of Object.entries(input)) inspect(name, value, 1)
   // Null means "not given" on every surface, as None does in Python.
   const given = Object.fromEntries(
     Object.entries(input).filter(([key, value]) => value !== null || !Object.hasOwn(schema.shape, key)),
@@ -45,9 +56,4 @@ function check<Schema extends z.ZodObject>(
     const { code, message } = toFailure(error, 'invalid_input')
     throw new HostError(code, `${what}: an argument has a form that cannot be checked (${message}).`)
   }
-}
-
-function isDeeperThan(value: unknown, depth: number): boolean {
-  if (typeof value !== 'object' || value === null) return false
-  return depth === 0 || Object.values(value).some((child) => isDeeperThan(child, depth - 1))
 }

@@ -3,6 +3,7 @@ import { bodyLimit } from 'hono/body-limit'
 import type { z } from 'zod'
 import { errorStatus, type Failure, HostError, messageOf } from '../api/errors.ts'
 import { parseArguments } from '../dispatch/validate-input.ts'
+import { parseJson } from '../json.ts'
 
 export function respondWith(context: Context, error: Failure): Response {
   return context.json({ error }, errorStatus[error.code])
@@ -28,7 +29,7 @@ export function limitBody(maxBytes: number): MiddlewareHandler {
 /** An empty body is an empty object. */
 export async function jsonBody(context: Context): Promise<unknown> {
   try {
-    return JSON.parse((await context.req.text()).trim() || '{}')
+    return parseJson((await context.req.text()).trim() || '{}')
   } catch (error) {
     throw new HostError('invalid_input', `The request body is not valid JSON: ${messageOf(error)}`)
   }

@@ -4,6 +4,7 @@ import { type SSEStreamingApi, streamSSE } from 'hono/streaming'
 import type { Notice, Session } from '../api/call.ts'
 import { HostError } from '../api/errors.ts'
 import { parseArguments } from '../dispatch/validate-input.ts'
+import { stringifyJson } from '../json.ts'
 import type { Engine } from '../runtime/engine.ts'
 import { SessionRequest } from '../runtime/sessions.ts'
 import type { Authenticated } from './auth.ts'
@@ -39,7 +40,8 @@ export function sessionRoutes(engine: Engine): Hono<Authenticated> {
       }
       const outcome = await engine.dispatch(caller, c.req.param('method'), input)
       if ('error' in outcome) return respondWith(c, outcome.error)
-      return c.json(notices.length > 0 ? { ...outcome, notices } : outcome)
+      const reply = stringifyJson(notices.length > 0 ? { ...outcome, notices } : outcome)
+      return c.body(reply, 200, { 'Content-Type': 'application/json' })
     })
     .get('/:id/events', (c) => {
       const session = sessions.find(c.var.principal, c.req.param('id'))

@@ -23,9 +23,8 @@ export function signsOfInjection(value: unknown): string[] {
   const texts: string[] = []
   JSON.stringify(value, (key, item) => {
     texts.push(key)
-    if (typeof item !== 'string') return item
-    texts.push(item)
-    return ''
+    if (typeof item === 'string') texts.push(item)
+    return typeof item === 'object' ? item : ''
   })
   // A full stop keeps a phrase from being pieced together across two fields.
   const text = texts.join('.').replace(zeroWidth, '').normalize('NFKC')

@@ -1,3 +1,5 @@
+import { stringifyJson } from 'labhost'
+
 /** A copy with `change` applied to every string, keys included. */
 export function mapText<Value>(value: Value, change: (text: string) => string): Value {
   if (typeof value === 'string') return change(value) as Value
@@ -12,7 +14,7 @@ export function canonical(value: unknown): string {
     typeof item === 'object' && item !== null && !Array.isArray(item)
       ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)))
       : item
-  return JSON.stringify(value ?? null, sorted)
+  return stringifyJson(value ?? null, sorted)
 }
 
 /** A pattern's source that matches any of the texts, and prefers the longest. */

@@ -1,11 +1,12 @@
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core'
+import { jsonColumn } from 'labhost'
 
 /** The tape. `store.ts` says what each kind of entry holds. */
 export const entries = sqliteTable('record_entries', {
   id: integer().primaryKey(),
   session_id: text().notNull(),
   kind: text().notNull(),
-  body: text({ mode: 'json' }).notNull(),
+  body: jsonColumn().notNull(),
 })
 
 /** The sessions that have been given a credential. */

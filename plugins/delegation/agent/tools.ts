@@ -1,4 +1,4 @@
-import { clip, HostError, type Outcome, z } from 'labhost'
+import { clip, HostError, type Outcome, stringifyJson, z } from 'labhost'
 import { Cell, isFinished } from 'labhost/plugins/kernel/contract'
 import type { Tool, ToolCall } from 'labhost/plugins/llm/contract'
 import type { Context } from '../needs.ts'
@@ -37,7 +37,7 @@ export async function useTool({ name, input }: ToolCall, agent: Agent, context: 
 
 async function submit(input: unknown, { caller }: Agent, { host }: Context): Promise<ToolResult> {
   const outcome = await host.dispatch(caller, 'submit_output', input)
-  if ('result' in outcome) return { status: 'ok', text: JSON.stringify(outcome.result) }
+  if ('result' in outcome) return { status: 'ok', text: stringifyJson(outcome.result) }
   return { status: outcome.error.code === 'invalid_input' ? 'invalid' : 'failed', text: outcome.error.message }
 }
 

@@ -1,5 +1,5 @@
 import { type PassThrough, Readable } from 'node:stream'
-import { type Call, HostError } from 'labhost'
+import { type Call, HostError, stringifyJson } from 'labhost'
 import { ZipFile } from 'yazl'
 import { maxDocumentBytes, maxEntries, names, tapeEntryName } from '../format.ts'
 import { Measure } from '../measure.ts'
@@ -18,7 +18,7 @@ interface Item extends Omit<Packed, 'sha256' | 'bytes'>, Partial<Pick<Packed, 's
 /** Larger data is mostly compressed already, and trying again takes a minute for each gigabyte. */
 const maxCompressedBytes = 64 * 2 ** 20
 
-const json = (value: unknown): Uint8Array[] => [Buffer.from(`${JSON.stringify(value, null, 1)}\n`)]
+const json = (value: unknown): Uint8Array[] => [Buffer.from(`${stringifyJson(value, undefined, 1)}\n`)]
 
 /** The session as a zipped RO-Crate. Nothing is held in memory but one cell, call or chunk at a time. */
 export async function crateOf(

@@ -1,4 +1,4 @@
-import { clip, messageOf, z } from 'labhost'
+import { clip, messageOf, parseJson, z } from 'labhost'
 import { CellFacts, formatVersion, Manifest, names, TapeEntry } from '../format.ts'
 import { Archive, refusal } from './archive.ts'
 
@@ -91,7 +91,7 @@ function read<Schema extends z.ZodType>(
 ): z.output<Schema> {
   let value: unknown
   try {
-    value = JSON.parse(text.replace(/^\uFEFF/, ''))
+    value = parseJson(text.replace(/^\uFEFF/, ''))
   } catch (error) {
     throw fail(`is not JSON: ${clip(messageOf(error), 200)}`)
   }

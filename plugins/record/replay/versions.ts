@@ -1,4 +1,4 @@
-import { type Call, messageOf, type Session } from 'labhost'
+import { type Call, messageOf, type Session, stringifyJson } from 'labhost'
 import { type ArtifactStore, Retrieval, type Version } from 'labhost/plugins/data/contract'
 import type { Artifact } from '../format.ts'
 import type { Crate } from './crate.ts'
@@ -60,7 +60,7 @@ export class Versions {
 
   /** Pairs the versions that a method's result is the first to name. */
   pairNew(session: Session, result: unknown): void {
-    for (const version_id of new Set(JSON.stringify(result)?.match(/\bver_[0-9a-f]{16}\b/g))) {
+    for (const version_id of new Set(stringifyJson(result)?.match(/\bver_[0-9a-f]{16}\b/g))) {
       const version = this.#paired.has(version_id) ? undefined : this.#artifacts.find(session, { version_id })
       if (version) this.#pairByName(session, version.filename)
     }

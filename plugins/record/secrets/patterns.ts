@@ -1,4 +1,4 @@
-import type { Method } from 'labhost'
+import { type Method, stringifyJson } from 'labhost'
 import { anyOf, mapText } from '../json.ts'
 
 const redacted = '[redacted]'
@@ -31,7 +31,7 @@ const isAName = /^(?:[A-Z]+_[A-Z_]+|secret:\/\/.*)$/
 
 /** The values that look like keys, passwords or tokens, by their form or by the name that they are given. */
 export function suspectsIn(value: unknown): string[] {
-  const text = JSON.stringify(value) ?? ''
+  const text = stringifyJson(value) ?? ''
   const found = patterns.flatMap((pattern) => Array.from(text.matchAll(pattern), ([, secret = '']) => secret))
   return [...new Set(found)].filter((secret) => !isAName.test(secret))
 }

@@ -1,7 +1,7 @@
 import { closeSync, openSync, readSync } from 'node:fs'
 import { join } from 'node:path'
 import { eq } from 'drizzle-orm'
-import type { Database, Session } from 'labhost'
+import { type Database, type Session, stringifyJson } from 'labhost'
 import { entryAt, entryIds } from '../store.ts'
 import { entries } from '../tables.ts'
 import { blobFolder, namesOnTape, removeBlob } from '../taping/blobs.ts'
@@ -19,8 +19,7 @@ export function scrubTape({ db, session, mask }: Scrubbing): void {
   for (const id of entryIds(db, session)) {
     const before = entryAt(db, id)
     const body = mask(before)
-    if (JSON.stringify(body) !== JSON.stringify(before))
-      db.update(entries).set({ body }).where(eq(entries.id, id)).run()
+    if (stringifyJson(body) !== stringifyJson(before)) db.update(entries).set({ body }).where(eq(entries.id, id)).run()
   }
   // This cannot wait for archives to be unpacked, so those are searched when the cell or call ends.
   for (const name of namesOnTape(session))
