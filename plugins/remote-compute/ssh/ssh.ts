@@ -6,6 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { HostError, newId, type Settings, trustedFolders, trustedPath, trustedProgram } from 'labhost'
 import type { Options, Target } from '../options.ts'
 import { tail, tailChars, unreachable } from './failures.ts'
+import { afterLogin, bootstrap } from './login.ts'
 import { CutOff, Reader } from './reader.ts'
 
 interface Exchange {
@@ -34,8 +35,6 @@ const sshOptions = [
   'RemoteCommand=none',
 ].flatMap((option) => ['-o', option])
 
-// The login shell may be csh or fish, so it sees only this. A script that is cut off lacks its NUL, and never runs.
-const bootstrap = `bash --norc -c 'IFS= read -r -d "" script && eval "$script"'`
 const maxTextBytes = 64 * 2 ** 20
 
 /** Runs scripts on targets, through the system's OpenSSH. */
@@ -83,7 +82,7 @@ export class Ssh {
     const closed = new Promise((done) => child.on('error', fail).on('close', done))
     const begin = newId('begin')
     async function* sent(): AsyncIterable<string | Uint8Array> {
-      yield `{ :\n${target.setup}\n} </dev/null\nprintf ${begin}\n${script}\0`
+      yield afterLogin(target.setup, `printf ${begin}\n${script}`)
       try {
         yield* input
       } catch (error) {
@@ -93,9 +92,11 @@ export class Ssh {
     // A broken pipe is explained by the exit status.
     pipeline(sent, child.stdin).catch(() => {})
 
+    let culprit = 'the login, by its profile or the setup,'
     try {
       const reader = new Reader(child.stdout)
       await reader.until(begin)
+      culprit = 'it'
       return await consume(reader)
     } catch (error) {
       stop.signal.throwIfAborted()
@@ -103,7 +104,7 @@ export class Ssh {
       // A proxy command may hold stderr open after ssh has gone.
       await Promise.race([closed, sleep(2000, undefined, { ref: false })])
       if (child.exitCode === 255 || child.exitCode === null) throw unreachable(target, log)
-      const ending = `it ended with status ${child.exitCode}. ${tail(log)}`.trim()
+      const ending = `${culprit} ended with status ${child.exitCode}. ${tail(log)}`.trim()
       throw new HostError('failed', `Could not ${purpose} on "${target.alias}": ${ending}`)
     } finally {
       clearTimeout(deadline)
