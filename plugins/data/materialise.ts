@@ -18,10 +18,9 @@ export function planCopy(context: Context, call: Call, request: Request): { orig
   const original = catalog.inAnySession(request.version_id)
   if (!original || !visibleFrames(context, call).some(({ id }) => id === original.session_id))
     return noSuchVersion(request.version_id)
-  if (original.session_id === call.session.id)
-    throw new HostError('conflict', `${original.version_id} is this session's own. artifact_path opens it.`)
   const name = artifactName(request.filename ?? original.filename)
-  if (catalog.find(call.session.id, { filename: name }))
+  const namesake = catalog.find(call.session.id, { filename: name })
+  if (namesake && namesake.artifact_id !== original.artifact_id)
     throw new HostError('conflict', `This session already has an artifact "${clip(name, 300)}". Give another filename.`)
   return { original, name }
 }

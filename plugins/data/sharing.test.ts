@@ -44,7 +44,7 @@ describe('between sessions', () => {
     const attempt = (session, filename) => failureOf(session.call('materialise_artifact', { version_id, filename }))
     expect((await reader.call('frames', { frame_id: author.id })).artifacts).toMatchObject([{ version_id }])
     expect((await failureOf(reader.call('artifact_path', { version_id }))).code).toBe('not_found')
-    expect((await attempt(author, 'free.csv')).message).toMatch(/own/)
+    expect((await attempt(author)).message).toMatch(/already exists/)
     expect((await attempt(reader)).message).toMatch(/already exists/)
     expect([filesOf(reader, 'snapshots'), readFileSync(join(host.workspace, 'shared.csv'), 'utf8')]).toEqual([
       [],

@@ -116,7 +116,7 @@ export const artifactMethods = {
 
   materialiseArtifact: defineMethod({
     name: 'materialise_artifact',
-    summary: "Copy a version from another session of the project into the workspace, as this session's own artifact.",
+    summary: "Copy a version from any session of the project into the workspace, as this session's own artifact.",
     description: "host.frames lists the project's sessions, and a frame's detail lists its versions.",
     example: 'host.materialise_artifact(version_id, "inputs/markers.csv")',
     input: z.strictObject({
