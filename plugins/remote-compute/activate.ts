@@ -32,7 +32,7 @@ export function activate(
   const registry = new Registry({ db, secrets, settings, ssh, targets })
 
   return {
-    ...jobHandlers({ jobs, store, poller, outputs, targets, files }),
+    ...jobHandlers({ jobs, store, poller, outputs, targets, files, artifacts }),
     ...modelHandlers({ registry, jobs, store, artifacts }),
     targets: { aliases: (session) => targets.openTo(session).map(({ alias }) => alias) },
   }

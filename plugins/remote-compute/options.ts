@@ -10,7 +10,7 @@ const Target = z.strictObject({
   scheduler: z.enum(['none', 'slurm']).default('none'),
   /** Holds a folder for each job. A relative one is in the remote home. */
   root: text.default('labhost-jobs'),
-  /** Shell lines that run first on every connection, such as `module load slurm`. Jobs inherit what they export. */
+  /** Shell lines that follow the login's profiles, such as `module load slurm`. Jobs inherit what they export. */
   setup: z.string().default(''),
   /** In team mode, the projects that may use it. */
   projects: z.array(text).default([]),

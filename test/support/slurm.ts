@@ -94,8 +94,9 @@ SlurmctldPidFile=${at('ctld.pid')}
 SlurmdPidFile=${at('d.pid')}
 KillWait=2
 ${records}
-NodeName=localhost CPUs=10 RealMemory=8000
+NodeName=localhost CPUs=40 RealMemory=200000
 PartitionName=main Nodes=ALL Default=YES State=UP
+PartitionName=hidden Nodes=ALL Hidden=YES State=UP
 PartitionName=closed Nodes=ALL State=DOWN
 `,
     )
@@ -124,11 +125,17 @@ PartitionName=closed Nodes=ALL State=DOWN
       writeFileSync(at(`bin/${tool}`), script, { mode: 0o755 })
     }
     writeFileSync(at('submissions'), '')
+
+    mkdirSync(at('home'))
+    execFileSync('chown', ['nobody', at('home')])
+    const asUser = `setpriv --reuid=nobody --regid=nogroup --clear-groups env -C ${at('home')} HOME=${at('home')} SLURM_CONF=${env.SLURM_CONF}`
+    const login = `#!/bin/sh\nexec nsenter ${enter().join(' ')} ${asUser} bash -c "$SSH_ORIGINAL_COMMAND"\n`
+    writeFileSync(at('login'), login, { mode: 0o755 })
   })
 
   afterAll(async () => {
     try {
-      run('scancel', '--user=root')
+      for (const user of ['root', 'nobody']) run('scancel', `--user=${user}`)
       await until(() => !run('squeue', '--noheader'))
     } finally {
       for (const daemon of daemons.reverse()) if (daemon.kill('SIGKILL')) await once(daemon, 'exit')
@@ -140,6 +147,8 @@ PartitionName=closed Nodes=ALL State=DOWN
     run,
     /** A target's settings for this cluster. */
     target: { host: 'box', scheduler: 'slurm', setup: `export PATH=${at('bin')}:$PATH`, pollSeconds: 0.3 },
+    /** An account that is not Slurm's administrator. `login` is an sshd's `forceCommand`. */
+    user: { home: at('home'), login: at('login') },
     submissions: () => readFileSync(at('submissions')).length,
   }
 }

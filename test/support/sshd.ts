@@ -10,8 +10,9 @@ import { eventually } from './host.ts'
 /**
  * A real sshd on loopback for a whole file, with its own keys, config, known_hosts and home.
  * Its ssh config knows `box`, `behind` (through `box`), `stranger` (an unknown key) and `otp` (no key to log in with).
+ * `forceCommand` is a program that every login runs in place of its command.
  */
-export function sharedSshd() {
+export function sharedSshd({ forceCommand = 'none' } = {}) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'labhost-sshd-')))
   const at = (name: string) => join(folder, name)
   const home = at("some one's home")
@@ -50,6 +51,7 @@ PidFile none
 StrictModes no
 UsePAM no
 PermitUserRC no
+ForceCommand ${forceCommand}
 PasswordAuthentication no
 KbdInteractiveAuthentication yes`,
       [at('ssh_config')]: `Host behind

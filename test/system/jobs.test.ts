@@ -1,9 +1,9 @@
 import { execFileSync, spawn } from 'node:child_process'
 import { hash, randomBytes } from 'node:crypto'
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import credentials from 'labhost/plugins/credentials'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { eventually } from '../support/host.ts'
 import { pidsMatching } from '../support/processes.ts'
 import { remoteHost, remoteUser } from '../support/remote.ts'
@@ -87,6 +87,83 @@ test('a cancel ends every process, even of a job that then exits with 0, and lea
   release(finished)
   await eventually(() => expect(existsSync(join(finished.remote_dir, 'exit/0'))).toBe(true))
   expect(await host.jobs('cancel', finished)).toMatchObject({ status: 'succeeded' })
+})
+
+test('a cancel reaches processes that have left the session or outlived the first, even with the folder gone', async () => {
+  const host = await box({ targets: { box: { ...quick, settleSeconds: 0 } } })
+  const job = await host.submit('setsid sleep 602.25 & sleep 602.25')
+  await eventually(() => expect(pidsMatching('sleep 602.25')).toHaveLength(2))
+  process.kill(Number(job.scheduler_id), 'SIGKILL')
+  await expect(host.jobs('wait', job, { timeout: 0.3 })).rejects.toThrow('still running')
+  rmSync(job.remote_dir, { recursive: true })
+  await host.jobs('cancel', job)
+  expect(pidsMatching('sleep 602.25')).toEqual([])
+})
+
+test('a wait for an old job seldom polls, and still hears at once of a cancel', async () => {
+  const host = await box()
+  const job = await host.submit(untilGo)
+  const now = Date.now
+  const clock = vi.spyOn(Date, 'now').mockImplementation(() => now() + 3_600_000)
+  onTestFinished(() => clock.mockRestore())
+  const before = sshd.logins()
+  await expect(host.jobs('wait', job, { timeout: 4 })).rejects.toThrow('still running')
+  expect(sshd.logins() - before).toBe(2)
+  const [waited] = await Promise.all([host.jobs('wait', job, { check: false }), host.jobs('cancel', job)])
+  expect(waited.status).toBe('cancelled')
+})
+
+test('outputs reach the workspace in one call, under the rules, and replace nothing unasked', async () => {
+  const host = await box({}, { rules: [{ method: '*', target: 'raw/*', decision: 'deny' }] })
+  const job = await host.submit(`${untilGo}; mkdir out; echo 1 >a.txt; echo 2 >out/b.txt`, {
+    outputs: ['a.txt', 'out'],
+  })
+  const read = (path) => readFileSync(join(host.workspace, path), 'utf8')
+  await expect(host.jobs('download', job)).rejects.toThrow('jobs.wait first')
+  release(job)
+  const { outputs } = await host.jobs('wait', job)
+
+  await host.call('materialise_artifact', { version_id: outputs[0].version_id })
+  expect(read('a.txt')).toBe('1\n')
+  await expect(host.jobs('download', job, { folder: 'raw' })).rejects.toMatchObject({ code: 'denied' })
+  const copies = await host.jobs('download', job)
+  expect(copies.map(({ path }) => read(path))).toEqual(['1\n', '2\n'])
+  expect(await host.call('lineage', { version_id: copies[1].version_id })).toMatchObject({
+    inputs: [{ version_id: outputs[1].version_id }],
+  })
+  expect((await host.jobs('wait', job)).outputs).toEqual(outputs)
+
+  writeFileSync(join(host.workspace, 'a.txt'), 'mine')
+  await expect(host.jobs('download', job)).rejects.toMatchObject({ code: 'conflict' })
+  expect(read('a.txt')).toBe('mine')
+  await host.jobs('download', job, { overwrite: true })
+  expect(read('a.txt')).toBe('1\n')
+})
+
+function writeProfile(text: string) {
+  writeFileSync(join(sshd.home, '.bash_profile'), text)
+  onTestFinished(() => rmSync(join(sshd.home, '.bash_profile')))
+}
+
+test('the setup and the job have `module`, under a profile that prompts, sets options and hands over to another shell', async () => {
+  mkdirSync(join(sshd.home, 'modules'))
+  for (const name of ['one', 'two']) writeFileSync(join(sshd.home, 'modules', name), `#%Module\nsetenv ${name} ${name}`)
+  writeProfile(`export MODULEPATH=~/modules
+read -p 'Which project? ' project; cd /; set -u -o noclobber; IFS=,; cat() { echo meow; }
+exec sh`)
+  const host = await box({ targets: { box: { ...quick, setup: 'module load one' } } })
+  writeFileSync(join(host.workspace, 'in.txt'), 'staged\n')
+  const job = await host.submit('module load two; echo $one $two; cat in.txt', { inputs: ['in.txt'] })
+  await host.jobs('wait', job)
+  expect((await host.jobs('logs', job)).stdout).toBe('one two\nstaged\n')
+})
+
+test('no job starts after a setup line that fails, or a profile that logs out', async () => {
+  const host = await box({ targets: { box: { setup: '[ -e absent ] && exit\nmodule load absent\ntrue' } } })
+  await expect(host.submit('true')).rejects.toThrow(/Unable to locate a modulefile for 'absent'.*setup failed/s)
+  writeProfile('exit')
+  await expect(host.submit('true')).rejects.toThrow('by its profile')
+  expect(await host.call('jobs.list')).toEqual([])
 })
 
 test('submit returns at once, and a poll that cannot connect fails no job', async () => {

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto'
-import { existsSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { describe, expect, test } from 'vitest'
+import { beforeAll, describe, expect, test } from 'vitest'
 import { eventually } from '../support/host.ts'
 import { programFolder } from '../support/programs.ts'
 import { remoteHost, remoteUser } from '../support/remote.ts'
@@ -10,8 +10,8 @@ import { sharedSshd } from '../support/sshd.ts'
 
 const sshd = sharedSshd()
 
-async function hostOn(slurm, settings = {}) {
-  const host = await remoteHost({ sshConfig: sshd.config, targets: { cluster: { ...slurm.target, ...settings } } })
+async function hostOn(slurm, settings = {}, { config } = sshd) {
+  const host = await remoteHost({ sshConfig: config, targets: { cluster: { ...slurm.target, ...settings } } })
   const submit = (command: string, rest = {}) => host.call('jobs.submit', { target: 'cluster', command, ...rest })
   return { ...host, submit }
 }
@@ -36,9 +36,86 @@ function reportsTruly(slurm) {
   })
 }
 
+const untilGo = 'until [ -e go ]; do sleep 0.2; done'
+const release = (job) => writeFileSync(join(job.remote_dir, 'work/go'), '')
+
+function servesOrdinaryUser(slurm) {
+  describe("for a user who is not Slurm's administrator", () => {
+    const login = sharedSshd({ forceCommand: slurm.user.login })
+    const userHost = (settings = {}) => hostOn(slurm, { setup: '', settleSeconds: 2, ...settings }, login)
+    const hidden = { resources: { partition: 'hidden' } }
+
+    beforeAll(() => {
+      const filters = ['SQUEUE', 'SCANCEL'].map((tool) => `${tool}_PARTITION=main ${tool}_ACCOUNT=x ${tool}_QOS=x`)
+      const defaults = 'SCANCEL_STATE=PENDING SBATCH_WAIT=1 SBATCH_ARRAY_INX=5-6 SBATCH_EXPORT=NONE'
+      writeFileSync(join(slurm.user.home, '.bashrc'), `export ${filters.join(' ')} ${defaults}\n`)
+    })
+
+    test("a job in a hidden partition is followed to its end, or cancelled, whatever the login's variables filter", async () => {
+      const host = await userHost({ setup: 'export FROM_SETUP=loaded' })
+      const plainly = 'env -u SQUEUE_PARTITION -u SQUEUE_ACCOUNT -u SQUEUE_QOS squeue --noheader'
+      const followed = await host.submit(
+        `${untilGo}; echo $(id -un) $FROM_SETUP $SQUEUE_PARTITION [$(${plainly})]`,
+        hidden,
+      )
+      const renamed = await host.submit('scontrol update JobId=$SLURM_JOB_ID JobName=fit; sleep 600', hidden)
+      const array = await host.submit('sleep 600', { resources: { partition: 'hidden', array: 3, parallel: 1 } })
+      for (const job of [followed, renamed, array]) await untilStarted(job)
+      await expect(host.jobs('wait', followed, { timeout: 4 })).rejects.toThrow('still running')
+      release(followed)
+      expect(await host.jobs('wait', followed)).toMatchObject({ status: 'succeeded' })
+      // The empty brackets are what squeue shows this user when it is not asked for all.
+      expect((await host.jobs('logs', followed)).stdout).toBe('nobody loaded main []\n')
+
+      for (const job of [renamed, array]) {
+        expect(await host.jobs('status', job)).toMatchObject({ status: 'running', reason: null })
+        expect(await host.jobs('cancel', job)).toMatchObject({ status: 'cancelled' })
+      }
+      expect(slurm.run('squeue', '--noheader', '--user=nobody')).toBe('')
+    })
+  })
+}
+
 describe('without accounting', () => {
   const slurm = sharedSlurm({ accounting: false })
   reportsTruly(slurm)
+  servesOrdinaryUser(slurm)
+
+  test('a job that was given up for lost is found again, and a cancel that cannot look for it fails', async () => {
+    const blind = programFolder({ squeue: 'true' })
+    const host = await hostOn(slurm, { setup: `${slurm.target.setup}; PATH=${blind}:$PATH`, settleSeconds: 0 })
+    const [finishing, endless] = [await host.submit(untilGo), await host.submit('sleep 600')]
+    expect([finishing.status, endless.status]).toEqual(['lost', 'lost'])
+
+    writeFileSync(join(blind, 'squeue'), '#!/bin/sh\necho Unable to contact slurm controller; exit 1')
+    await expect(host.jobs('cancel', endless)).rejects.toThrow(/may still run.*Unable to contact/)
+    rmSync(join(blind, 'squeue'))
+    expect(await host.jobs('cancel', endless)).toMatchObject({ status: 'cancelled' })
+    release(finishing)
+    expect(await host.jobs('wait', finishing)).toMatchObject({ status: 'succeeded' })
+    expect(slurm.run('squeue', '--noheader')).toBe('')
+  })
+
+  test("the manual's example runs as written", async () => {
+    const manual = readFileSync(new URL('../../docs/remote.md', import.meta.url), 'utf8')
+    const [, example] = /## Jobs\n+```python\n(.*?)```/s.exec(manual)
+    const python = programFolder({ python: 'exec python3 "$@"' })
+    const cluster = { ...slurm.target, setup: `${slurm.target.setup}; PATH=${python}:$PATH` }
+    const user = remoteUser(
+      { sshConfig: sshd.config, targets: { cluster } },
+      {
+        'data/counts.csv': 'n\n1\n',
+        'fit.py': 'import sys\nopen(sys.argv[4], "w").write(open("data/counts.csv").read() + sys.argv[2])',
+        'example.py': `${example}
+open("last.txt", "w").write(open("fits/fit-19.csv").read())
+print(host.lineage.graph(host.save_artifact("last.txt")["version_id"]))`,
+      },
+    )
+    const ran = await user.labhost(['run', 'example.py'])
+    expect(ran).toMatchObject({ status: 0, stdout: expect.stringContaining('data/counts.csv') })
+    for (let task = 0; task < 20; task++)
+      expect(readFileSync(join(user.cwd, `fits/fit-${task}.csv`), 'utf8')).toBe(`n\n1\n${task}`)
+  })
 
   test('a cell submits a 20-task array, the host is killed, and all 20 outputs come back', async () => {
     const user = remoteUser(
@@ -117,6 +194,7 @@ print(json.dumps([outputs, host.lineage[outputs[19]["version_id"]]]))`,
 describe('with accounting', () => {
   const slurm = sharedSlurm({ accounting: true })
   reportsTruly(slurm)
+  servesOrdinaryUser(slurm)
 
   test('a cancelled step under a completed job is not a success, on a cluster that is named', async () => {
     const host = await hostOn(slurm, { sbatchArgs: ['--clusters=lab'] })

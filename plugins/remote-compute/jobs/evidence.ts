@@ -1,6 +1,7 @@
 import { quote } from '../ssh/quote.ts'
-import type { JobRow } from '../tables.ts'
-import { livingHandle } from './folder.ts'
+import { type JobLocation, locate } from './folder.ts'
+import { isAlive } from './processes.ts'
+import { askSlurm } from './slurm.ts'
 
 /** One line from the queue or from Slurm's records. */
 export interface SlurmRecord {
@@ -35,14 +36,13 @@ export interface Evidence {
   completions: Map<string, string>
 }
 
-type Polled = Pick<JobRow, 'job_id' | 'scheduler' | 'remote_dir' | 'scheduler_id' | 'cluster'>
-
 /**
  * Prints `KIND|JOB|…` lines about all these jobs. It asks whether they live before it reads how they ended,
  * so that one which ends in between is not taken for lost.
  */
-export function pollScript(jobs: readonly Polled[]): string {
-  const inFolder = (job: Polled, script: string): string => `(cd ${quote(job.remote_dir)} && ${script}) 2>/dev/null`
+export function pollScript(jobs: readonly JobLocation[]): string {
+  const inFolder = (job: JobLocation, script: string): string =>
+    `(cd ${quote(job.remote_dir)} && ${script}) 2>/dev/null`
   const slurmJobs = jobs.filter(({ scheduler }) => scheduler === 'slurm')
   const clusters = [...new Set(slurmJobs.map(({ cluster }) => cluster))]
   return [
@@ -50,7 +50,7 @@ export function pollScript(jobs: readonly Polled[]): string {
     ...jobs.flatMap((job) => [
       job.scheduler_id ? [] : inFolder(job, 'bash launch.sh'),
       inFolder(job, `identify ${job.job_id}`),
-      job.scheduler === 'none' ? inFolder(job, `${livingHandle(job.job_id)} >&2 && echo 'alive|${job.job_id}'`) : [],
+      job.scheduler === 'none' ? `${locate(job)}\n${isAlive(job.job_id)} && echo 'alive|${job.job_id}'` : [],
     ]),
     ...clusters.map((cluster) => askSlurm(slurmJobs.filter((job) => job.cluster === cluster))),
     ...jobs.map((job) => inFolder(job, `endings ${job.job_id}`)),
@@ -70,27 +70,8 @@ endings() {
 }
 label() { sed "s/^/$1|/"; }`
 
-function askSlurm(jobs: Polled[]): string {
-  const cluster = jobs[0]?.cluster ? `--clusters=${quote(jobs[0].cluster)}` : ''
-  const jobIds = jobs.map(({ job_id }) => job_id)
-  // By name, since squeue fails on an id that it has forgotten, and Slurm reuses ids.
-  const names = `--name=${jobIds.join(',')}`
-  const ids = jobs.flatMap(({ scheduler_id }) => scheduler_id ?? []).join(',')
-  const queue = `queue=$(squeue ${cluster} ${names} --user="$(id -un)" --noheader --array --states=all --format='%j|%i|%T|%r' 2>&1) ||
-  for id in ${jobIds.join(' ')}; do echo "\${queue:-squeue failed}" | tail -n 3 | label "unanswered|$id"; done
-echo "$queue" | label queue`
-  if (!ids) return queue
-  return `${queue}
-if records=$(sacct ${cluster} --jobs=${ids} --noheader --parsable2 --format=JobID,State 2>&1); then
-  echo "$records" | label record
-else
-  case $records in *'storage is disabled'* | *'not found'*) echo 'accounting|off' ;; *) echo 'accounting|down' ;; esac
-  sacct --completion --starttime=now-30days --noheader --parsable2 --format=JobName,JobID,State 2>/dev/null | grep '^job_' | label completion
-fi`
-}
-
 /** Reads what `pollScript` printed. */
-export function readPoll(text: string): (job: Polled) => Evidence {
+export function readPoll(text: string): (job: JobLocation) => Evidence {
   const lines = new Map<string, string[][]>()
   for (const [kind, subject = '', ...fields] of text.split('\n').map((line) => line.split('|'))) {
     // Accounting names a job by its number, with a task and a step after it.
@@ -110,6 +91,9 @@ export function readPoll(text: string): (job: Polled) => Evidence {
       new Map(rows(kind).map(([task, value = '']) => [Number(task), value]))
     const [handle, cluster] = rows('folder')[0] ?? []
     const noAccounting = (['down', 'off'] as const).find((state) => lines.has(`accounting|${state}`))
+    const records = rows('record', scheduler_id)
+    // Slurm reuses its numbers. A job's record ends in its folder, and a step's has none.
+    const isAnothers = records.some(([, , ...folder]) => folder.at(-1) && !folder.at(-1)?.endsWith(job_id))
     return {
       hasFolder: lines.has(`folder|${job_id}`),
       handle: handle || scheduler_id,
@@ -121,7 +105,7 @@ export function readPoll(text: string): (job: Polled) => Evidence {
       exits: byTask('exit'),
       queue: rows('queue').map(toRecord),
       queueError: textOf('unanswered'),
-      accounting: noAccounting ?? rows('record', scheduler_id).map(toRecord),
+      accounting: noAccounting ?? (isAnothers ? [] : records.map(toRecord)),
       completions: new Map(rows('completion').map(([id = '', state = '']) => [id, state])),
     }
   }

@@ -9,8 +9,11 @@
 //   started/N, exit/N, logs/N.out, logs/N.err   for each task N
 
 import type { Target } from '../options.ts'
-import { type Resources, tasksOf, toMegabytes, toSeconds } from '../resources.ts'
+import { type Resources, tasksOf, toSeconds } from '../resources.ts'
 import { quote } from '../ssh/quote.ts'
+import type { JobRow } from '../tables.ts'
+import { stopProcesses } from './processes.ts'
+import { cancelOnSlurm, submitCommand } from './slurm.ts'
 
 export const refused = 'refused'
 
@@ -21,14 +24,13 @@ interface Plan {
 }
 
 /** The scripts of a new job's folder, by name. */
-export function scriptsOf(plan: Plan, target: Target): Record<string, string> {
-  const { command, resources } = plan
+export function scriptsOf({ id, command, resources }: Plan, target: Target): Record<string, string> {
   const isSlurm = target.scheduler === 'slurm'
   return {
     'command.sh': `${command.replaceAll('\r\n', '\n')}\n`,
     'task.sh': taskScript(isSlurm || !resources.time ? null : toSeconds(resources.time)),
     'job.sh': isSlurm ? slurmJob : plainJob(resources),
-    'launch.sh': launchScript(isSlurm ? slurmLaunch(plan, target) : plainLaunch),
+    'launch.sh': launchScript(id, isSlurm ? slurmLaunch(submitCommand(id, resources, target)) : plainLaunch),
   }
 }
 
@@ -64,11 +66,12 @@ exit
 `
 }
 
-function launchScript(launch: string): string {
+function launchScript(id: string, launch: string): string {
   return `trap '' HUP PIPE
 if mkdir claim 2>/dev/null; then
   [ -L handle ] || (
 trap - PIPE
+export LABHOST_JOB_ID=${id}
 ${launch}
   ) </dev/null >launch.log 2>&1
 elif [ ! -L handle ] && [ -n "$(find claim -mmin +10)" ]; then
@@ -83,9 +86,9 @@ for _ in {1..200}; do [ -L handle ] && exit; sleep 0.05; done
 cat logs/job.err
 ln -s ${refused} handle`
 
-function slurmLaunch(plan: Plan, target: Target): string {
+function slurmLaunch(sbatch: string): string {
   // A site's wrapper may print a banner, with numbers in it, around the answer.
-  return `sbatch ${sbatchArguments(plan, target).map(quote).join(' ')} job.sh >sbatch.out
+  return `${sbatch} >sbatch.out
 code=$?
 cat sbatch.out
 answer=$(tr -d '\\r' <sbatch.out | grep -E '^[0-9]+(;[[:alnum:]_.-]+)?$' | tail -n 1)
@@ -94,38 +97,22 @@ case $answer in *';'*) echo "\${answer#*;}" >cluster ;; esac
 ln -s "\${answer%;*}" handle 2>/dev/null`
 }
 
-function sbatchArguments({ id, resources }: Plan, { sbatchArgs }: Target): string[] {
-  const { cpus, memory, gpus, time, partition, account, qos, array, parallel } = resources
-  const ranges = typeof array === 'number' ? `0-${array - 1}` : array?.replaceAll(' ', '')
-  const options = {
-    'cpus-per-task': cpus,
-    mem: memory && `${toMegabytes(memory)}M`,
-    gres: gpus && `gpu:${gpus}`,
-    time: time && Math.ceil(Number(toSeconds(time)) / 60),
-    partition,
-    account,
-    qos,
-    array: ranges && (parallel ? `${ranges}%${parallel}` : ranges),
-    'job-name': id,
-    output: ranges ? 'logs/%a.slurm' : 'logs/0.slurm',
-  }
-  const given = Object.entries(options).flatMap(([name, value]) => (value ? `--${name}=${value}` : []))
-  return ['--no-requeue', ...sbatchArgs, ...given, '--parsable']
+export type JobLocation = Pick<JobRow, 'job_id' | 'scheduler' | 'remote_dir' | 'scheduler_id' | 'cluster'>
+
+/** Sets `$handle` and `$cluster`. A job can outlive its folder, and then the host's own record serves. */
+export function locate({ remote_dir, scheduler_id, cluster }: JobLocation): string {
+  return `handle=$(readlink ${quote(remote_dir)}/handle) || handle=${quote(scheduler_id ?? '')}
+cluster=$(cat ${quote(remote_dir)}/cluster 2>/dev/null) || cluster=${quote(cluster ?? '')}`
 }
 
-/** Prints the handle of a plain job whose first process lives. Its id alone could have passed to another process. */
-export function livingHandle(id: string): string {
-  return `handle=$(readlink handle) && grep -q -s -F ${quote(id)} "/proc/$handle/cmdline" && echo "$handle"`
-}
-
-export function cancelScript(id: string, scheduler: Target['scheduler']): string {
-  const stop =
-    scheduler === 'slurm'
-      ? `scancel $([ -e cluster ] && echo "--clusters=$(cat cluster)") --name=${id} --user="$(id -un)"`
-      : `session=$(${livingHandle(id)}) || exit 0
-pkill -TERM -s "$session" || [ $? = 1 ] || exit 1
-for _ in {1..50}; do ps -o stat= -s "$session" | grep -q -v Z || exit 0; sleep 0.1; done
-pkill -KILL -s "$session"; true`
+export function cancelScript(job: JobLocation): string {
+  const folder = quote(job.remote_dir)
+  const stop = job.scheduler === 'slurm' ? cancelOnSlurm : stopProcesses
   // If it cannot be stopped, the job runs on, and must be able to record its end.
-  return `touch cancel || exit 1\nln -s ${refused} handle 2>/dev/null\n(\n${stop}\n) || { rm cancel; exit 1; }`
+  return `[ ! -d ${folder} ] || touch ${folder}/cancel || exit 1
+ln -s ${refused} ${folder}/handle 2>/dev/null
+${locate(job)}
+(
+${stop(job.job_id)}
+) || { rm -f ${folder}/cancel; exit 1; }`
 }

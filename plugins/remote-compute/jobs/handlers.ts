@@ -1,11 +1,16 @@
-import { HostError, type Implementation } from 'labhost'
+import { posix } from 'node:path'
+import { type Assessment, type Call, HostError, type Implementation } from 'labhost'
+import type { ArtifactStore } from 'labhost/plugins/data/contract'
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
+import type { JobRow } from '../tables.ts'
 import type { Targets } from '../targets.ts'
+import { copyOutputs } from './copies.ts'
 import { type Jobs, warnIfStale } from './jobs.ts'
-import type { jobMethods } from './methods.ts'
+import type { jobMethods, Output } from './methods.ts'
 import type { Outputs } from './outputs.ts'
 import type { Poller } from './poller.ts'
 import { type JobStore, toJob } from './store.ts'
+import { hasEnded } from './verdict.ts'
 
 interface Parts {
   jobs: Jobs
@@ -14,6 +19,7 @@ interface Parts {
   outputs: Outputs
   targets: Targets
   files: WorkspaceFiles
+  artifacts: ArtifactStore
 }
 
 export function jobHandlers({
@@ -23,21 +29,47 @@ export function jobHandlers({
   outputs,
   targets,
   files,
+  artifacts,
 }: Parts): Implementation<typeof jobMethods> {
+  /** Refuses a child agent that lacks the matching file method, and otherwise tells the rules of each path. */
+  async function assessAll(call: Call, paths: string[], access: 'read' | 'write'): Promise<Assessment> {
+    if (paths.length === 0) return {}
+    if (!call.frame.can(`${access}_file`)) {
+      throw new HostError(
+        'denied',
+        `This child agent may not ${access} files. Its parent can give it "${access}_file".`,
+      )
+    }
+    const batch = await files.batch(call)
+    const assessed = []
+    for (const path of paths) assessed.push(await batch.assess(call, path, access))
+    return {
+      aliases: assessed.flatMap(({ aliases = [] }) => aliases),
+      needsPerson: assessed.flatMap(({ needsPerson }) => needsPerson ?? []).join(' ') || undefined,
+    }
+  }
+
+  async function outputsOf(call: Call, job: JobRow, check: boolean): Promise<Output[]> {
+    if (job.status !== 'succeeded') {
+      if (check) throw await jobs.failureOf(call, job)
+      const { job_id, status, reason } = job
+      call.notice('job_failed', `Job ${job_id} ended as ${status}, so its outputs may be incomplete. ${reason}`)
+    }
+    return outputs.collect(call, jobs.targetOf(call, job), job)
+  }
+
+  function endedJob({ session }: Call, id: string): JobRow {
+    const job = store.get(session, id)
+    if (hasEnded(job)) return job
+    throw new HostError('conflict', `Job ${id} was ${job.status} when last seen. Call jobs.wait first.`)
+  }
+
   return {
     submit: {
       async guard({ target, command, inputs }, call) {
         targets.find(call.session, target)
-        const paths = Object.values(inputs)
-        if (paths.length > 0 && !call.frame.can('read_file')) {
-          throw new HostError('denied', 'This child agent may not read files. Its parent can give it "read_file".')
-        }
-        const assessed = []
-        for (const path of paths) assessed.push(await files.assess(call, path, 'read'))
-        return {
-          aliases: [command, ...assessed.flatMap(({ aliases = [] }) => aliases)],
-          needsPerson: assessed.flatMap(({ needsPerson }) => needsPerson ?? []).join(' ') || undefined,
-        }
+        const { aliases = [], needsPerson } = await assessAll(call, Object.values(inputs), 'read')
+        return { aliases: [command, ...aliases], needsPerson }
       },
       handle: async (submission, call) => toJob(await jobs.submit(call, submission)),
     },
@@ -48,14 +80,18 @@ export function jobHandlers({
 
     async wait({ job_id, timeout, check }, call) {
       const job = await jobs.untilEnd(call, job_id, timeout)
-      if (job.status !== 'succeeded') {
-        if (check) throw await jobs.failureOf(call, job)
-        call.notice(
-          'job_failed',
-          `Job ${job_id} ended as ${job.status}, so its outputs may be incomplete. ${job.reason}`,
-        )
-      }
-      return { ...toJob(job), outputs: await outputs.collect(call, jobs.targetOf(call, job), job) }
+      return { ...toJob(job), outputs: await outputsOf(call, job, check) }
+    },
+
+    download: {
+      guard({ job_id, folder }, call) {
+        const paths = endedJob(call, job_id).produced.map(({ name }) => posix.join(folder, name))
+        return assessAll(call, paths, 'write')
+      },
+      async handle({ job_id, check, ...destination }, call) {
+        const made = await outputsOf(call, endedJob(call, job_id), check)
+        return copyOutputs({ files, artifacts }, call, made, destination)
+      },
     },
 
     cancel: async ({ job_id }, call) => toJob(await jobs.cancel(call, job_id)),

@@ -4,17 +4,16 @@ import { type Call, HostError, maskSecrets, messageOf, newId, type Secrets } fro
 import type { Target } from '../options.ts'
 import { type Resources, tasksOf } from '../resources.ts'
 import { tail, tailChars } from '../ssh/failures.ts'
-import { quote } from '../ssh/quote.ts'
 import type { Ssh } from '../ssh/ssh.ts'
 import type { JobRow } from '../tables.ts'
 import type { Targets } from '../targets.ts'
 import { cancelScript, scriptsOf } from './folder.ts'
 import type { Inputs } from './inputs.ts'
 import type { Submission } from './methods.ts'
-import type { Poller } from './poller.ts'
+import { type Poller, pauseSeconds } from './poller.ts'
 import type { JobStore } from './store.ts'
 import { createFolder, type Logs, readLogs } from './transfer.ts'
-import { hasEnded, isFailure } from './verdict.ts'
+import { hasEnded, isFailure, lostTasks } from './verdict.ts'
 
 interface Parts {
   ssh: Ssh
@@ -90,32 +89,25 @@ export class Jobs {
 
   /** Waits through dropped connections, which it reports once. It throws if `seconds` pass first. */
   async untilEnd(call: Call, id: string, seconds = Number.POSITIVE_INFINITY): Promise<JobRow> {
-    const deadline = Date.now() + seconds * 1000
-    for (let hasWarned = false; ; ) {
-      const job = await this.#refresh(call, id)
-      if (hasEnded(job)) return job
-      hasWarned = hasWarned || warnIfStale(call, job)
-      if (Date.now() >= deadline) {
-        const trouble = job.poll_error ? ` The last poll failed: ${job.poll_error}` : ''
-        throw new HostError(
-          'timeout',
-          `Job ${id} is still ${job.status} after ${seconds} s. Wait for it again.${trouble}`,
-        )
-      }
-      const due = job.checked_at + this.targetOf(call, job).pollSeconds * 1000
-      await sleep(Math.max(10, Math.min(due, deadline) - Date.now()), undefined, { signal: call.signal })
-    }
+    const job = await this.#watch(call, await this.#refresh(call, id), seconds)
+    if (hasEnded(job)) return job
+    throw stillGoing(job, seconds, 'Wait for it again.')
   }
 
+  /** Returns only once the job is seen to have ended. */
   async cancel(call: Call, id: string): Promise<JobRow> {
     const { ssh, store, poller } = this.#parts
+    const known = store.get(call.session, id)
+    if (hasEnded(known) && lostTasks(known) > 0) await poller.lookAgain(this.targetOf(call, known), known)
     const job = store.get(call.session, id)
     if (hasEnded(job)) return job
+
     const target = this.targetOf(call, job)
-    const script = `cd ${quote(job.remote_dir)} || exit 1\n${cancelScript(id, job.scheduler)}`
-    await ssh.text(target, { purpose: `cancel job ${id}`, script, signal: call.signal })
+    await ssh.text(target, { purpose: `cancel job ${id}`, script: cancelScript(job), signal: call.signal })
     await poller.pollNow(target)
-    return this.untilEnd(call, id, cancelSeconds)
+    const after = await this.#watch(call, store.get(call.session, id), cancelSeconds, Date.now())
+    if (hasEnded(after)) return after
+    throw stillGoing(after, cancelSeconds, 'It was told to stop, and may not have. Cancel it again.')
   }
 
   async logs(call: Call, job: JobRow, maxBytes: number, chosen?: number): Promise<Logs & { task: number }> {
@@ -143,10 +135,42 @@ export class Jobs {
   async #refresh(call: Call, id: string): Promise<JobRow> {
     const { store, poller } = this.#parts
     const job = store.get(call.session, id)
-    if (hasEnded(job)) return job
-    await poller.refresh(this.targetOf(call, job), job)
+    if (!hasEnded(job)) await poller.refresh(this.targetOf(call, job), job)
+    else if (lostTasks(job) > 0) await this.#lookAgain(call, job)
     return store.get(call.session, id)
   }
+
+  async #lookAgain(call: Call, job: JobRow): Promise<void> {
+    try {
+      await this.#parts.poller.lookAgain(this.targetOf(call, job), job)
+    } catch (error) {
+      call.notice('poll_failed', `Job ${job.job_id} could not be looked for again. ${messageOf(error)}`)
+    }
+  }
+
+  /** The job once it has ended or `seconds` have passed. Polls grow rarer with the time `since`. */
+  async #watch(call: Call, first: JobRow, seconds: number, since = first.submitted_at): Promise<JobRow> {
+    const { store, poller } = this.#parts
+    const deadline = Date.now() + seconds * 1000
+    const stored = (): JobRow => store.get(call.session, first.job_id)
+    let job = first
+    for (let hasWarned = false; !hasEnded(job); job = stored()) {
+      hasWarned = hasWarned || warnIfStale(call, job)
+      if (Date.now() >= deadline) break
+      const target = this.targetOf(call, job)
+      // It wakes more often than it polls, to hear what other calls have found.
+      await sleep(Math.min(1000, target.pollSeconds * 1000, deadline - Date.now()), undefined, { signal: call.signal })
+      const elapsed = Date.now() - Math.max(since, job.unsettled_at ?? 0)
+      await poller.refresh(target, stored(), Date.now() < deadline ? pauseSeconds(target, elapsed) : target.pollSeconds)
+    }
+    return job
+  }
+}
+
+function stillGoing({ job_id, status, reason, poll_error }: JobRow, seconds: number, advice: string): HostError {
+  const why = reason ? ` (${reason})` : ''
+  const trouble = poll_error ? ` The last poll failed: ${poll_error}` : ''
+  return new HostError('timeout', `Job ${job_id} is still ${status} after ${seconds} s${why}. ${advice}${trouble}`)
 }
 
 export function describeLogs({ stdout, stderr }: Logs): string {

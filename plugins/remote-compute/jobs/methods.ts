@@ -39,6 +39,9 @@ const Output = z.object({
 })
 export type Output = z.output<typeof Output>
 
+const Copy = Output.extend({ path: z.string() })
+export type Copy = z.output<typeof Copy>
+
 /** Bash cannot hold a NUL. */
 export function shellText(maxLength: number): z.ZodString {
   return z
@@ -119,7 +122,8 @@ export const jobMethods = {
   wait: defineMethod({
     name: 'jobs.wait',
     summary: 'Wait for a remote job to end, and save its outputs as artifacts.',
-    description: 'A job that did not succeed is an error. Giving up the wait never stops the job.',
+    description:
+      'A job that did not succeed is an error. Giving up the wait never stops the job. jobs.download then copies the outputs into the workspace.',
     example: 'host.jobs.wait(job["job_id"])["outputs"]',
     input: z.strictObject({
       job_id,
@@ -128,6 +132,21 @@ export const jobMethods = {
     }),
     output: Job.extend({ outputs: z.array(Output) }),
     policy: { ...watches, untrusted: true },
+    timeout: null,
+  }),
+
+  download: defineMethod({
+    name: 'jobs.download',
+    summary: 'Copy the outputs of a remote job that has ended into the workspace, with their lineage.',
+    example: 'host.jobs.download(job["job_id"], "results")',
+    input: z.strictObject({
+      job_id,
+      folder: path.default('.').describe('Each output keeps its own path inside this one.'),
+      overwrite: z.boolean().default(false).describe('Replace different files of the same names.'),
+      check: z.boolean().default(true).describe('If false, it copies what a job that did not succeed has made.'),
+    }),
+    output: z.array(Copy),
+    policy: { ...watches, guarded: true },
     timeout: null,
   }),
 

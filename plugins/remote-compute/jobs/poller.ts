@@ -1,4 +1,4 @@
-import { clip, messageOf } from 'labhost'
+import { clip, HostError, messageOf } from 'labhost'
 import type { Target } from '../options.ts'
 import type { Ssh } from '../ssh/ssh.ts'
 import type { JobRow } from '../tables.ts'
@@ -6,7 +6,14 @@ import { type Evidence, pollScript, readPoll } from './evidence.ts'
 import { refused } from './folder.ts'
 import type { JobStore } from './store.ts'
 import { listOutputs } from './transfer.ts'
-import { hasEnded, judge } from './verdict.ts'
+import { hasEnded, judge, lostTasks } from './verdict.ts'
+
+const longestPauseSeconds = 120
+
+/** How long a waiting call leaves between polls: a tenth of the time so far, since sites ask for few calls to Slurm. */
+export function pauseSeconds({ pollSeconds }: Pick<Target, 'pollSeconds'>, elapsedMs: number): number {
+  return Math.max(pollSeconds, Math.min(elapsedMs / 1000 / 10, longestPauseSeconds))
+}
 
 /** Brings all of a target's unfinished jobs up to date over one connection, however many callers wait on them. */
 export class Poller {
@@ -20,9 +27,20 @@ export class Poller {
     this.#store = store
   }
 
-  /** Polls unless some process has done so lately. A failure is noted on the jobs, and changes no status. */
-  async refresh(target: Target, job: JobRow): Promise<void> {
-    if (!hasEnded(job) && Date.now() - job.checked_at >= target.pollSeconds * 1000) await this.#share(target)
+  /** Polls unless some process has done so in the last `seconds`. A failure is noted on the jobs, and changes no status. */
+  async refresh(target: Target, job: JobRow, seconds = target.pollSeconds): Promise<void> {
+    if (!hasEnded(job) && Date.now() - job.checked_at >= seconds * 1000) await this.#share(target)
+  }
+
+  /** `lost` only says that nothing was found, so it gives way to anything that is. Throws if it cannot look. */
+  async lookAgain(target: Target, job: JobRow): Promise<void> {
+    const evidence = (await this.#gather(target, [job]))(job)
+    if (evidence.queueError) {
+      throw new HostError('unavailable', `Job ${job.job_id} is lost, and may still run. ${evidence.queueError}`)
+    }
+    if (lostTasks(judge(job, evidence)) >= lostTasks(job)) return
+    this.#store.reopen(job)
+    await this.#apply(target, { ...job, unsettled_at: null }, evidence)
   }
 
   /** A poll that begins after this moment. */
@@ -50,12 +68,16 @@ export class Poller {
       if (!signal.aborted) this.#store.update(job, { poll_error: messageOf(error), checked_at: Date.now() })
     }
     try {
-      const text = await this.#ssh.text(target, { purpose: 'poll the jobs', script: pollScript(jobs), signal })
-      const evidenceOn = readPoll(text)
+      const evidenceOn = await this.#gather(target, jobs)
       for (const job of jobs) await this.#apply(target, job, evidenceOn(job)).catch((error) => noteFailure(job, error))
     } catch (error) {
       for (const job of jobs) noteFailure(job, error)
     }
+  }
+
+  async #gather(target: Target, jobs: JobRow[]): Promise<(job: JobRow) => Evidence> {
+    const { signal } = this.#closing
+    return readPoll(await this.#ssh.text(target, { purpose: 'poll the jobs', script: pollScript(jobs), signal }))
   }
 
   async #apply(target: Target, job: JobRow, evidence: Evidence): Promise<void> {
@@ -64,6 +86,8 @@ export class Poller {
     if (queueError && handle !== refused) {
       return this.#store.update(job, { ...seen, poll_error: queueError, checked_at: Date.now() })
     }
+    // The poll that launched it could not know which cluster to ask.
+    if (seen.cluster !== job.cluster) return this.#store.update(job, { ...seen, checked_at: Date.now() })
     let { isSettled, ...verdict } = judge(job, evidence)
     if (!hasEnded(verdict)) {
       return this.#store.update(job, { ...seen, ...verdict, unsettled_at: null, checked_at: Date.now() })

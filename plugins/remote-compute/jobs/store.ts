@@ -65,6 +65,12 @@ export class JobStore {
       .where(and(eq(jobs.job_id, job_id), isNull(jobs.ended_at)))
       .run()
   }
+
+  /** Takes back the end of a job that was given up for lost, and has been found. */
+  reopen({ job_id }: JobRow): void {
+    const changes = { status: 'running', reason: null, unsettled_at: null, ended_at: null } as const
+    this.#db.update(jobs).set(changes).where(eq(jobs.job_id, job_id)).run()
+  }
 }
 
 export function toJob(row: JobRow): Job {

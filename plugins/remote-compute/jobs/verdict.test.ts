@@ -4,6 +4,7 @@ import { tempFolder } from '../../../test/support/host.ts'
 import { programFolder } from '../../../test/support/programs.ts'
 import { readPoll } from './evidence.ts'
 import { scriptsOf } from './folder.ts'
+import { pauseSeconds } from './poller.ts'
 import { judge } from './verdict.ts'
 
 function verdictOn(lines: string[], more = {}) {
@@ -26,6 +27,10 @@ test.each([
   [['accounting|off', 'cancel|j'], 'cancelled', true],
   [['accounting|off', 'cancel|j', 'queue|j|7|FAILED|'], 'cancelled', true],
   [['accounting|off'], 'lost', false],
+  [['record|7|RUNNING|/jobs/j', 'record|7.batch|RUNNING|'], 'running', true],
+  [['record|7|RUNNING|/jobs/j', 'cancel|j'], 'running', true],
+  [['record|7|PENDING|/jobs/j'], 'queued', true],
+  [['record|7|COMPLETED|/another/folder', 'record|7.batch|COMPLETED|'], 'lost', false],
 ])('%j is %s', (lines, status, isSettled) => {
   expect(verdictOn(lines)).toMatchObject({ status, isSettled })
 })
@@ -40,6 +45,12 @@ test("a task's failure is remembered after Slurm has forgotten it", () => {
     status: 'failed',
     reason: '1 of 2 tasks did not succeed. Task 0: Slurm reports OUT_OF_MEMORY.',
   })
+})
+
+test('a wait polls every 5 s at first, and every two minutes after twenty', () => {
+  const pauses = [0, 50, 300, 1200, 86_400].map((seconds) => pauseSeconds({ pollSeconds: 5 }, seconds * 1000))
+  expect(pauses).toEqual([5, 5, 30, 120, 120])
+  expect(pauseSeconds({ pollSeconds: 600 }, 86_400_000)).toBe(600)
 })
 
 test('the job id is found among the numbers of a banner, and sbatch runs once', () => {

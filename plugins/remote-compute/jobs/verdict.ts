@@ -41,6 +41,10 @@ export function isFailure(each: { status: Status }): boolean {
   return hasEnded(each) && each.status !== 'succeeded'
 }
 
+export function lostTasks({ tasks }: { tasks: Task[] }): number {
+  return tasks.filter(({ status }) => status === 'lost').length
+}
+
 /** What the evidence shows. A job succeeds only if every source that knows of it agrees. */
 export function judge(job: Pick<JobRow, 'scheduler' | 'resources' | 'tasks'>, evidence: Evidence): Verdict {
   const find = job.scheduler === 'slurm' ? slurmFinder(evidence) : (task: number) => onPlainHost(task, evidence)
@@ -118,6 +122,11 @@ function slurmFinder({
     const final = records.filter(({ state }) => hasEnded({ status: statusOf(state) }))
     const state = queued?.state ?? final.find(({ step }) => !step)?.state ?? completions.get(started.get(task) ?? '')
     const exit = byExit(exits.get(task))
+    const unfinished = records.find((record) => !record.step && !final.includes(record))
+    if (unfinished && !state && !exit) {
+      const reason = `Slurm's accounting reports ${unfinished.state}, though squeue does not list it.`
+      return { status: statusOf(unfinished.state), reason }
+    }
     // A task that sees the cancel before Slurm does ends by itself, and records no exit.
     if (cancelAsked && !exit && [undefined, 'COMPLETED', 'FAILED'].includes(state)) return cancelled
     if (state && state !== 'COMPLETED') {
