@@ -27,14 +27,14 @@ describe.each(providers)('through the %s format', (provider) => {
     const { ask, asked, host } = await setUp(shout, { provider })
     const messages = ['user', 'assistant', 'user'].map((role) => ({ role, content: `said by ${role}` }))
     expect(await ask('one')).toBe('ONE')
-    expect(await ask(['a', { prompt: 'b' }, { messages }], { max_tokens: 7, temperature: 0 })).toEqual([
+    expect(await ask(['a', { prompt: 'b' }, { messages }], { max_tokens: 17, temperature: 0 })).toEqual([
       'A',
       'B',
       'SAID BY USER',
     ])
-    expect(asked.map(({ body }) => [body.model, body.max_tokens, body.temperature])).toEqual([
+    expect(asked.map(({ body }) => [body.model, body.max_tokens ?? body.max_output_tokens, body.temperature])).toEqual([
       ['scripted', 1024, 0.7],
-      ...Array(3).fill(['scripted', 7, 0]),
+      ...Array(3).fill(['scripted', 17, 0]),
     ])
     expect(asked[0].headers).toMatchObject(
       provider === 'anthropic' ? { 'x-api-key': modelKey } : { authorization: `Bearer ${modelKey}` },
@@ -44,6 +44,15 @@ describe.each(providers)('through the %s format', (provider) => {
       budget: null,
       models: [{ model: 'scripted', requests: 4, input_tokens: 40, output_tokens: 20, estimated_requests: 0 }],
     })
+  })
+
+  test("an operator's fields are added to each request, or taken out of it", async () => {
+    const extraBody = { reasoning: { effort: 'low' }, temperature: null }
+    const { ask, asked } = await setUp(shout, { provider, extraBody })
+    expect(await ask('one')).toBe('ONE')
+    expect(asked[0].body).toMatchObject({ model: 'scripted', reasoning: { effort: 'low' } })
+    expect(asked[0].body).not.toHaveProperty('temperature')
+    await expect(setUp(shout, { provider, extraBody: { stream: true } })).rejects.toThrow(/extraBody.*stream/s)
   })
 
   test('throttling is retried, and reported if it lasts', async () => {
@@ -62,6 +71,7 @@ describe.each(providers)('through the %s format', (provider) => {
       [{ status: 200, raw: '<html>Sign in</html>' }, 'upstream_error', `no answer in the ${provider} format`],
       [{ status: 200, raw: '{"error": {"message": "busy"}}' }, 'upstream_error', 'no answer'],
       [{ status: 400 }, 'upstream_error', 'answered 400: The script says no'],
+      [{ status: 400, raw: '[{"error": {"message": "As Gemini says it"}}]' }, 'upstream_error', 'As Gemini says it'],
       [{ status: 401 }, 'unavailable', 'LABHOST_LLM_API_KEY'],
       [{ status: 404 }, 'unavailable', 'LABHOST_LLM_BASE_URL'],
     ]

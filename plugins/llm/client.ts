@@ -1,13 +1,9 @@
-import type {
-  LanguageModelV3,
-  LanguageModelV3GenerateResult,
-  LanguageModelV3Prompt,
-  SharedV3Warning,
-} from '@ai-sdk/provider'
+import type { LanguageModelV3Prompt, SharedV3Warning } from '@ai-sdk/provider'
 import { Countdown, clip, type Egress, HostError, type PluginContext, type Session } from 'labhost'
 import { connect } from './connect.ts'
 import type { Tool } from './contract.ts'
 import type { Endpoint } from './endpoints.ts'
+import type { Generate, Generated } from './formats/format.ts'
 import type { Ledger, Spending } from './ledger.ts'
 import type { Options } from './options.ts'
 import { withRetries } from './retries.ts'
@@ -24,9 +20,8 @@ export interface Question {
   egress?: Egress
 }
 
-export interface Reply {
+export interface Reply extends Pick<Generated, 'content' | 'repeatWith'> {
   text: string
-  content: LanguageModelV3GenerateResult['content']
   isCutShort: boolean
   /** The settings that the model could not honour. */
   warnings: string[]
@@ -43,33 +38,34 @@ const charsPerToken = 4
  * `generateText` builds its schemas again for every request, which halves the pace of a batch.
  */
 export function createClient(context: Context, ledger: Ledger): Ask {
-  const models = new WeakMap<Endpoint, LanguageModelV3>()
+  const models = new WeakMap<Endpoint, Promise<Generate>>()
 
   return async (question) => {
     const { session, endpoint } = question
     ledger.requireBudget(session)
     const model = models.get(endpoint) ?? connect(endpoint, { ...context, egress: question.egress ?? context.egress })
     models.set(endpoint, model)
-    const result = await generate(model, question, context.options)
+    const result = await generate(await model, question, context.options)
     ledger.record(session, spendingOf(question, result))
 
     // A server may echo its key.
     const content = context.secrets.mask(session, result.content)
     const text = content.map((part) => (part.type === 'text' ? part.text : '')).join('')
-    const { unified, raw = '' } = result.finishReason
+    const { finishReason, repeatWith, warnings } = result
+    const { unified, raw = '' } = finishReason
     if (unified === 'content-filter')
       throw new HostError('failed', `The model refused, or its provider withheld the answer. ${clip(text, 500)}`.trim())
     if (unified === 'error' || /error|abort/.test(raw))
       throw new HostError('upstream_error', 'The model server failed part way through its answer. Try again.')
-    return { text, content, isCutShort: unified === 'length', warnings: result.warnings.map(describeWarning) }
+    return { text, content, repeatWith, isCutShort: unified === 'length', warnings: warnings.map(describeWarning) }
   }
 }
 
 async function generate(
-  model: LanguageModelV3,
+  model: Generate,
   { endpoint, prompt, tools, maxTokens, temperature, signal }: Question,
   { maxRetries, requestSeconds }: Options,
-): Promise<LanguageModelV3GenerateResult> {
+): Promise<Generated> {
   signal.throwIfAborted()
   const ending = new AbortController()
   const cancel = (): void => ending.abort(signal.reason)
@@ -87,7 +83,7 @@ async function generate(
   }
   signal.addEventListener('abort', cancel)
   try {
-    return await withRetries(() => model.doGenerate(request), { endpoint, maxRetries, signal: ending.signal })
+    return await withRetries(() => model(request), { endpoint, maxRetries, signal: ending.signal })
   } finally {
     signal.removeEventListener('abort', cancel)
     deadline.cancel()
@@ -99,7 +95,7 @@ function describeWarning(warning: SharedV3Warning): string {
 }
 
 /** A server that counts nothing must not make a budget endless. */
-function spendingOf({ endpoint, prompt }: Question, { usage, content }: LanguageModelV3GenerateResult): Spending {
+function spendingOf({ endpoint, prompt }: Question, { usage, content }: Generated): Spending {
   const estimate = (value: unknown): number => Math.ceil(JSON.stringify(value).length / charsPerToken)
   const counted = usage.inputTokens.total
   return {

@@ -23,9 +23,10 @@ export function startConversation(
     },
 
     async nextTurn() {
-      const { text, content, isCutShort } = await ask(prompt, news.splice(0).join('\n\n'))
+      const { text, content, repeatWith, isCutShort } = await ask(prompt, news.splice(0).join('\n\n'))
       const repeated = content.flatMap(asRepeated)
-      if (repeated.some(({ type }) => type !== 'reasoning')) prompt.push({ role: 'assistant', content: repeated })
+      if (repeated.some(({ type }) => type !== 'reasoning'))
+        prompt.push({ role: 'assistant', content: repeated, providerOptions: repeatWith })
       const toolCalls = content
         .filter((part) => part.type === 'tool-call')
         .map(({ toolCallId, toolName, input }) => ({ id: toolCallId, name: toolName, input: asObject(input) ?? input }))

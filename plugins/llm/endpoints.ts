@@ -32,12 +32,12 @@ export function chooseEndpoint(options: Options, choice: ModelChoice = {}): Endp
     other ? `options.llm.otherProviders.${other[0]}.${key}` : `${variables[key]} (options.llm.${key})`
   const baseUrl = baseUrlOf(provider)
   const model = choice.model ?? provider.model
-  if (baseUrl && model) return { ...provider, baseUrl, model, setting }
+  if (baseUrl && model) return { ...provider, provider: formatAt(baseUrl, provider), baseUrl, model, setting }
 
   const missing = [model ? [] : setting('model'), baseUrl ? [] : setting('baseUrl')].flat().join(' and ')
   throw new HostError(
     'unavailable',
-    `No model is configured. Set ${missing}, and ${setting('apiKey')} if the server needs a key. ${setting('provider')} is openai-compatible or anthropic.`,
+    `No model is configured. Set ${missing}, and ${setting('apiKey')} if the server needs a key. ${setting('provider')} is openai-compatible, openai or anthropic.`,
   )
 }
 
@@ -62,7 +62,14 @@ export function diagnose(options: Options): Finding[] {
   }
 }
 
+/** OpenAI still serves chat completions, but refuses its newest models tools there. */
+function formatAt(baseUrl: string, { provider }: Provider): Provider['provider'] {
+  const isOpenAi = /(^|\.)api\.openai\.com$/.test(new URL(baseUrl).hostname)
+  return isOpenAi && provider === 'openai-compatible' ? 'openai' : provider
+}
+
 function baseUrlOf({ provider, baseUrl }: Provider): string | undefined {
+  if (provider === 'openai') return baseUrl ?? 'https://api.openai.com/v1'
   if (provider !== 'anthropic') return baseUrl
   // Anthropic's own clients take the URL without its version, and others take it with.
   return `${(baseUrl ?? 'https://api.anthropic.com').replace(/(\/v1)?\/?$/, '')}/v1`

@@ -9,7 +9,7 @@ export function toHostError(error: unknown, tries: number, { baseUrl, model, pro
   const server = `The model server at ${new URL(baseUrl).origin}`
   const after = tries > 1 ? `, after ${tries} tries` : ''
   // Cut between words, since half of an echoed key would not be masked.
-  const reason = clip(messageOf(error), 500).replace(/\S*…$|\.$/, '')
+  const reason = clip(reasonOf(error), 500).replace(/\S*…$|\.$/, '')
   const status = APICallError.isInstance(error) ? error.statusCode : 200
   if (status === undefined)
     return new HostError('unavailable', `${server} cannot be reached${after}: ${reason}. Check ${setting('baseUrl')}.`)
@@ -29,5 +29,13 @@ export function toHostError(error: unknown, tries: number, { baseUrl, model, pro
     )
   }
   if (status === 429) return new HostError('rate_limited', `${refusal} Wait, or send fewer requests at once.`)
-  return new HostError('upstream_error', refusal)
+  const remedy = provider !== 'openai' && reason.includes('/responses') ? ` Set ${setting('provider')} to openai.` : ''
+  return new HostError('upstream_error', refusal + remedy)
+}
+
+/** The SDK reads one shape of error, and of Gemini's or Cerebras's gives only "Bad Request". */
+function reasonOf(error: unknown): string {
+  const isUnread = APICallError.isInstance(error) && !error.data && Number(error.statusCode) >= 400
+  const body = isUnread && typeof error.responseBody === 'string' ? error.responseBody.trim() : ''
+  return /^[[{]/.test(body) ? body.replace(/\s+/g, ' ') : messageOf(error)
 }

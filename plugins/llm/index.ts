@@ -9,7 +9,7 @@ import { migrations } from './tables.ts'
 export default definePlugin({
   id: 'llm',
   apiVersion: 1,
-  summary: 'A language model, from an OpenAI-compatible server or Anthropic.',
+  summary: 'A language model, from OpenAI, Anthropic or an OpenAI-compatible server.',
   options: Options,
   env: variables,
   methods,

@@ -1,12 +1,14 @@
 import { z } from 'labhost'
 
+const ownFields = ['model', 'messages', 'input', 'system', 'tools', 'stream', 'background']
+
 const Provider = z.strictObject({
   /** The wire format that the server speaks. */
   provider: z
     .string()
     .trim()
     .toLowerCase()
-    .pipe(z.enum(['openai-compatible', 'anthropic']))
+    .pipe(z.enum(['openai-compatible', 'openai', 'anthropic']))
     .default('openai-compatible'),
   baseUrl: z
     .url({ protocol: /^https?$/, error: 'expected an http or https URL, such as http://127.0.0.1:11434/v1' })
@@ -14,8 +16,13 @@ const Provider = z.strictObject({
   model: z.string().trim().min(1).optional(),
   /** The key itself, or `secret://NAME`. */
   apiKey: z.string().trim().min(1).optional(),
-  /** Sends `max_completion_tokens` and no temperature, as OpenAI's reasoning models require. */
+  /** It is one of OpenAI's reasoning models, which take no temperature, and no `max_tokens` under that name. */
   openAiReasoning: z.boolean().default(false),
+  /** Fields to add to each request, or to replace in it. Null removes one. */
+  extraBody: z
+    .record(z.string(), z.json())
+    .refine((body) => !ownFields.some((name) => name in body), `expected none of: ${ownFields.join(', ')}`)
+    .optional(),
 })
 export type Provider = z.output<typeof Provider>
 
