@@ -13,14 +13,14 @@ export interface Spending {
 /** Counts each session's tokens, and holds it to its budget. */
 export class Ledger {
   readonly #budget: number | null
-  readonly #room: Database['room']
+  readonly #db: Database
   readonly #add
   readonly #read
 
   constructor(db: Database, budget: number | undefined) {
     const { placeholder } = sql
     this.#budget = budget ?? null
-    this.#room = db.room
+    this.#db = db
     this.#add = db
       .insert(usage)
       .values({
@@ -49,8 +49,10 @@ export class Ledger {
   }
 
   record(session: Session, { isEstimated, ...spending }: Spending): void {
+    const { room, commits } = this.#db
+    const row = { ...spending, session_id: session.id, estimated: Number(isEstimated) }
     // The answer is paid for, so a full disk must not fail it.
-    this.#room.eventually(() => this.#add.run({ ...spending, session_id: session.id, estimated: Number(isEstimated) }))
+    room.eventually(() => commits.beforeReply(() => this.#add.run(row)))
   }
 
   usage(session: Session): z.output<typeof methods.usage.output> {

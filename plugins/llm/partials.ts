@@ -1,21 +1,12 @@
 import { and, desc, eq, inArray, sql } from 'drizzle-orm'
-import { type Call, type Database, HostError, messageOf, type Plugin, type PluginContext, type Session } from 'labhost'
+import { type Call, type Database, HostError, type Plugin, type PluginContext, type Session } from 'labhost'
 import { type Ending, type Journal, partialOf } from './batch.ts'
 import type { PartialBatch } from './methods.ts'
 import { endings, openBatches, partialBatches } from './tables.ts'
 
 /** Stores each answer as it comes, so that a host which is killed loses none that was paid for. */
-export function journalOf({ db, secrets, log }: PluginContext, { session, frameId }: Call): Journal {
+export function journalOf({ db, secrets }: PluginContext, { session, frameId }: Call): Journal {
   const place = { session_id: session.id, frame_id: frameId }
-  const unsaved: (typeof endings.$inferInsert)[] = []
-  function save(): void {
-    const rows = unsaved.splice(0)
-    try {
-      if (rows.length > 0) db.room.eventually(() => db.insert(endings).values(secrets.mask(session, rows)).run())
-    } catch (error) {
-      log(`Some answers of ${session.id} would not outlast a crash: ${messageOf(error)}`)
-    }
-  }
   return {
     open: (batch_id, size) =>
       void db
@@ -24,12 +15,15 @@ export function journalOf({ db, secrets, log }: PluginContext, { session, frameI
         .run(),
 
     add(batch_id, position, ending) {
-      // Answers that come together share one sync.
-      if (unsaved.push({ batch_id, position, ending }) === 1) setImmediate(save)
+      const save = (): unknown =>
+        db
+          .insert(endings)
+          .values({ batch_id, position, ending: secrets.mask(session, ending) })
+          .run()
+      db.room.eventually(() => db.commits.beforeReply(save))
     },
 
     close(batchId, partial) {
-      unsaved.length = 0
       const close = (): void => closeBatch(db, batchId, partial && { ...place, ...secrets.mask(session, partial) })
       db.room.eventually(() => db.transaction(close))
     },
