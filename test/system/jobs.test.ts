@@ -91,13 +91,14 @@ test('a cancel ends every process, even of a job that then exits with 0, and lea
 
 test('a cancel reaches processes that have left the session or outlived the first, even with the folder gone', async () => {
   const host = await box({ targets: { box: { ...quick, settleSeconds: 0 } } })
-  const job = await host.submit('setsid sleep 602.25 & sleep 602.25')
-  await eventually(() => expect(pidsMatching('sleep 602.25')).toHaveLength(2))
+  const sleep = `sleep 602.${process.pid}`
+  const job = await host.submit(`setsid ${sleep} & ${sleep}`)
+  await eventually(() => expect(pidsMatching(sleep)).toHaveLength(2))
   process.kill(Number(job.scheduler_id), 'SIGKILL')
   await expect(host.jobs('wait', job, { timeout: 0.3 })).rejects.toThrow('still running')
   rmSync(job.remote_dir, { recursive: true })
   await host.jobs('cancel', job)
-  expect(pidsMatching('sleep 602.25')).toEqual([])
+  expect(pidsMatching(sleep)).toEqual([])
 })
 
 test('a wait for an old job seldom polls, and still hears at once of a cancel', async () => {

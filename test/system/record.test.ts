@@ -151,7 +151,10 @@ test("a job's outputs come from the tape, but only for the input that it was sen
   await host.run(`open("in.txt", "w").write("sent")
 job = host.jobs.submit("box", "date +%N | cat - in.txt > out.txt", inputs=["in.txt"], outputs=["out.txt"])
 [output] = host.jobs.wait(job["job_id"])["outputs"]
-open("final.txt", "w").write(open(host.artifact_path(output["version_id"])).read().upper())
+host.materialise_artifact(output["version_id"])
+[copy] = host.jobs.download(job["job_id"], "fetched")
+paths = [host.artifact_path(output["version_id"]), "out.txt", copy["path"]]
+open("final.txt", "w").write("".join(open(path).read().upper() for path in paths))
 host.save_artifact("final.txt")`)
   const { path } = await host.call('session_export', { format: 'crate' })
   const report = await replay(host, path)
