@@ -37,7 +37,7 @@ export async function leftovers(site: Site, kept: string[]): Promise<string[]> {
     ...socketsUnder(root).map((path) => `socket ${path}`),
     // tsx keeps the compiled config there, for the next start.
     ...inside(tempDir).filter((path) => !/\/tsx-[^/]*$/.test(path)),
-    ...['processes', 'workspaces'].flatMap((name) => inside(join(dataDir, name))),
+    ...['machines', 'processes', 'workspaces'].flatMap((name) => inside(join(dataDir, name))),
     ...inside(join(dataDir, 'sessions')).filter((folder) => !kept.includes(basename(folder))),
     ...kept.flatMap((session) => strayFiles(dataDir, session)),
   ]

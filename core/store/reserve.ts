@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { appendFileSync, constants, rmSync, statfsSync, statSync, truncateSync, writeFileSync } from 'node:fs'
+import { constants as system } from 'node:os'
 import { join } from 'node:path'
 
 export const reserveName = 'reserve'
@@ -47,9 +48,14 @@ export class Reserve {
   /** It has to try, since a quota does not show in the disk's free space. */
   hasRoomBeside(): boolean {
     const probe = `${this.#file}.probe`
-    const fits = succeeds(() => writeFileSync(probe, randomBytes(stepBytes)))
-    rmSync(probe, { force: true })
-    return fits
+    try {
+      writeFileSync(probe, randomBytes(stepBytes))
+      return true
+    } catch (error) {
+      return !isOutOfSpace(error)
+    } finally {
+      rmSync(probe, { force: true })
+    }
   }
 
   /** As `hasRoomBeside`, but it writes nothing unless the disk looks full. */
@@ -60,6 +66,12 @@ export class Reserve {
   #missing(): number {
     return reserveBytes - sizeOf(this.#file)
   }
+}
+
+/** Node has no name for the error of a used-up quota. */
+export function isOutOfSpace(error: unknown): boolean {
+  const { code, errno = 0 } = error as NodeJS.ErrnoException
+  return code === 'ENOSPC' || -errno === system.errno.EDQUOT
 }
 
 export function freeBytes(folder: string): number {

@@ -1,9 +1,8 @@
-import { constants } from 'node:os'
 import type Sqlite from 'better-sqlite3'
 import { HostError, messageOf } from '../api/errors.ts'
 import type { Log } from '../runtime/log.ts'
 import { isBusy } from './lock.ts'
-import { type Reserve, reserveBytes, sizeOf } from './reserve.ts'
+import { isOutOfSpace, type Reserve, reserveBytes, sizeOf } from './reserve.ts'
 
 type Write = () => unknown
 
@@ -200,9 +199,9 @@ export class Room {
   }
 
   /** SQLite reports a used-up quota as any other I/O error, and a system error may be about another disk. */
-  #isLackOfRoom({ code = '', errno = 0 }: NodeJS.ErrnoException): boolean {
-    if (code === 'SQLITE_FULL') return true
-    const isSuspect = /^(SQLITE_IOERR|SQLITE_CANTOPEN|ENOSPC)/.test(code) || -errno === constants.errno.EDQUOT
+  #isLackOfRoom(error: NodeJS.ErrnoException): boolean {
+    if (error.code === 'SQLITE_FULL') return true
+    const isSuspect = /^SQLITE_(IOERR|CANTOPEN)/.test(error.code ?? '') || isOutOfSpace(error)
     return isSuspect && !this.#reserve.hasRoomBeside()
   }
 }
