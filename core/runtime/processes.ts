@@ -1,4 +1,4 @@
-import { readdirSync, rmSync } from 'node:fs'
+import { readdirSync, rmSync, statSync } from 'node:fs'
 import { hostname } from 'node:os'
 import { basename, join } from 'node:path'
 import { eq } from 'drizzle-orm'
@@ -46,6 +46,8 @@ export class Processes {
       for (const id of this.#known()) if (!this.isAlive(id)) this.#forget(id)
     }
     this.#db.room.promptly(() => this.#db.transaction(forgetAll))
+    for (const name of readdirSync(this.#folder))
+      if (name.endsWith('.port')) removeIfAbandoned(join(this.#folder, name))
   }
 
   close(): void {
@@ -68,4 +70,10 @@ export class Processes {
   #lockFile(id: string): string {
     return join(this.#folder, `${id}.lock`)
   }
+}
+
+/** A file that has only just been made may be about to be locked. */
+function removeIfAbandoned(mark: string): void {
+  const madeAt = statSync(mark, { throwIfNoEntry: false })?.mtimeMs ?? 0
+  if (Date.now() - madeAt > 1000 && !isLocked(mark)) rmSync(mark, { force: true })
 }
