@@ -59,7 +59,8 @@ export class Events {
       this.#emitted.emit(session)
     }
     try {
-      if (!room.isBehind || JSON.stringify(data).length <= maxWaitingChars) room.ifPossible(write)
+      if (this.#db.$client.inTransaction) write()
+      else if (!room.isBehind || JSON.stringify(data).length <= maxWaitingChars) room.ifPossible(write)
     } catch (error) {
       this.#log(`Could not store a ${type} event of ${session}: ${messageOf(error)}`)
     }

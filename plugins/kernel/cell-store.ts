@@ -15,11 +15,6 @@ export interface DisplayContent {
   metadata: Record<string, unknown>
 }
 
-interface DisplayPosition {
-  display_id: string
-  position: number
-}
-
 interface CellSummary {
   cell_id: string
   status: CellStatus
@@ -68,22 +63,14 @@ export class CellStore {
     this.#db.commits.beforeReply(() => this.#save.run({ ...place, ...cell, code, created_at: now, updated_at: now }))
   }
 
-  /** Returns false if the cell has to wait for room on the disk. */
-  saveEnd(place: Place, cell: Cell, code: string, shown: DisplayPosition[]): boolean {
-    const { frame_id } = place
-    const saveWithDisplays = (): void => {
-      this.save(place, cell, code)
-      for (const position of shown)
-        this.#db
-          .insert(displays)
-          .values({ frame_id, cell_id: cell.cell_id, ...position })
-          .run()
-    }
-    return this.#mustSave(() => this.#db.transaction(saveWithDisplays))
+  /** Makes several writes one commit, which shares its sync with the audit row of the call that tells of it. */
+  together(write: () => void): void {
+    this.#db.commits.beforeReply(() => this.#db.transaction(write))
   }
 
-  addFileUses(...uses: Parameters<FileUseStore['add']>): void {
-    this.#mustSave(() => this.files.add(...uses))
+  /** For what has already happened, which a full disk may delay but not lose. It returns false if it has to wait. */
+  eventually(write: () => void): boolean {
+    return this.#db.room.eventually(() => this.together(write))
   }
 
   get(place: Place, id: string): Cell | undefined {
@@ -157,6 +144,14 @@ export class CellStore {
     return this.#db.room.urgently(() => this.#db.transaction(advance))
   }
 
+  rememberDisplays({ frame_id }: Place, cell_id: string, positions: { display_id: string; position: number }[]): void {
+    for (const position of positions)
+      this.#db
+        .insert(displays)
+        .values({ frame_id, cell_id, ...position })
+        .run()
+  }
+
   /** Rewrites a display wherever a finished cell shows it, as a notebook does. */
   updateDisplay(place: Place, displayId: string, content: DisplayContent): void {
     const shown = and(eq(displays.frame_id, place.frame_id), eq(displays.display_id, displayId))
@@ -167,11 +162,6 @@ export class CellStore {
         this.#db.update(cells).set({ outputs }).where(eq(cells.cell_id, cell_id)).run(),
       )
     }
-  }
-
-  /** For the record of what has already happened, which a full disk may delay but not lose. */
-  #mustSave(write: () => void): boolean {
-    return this.#db.room.eventually(() => this.#db.commits.beforeReply(write))
   }
 }
 

@@ -117,7 +117,8 @@ export class LiveCell {
           message: `files_written lists only the first ${maxFilesListed} files.`,
         })
     }
-    store.addFileUses({ ...place, generation: this.generation ?? 0, cell_id: this.id }, this.#masked(uses))
+    const cell = { ...place, generation: this.generation ?? 0, cell_id: this.id }
+    store.eventually(() => store.files.add(cell, this.#masked(uses)))
   }
 
   notice(notice: Notice): void {
@@ -127,8 +128,7 @@ export class LiveCell {
   moveTo(status: CellStatus): void {
     this.#publish()
     this.status = status
-    this.#save()
-    this.#announceStatus()
+    this.#context.store.together(() => this.#saveStatus())
   }
 
   /** Spilled output can be gigabytes, and `end` would block the host while it synced them. */
@@ -154,16 +154,14 @@ export class LiveCell {
       this.#masking.flush()
       this.#spill.sync()
       for (const output of this.#collector.ending()) this.#batch.add({ change: 'add', output })
-      this.#inBackground(() => this.#publish())
+      const changes = this.#takeChanges()
       clearTimeout(this.#saveTimer)
-      for (const notice of this.#closingNotices()) this.#emit('cell_notice', notice)
-      const isStored = store.saveEnd(
-        place,
-        this.snapshot(),
-        this.#masked(this.code),
-        this.#collector.displayPositions(),
-      )
-      this.#announceStatus()
+      const isStored = store.eventually(() => {
+        this.#publish(changes)
+        for (const notice of this.#closingNotices()) this.#emit('cell_notice', notice)
+        this.#saveStatus()
+        store.rememberDisplays(place, this.id, this.#collector.displayPositions())
+      })
       this.#settle(failure ?? (isStored ? undefined : notStoredYet(this.id, status)))
     } catch (error) {
       this.#settle(new Error(`Cell ${this.id} ended as "${status}", but could not be stored: ${messageOf(error)}`))
@@ -175,7 +173,8 @@ export class LiveCell {
     return [...this.#collector.notices(this.id), ...this.#notices.summary()]
   }
 
-  #announceStatus(): void {
+  #saveStatus(): void {
+    this.#save()
     this.#emit('cell_status', { status: this.status, execution_count: this.#executionCount })
   }
 
@@ -185,11 +184,14 @@ export class LiveCell {
     this.#saveTimer ??= setTimeout(() => this.#inBackground(() => this.#save()), saveMs)
   }
 
-  #publish(): void {
+  #takeChanges(): OutputChange[] {
     clearTimeout(this.#publishTimer)
     this.#publishTimer = undefined
+    return this.#batch.take()
+  }
+
+  #publish(changes: OutputChange[] = this.#takeChanges()): void {
     const { store, place } = this.#context
-    const changes = this.#batch.take()
     if (changes.length > 0) this.#emit('cell_output', { changes })
     for (const change of changes) {
       if (change.change === 'update')

@@ -30,7 +30,8 @@ export class Notices {
 
   /** The count of those that are not listed, if any. */
   summary(): Notice[] {
+    if (this.#dropped === 0) return []
     const message = `${this.#dropped.toLocaleString('en')} more notice(s) were dropped, after the first ${maxListed}.`
-    return this.#dropped > 0 ? [{ kind: 'notices_dropped', message }] : []
+    return [{ kind: 'notices_dropped', message }]
   }
 }
