@@ -1,3 +1,4 @@
+import type { Mount } from '../config/settings.ts'
 import type { Egress } from '../egress/egress.ts'
 import type { ChildPolicy } from '../policy/child-policy.ts'
 import type { Failure } from './errors.ts'
@@ -98,6 +99,8 @@ export interface Call {
   readonly actionId: string
   /** Aborts at the deadline, and when the caller cancels. Pass it to whatever waits. */
   readonly signal: AbortSignal
+  /** The operator's, and those that the session has been granted. */
+  readonly mounts: readonly Mount[]
   /** The only way out to the network. */
   readonly egress: Egress
   /** Set while the call is being taped. */

@@ -1,6 +1,6 @@
 import type { BetterSQLite3Database } from 'drizzle-orm/better-sqlite3'
 import type { z } from 'zod'
-import type { Settings } from '../config/settings.ts'
+import type { Mount, Settings } from '../config/settings.ts'
 import type { Egress } from '../egress/egress.ts'
 import type { Approval } from '../policy/approval.ts'
 import type { FrameRequest } from '../runtime/frames.ts'
@@ -61,6 +61,10 @@ export interface HostAccess {
   pendingApprovals(session: Session): Approval[]
   /** The session that this process will open next in a project, by default the one that callers get unasked. */
   reserveSession(project?: string): Reservation
+  /** The operator's mounts, and those that the session has been granted. */
+  mounts(session: Session): readonly Mount[]
+  /** Opens a real path to a session's cells and file methods. Use it only in a method that asks first. */
+  grantMount(session: Session, mount: Mount): void
   /** The targets, as globs, that the rules now deny a method in a session. */
   deniedTargets(session: Session, method: string): string[]
   /** Uses a service that a contribution names, and so cannot be among `needs`. Its plugin is active meanwhile. */

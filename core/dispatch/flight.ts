@@ -84,6 +84,10 @@ export class Flight implements Call {
     return this.track ? tapped(egress, this.track) : egress
   }
 
+  get mounts(): Call['mounts'] {
+    return this.runtime.mounts.of(this.session)
+  }
+
   get frame(): Frame {
     return this.runtime.frames.of(this.caller)
   }

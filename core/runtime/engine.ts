@@ -19,6 +19,7 @@ import { Audit } from './audit.ts'
 import { Events } from './events.ts'
 import { Frames } from './frames.ts'
 import { createLog, type Log } from './log.ts'
+import { Mounts } from './mounts.ts'
 import { WaitingNotices } from './notices.ts'
 import { Processes } from './processes.ts'
 import { scrubSession } from './scrub.ts'
@@ -41,6 +42,7 @@ export class Engine {
   readonly rules: RuleBook
   readonly network: Network
   readonly frames: Frames
+  readonly mounts: Mounts
   readonly processes: Processes
   readonly approvals: Approvals
   readonly lifecycle: Lifecycle
@@ -71,6 +73,7 @@ export class Engine {
     this.tokens = new Tokens(store, this.team, settings)
     this.rules = new RuleBook(store, this.team, [...config.rules, ...(launch.standingRules ?? [])])
     this.network = new Network(store, settings, registry)
+    this.mounts = new Mounts(settings.mounts)
     this.frames = new Frames(
       store,
       [...registry.methods.values()].map(({ method }) => method),
@@ -91,7 +94,7 @@ export class Engine {
       end: async (session) => {
         await this.#dispatcher.endSession(session.id)
         await this.lifecycle.endSession(session)
-        for (const part of [this.frames, this.rules, this.secrets]) part.endSession(session.id)
+        for (const part of [this.frames, this.mounts, this.rules, this.secrets]) part.endSession(session.id)
       },
     })
 
@@ -171,6 +174,8 @@ export class Engine {
       pendingApprovals: ({ id }) => this.approvals.pending(({ session_id }) => session_id === id),
       reserveSession: (project) => this.sessions.reserve(project),
       emit: (session, type, data) => this.events.emit(session.id, type, data),
+      mounts: (session) => this.mounts.of(session),
+      grantMount: (session, mount) => this.mounts.grant(session, mount),
       deniedTargets: (session, method) =>
         this.rules
           .inScope(session)

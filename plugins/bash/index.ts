@@ -32,14 +32,14 @@ export default definePlugin({
     return {
       bash: {
         async guard({ command, workdir, timeout }, call) {
-          await resolveWorkdir(workdir, call.session, settings)
+          await resolveWorkdir(workdir, call, settings)
           const assessment = await assess(command, call, secrets, needs.kernels)
           return { ...assessment, shown: { command: assessment.target, workdir, timeout } }
         },
         async handle({ command, timeout, ...input }, call) {
           const { generation, challenge } = requireKernel(call, input.challenge)
           // Resolved again, since a link may have moved while a person was deciding.
-          const workdir = await resolveWorkdir(input.workdir, call.session, settings)
+          const workdir = await resolveWorkdir(input.workdir, call, settings)
           const binding = { command_sha256: sha256(command), workdir, challenge }
           const token = tickets.issue({ command, timeout, binding, generation }, call)
           return { ...binding, token, generation, workspace: call.session.workspace, expires_in: options.tokenSeconds }

@@ -1,15 +1,16 @@
 import { realpath, stat } from 'node:fs/promises'
 import { resolve } from 'node:path'
-import { clip, HostError, type Session, type Settings } from 'labhost'
+import { type Call, clip, HostError, type Settings } from 'labhost'
 import { isSecretPath } from 'labhost/plugins/files/contract'
 
 /** The real path of the folder that a command is to run in. */
-export async function resolveWorkdir(given = '.', { workspace }: Session, settings: Settings): Promise<string> {
+export async function resolveWorkdir(given = '.', { session, mounts }: Call, settings: Settings): Promise<string> {
+  const { workspace } = session
   const wanted = resolve(workspace, given)
   const real = await realpath(wanted).catch(() => null)
   const path = real ?? wanted
   const holds = (folder: string): boolean => `${path}/`.startsWith(`${folder}/`)
-  const root = [workspace, ...settings.mounts.map((mount) => mount.path)].find(holds)
+  const root = [workspace, ...mounts.map((mount) => mount.path)].find(holds)
   const subject = `The workdir "${clip(given, 200)}"`
   if (!root) {
     throw new HostError('denied', `${subject} is outside the workspace. An operator can open it with --mount.`)

@@ -8,6 +8,7 @@ import { connectHandler } from './network/method.ts'
 import type { Options } from './options.ts'
 import { readPrinted } from './outputs/pages.ts'
 import type { Question } from './python/sources.ts'
+import { requestMountHandler } from './request-mount.ts'
 import { Runner } from './runner.ts'
 import { KernelSupply } from './supply.ts'
 
@@ -101,6 +102,7 @@ export function activate(context: PluginContext<Options>): Implementation<typeof
       },
     },
     connect: connectHandler,
+    requestMount: requestMountHandler(context, (call) => runnerOf(call).slot.current?.guard),
     execute({ code, timeout, wait }, call) {
       refuseOwnKernel(call, 'queue a cell in')
       return untilEnd(runnerOf(call).submit(code, timeout), wait)

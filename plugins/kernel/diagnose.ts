@@ -41,6 +41,7 @@ export async function checkPython({ options, settings }: Context): Promise<Findi
       launcher,
       settings,
       workspace,
+      mounts: () => settings.mounts,
       denied: () => ({ read: [], write: [] }),
       env: kernelEnvironment(env, options),
     })

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { and, desc, eq, lt, lte } from 'drizzle-orm'
-import { type Database, type Notice, type Session, type Settings, z } from 'labhost'
+import { type Database, type Mount, type Notice, type Session, z } from 'labhost'
 import { type FileUse, type FileUseFilter, fileStamp } from './contract.ts'
 import { fileUses } from './tables.ts'
 
@@ -32,7 +32,7 @@ const gaps = {
 export function readFileReport(
   report: unknown,
   { workspace }: Session,
-  { mounts }: Settings,
+  mounts: readonly Mount[],
 ): { uses: Reported[]; gap: Notice | null } {
   const { uses, gap } = Report.parse(report)
   const named = uses.flatMap((use) => {

@@ -105,8 +105,8 @@ export class LiveCell {
   }
 
   recordFileUses(report: unknown): void {
-    const { store, place, session, settings } = this.#context
-    const { uses, gap } = readFileReport(report, session, settings)
+    const { store, place, session, host } = this.#context
+    const { uses, gap } = readFileReport(report, session, host.mounts(session))
     if (gap) this.notice(gap)
     for (const { access, path } of uses) {
       if (access !== 'write' || isAbsolute(path) || this.#filesWritten.has(path)) continue

@@ -155,7 +155,9 @@ export class Runner {
       for (const notice of kernel.notices.splice(0)) cell.notice(notice)
       if (status === 'kernel_restarted' && !isFinished(cell.status))
         cell.notice(variablesLost(kernel.endedBecause ?? 'it ended'))
-      kernel.gateway.endCell(() => cell.snapshot().outputs)
+      const { outputs } = cell.snapshot()
+      kernel.gateway.endCell(outputs)
+      for (const notice of kernel.guard ? kernel.runtime.explain(outputs, kernel.guard) : []) cell.notice(notice)
       await cell.tellEndListeners()
       cell.end(status)
     } catch (error) {

@@ -34,21 +34,27 @@ export class Boundary {
   readonly survey: Survey
   readonly #settings: Settings
   readonly #aliases: Aliases
+  readonly #mounts: Call['mounts']
   readonly #isDenied: Call['isDenied']
   /** Outermost first. */
   readonly #roots: { path: string; writable: boolean }[]
   #autorun: AutorunPlace[] | undefined
   readonly #private: { inWorkspace: string[]; elsewhere: string[] }
 
-  constructor(settings: Settings, workspace: string, survey: Survey, aliases: Aliases, { isDenied, frame }: Call) {
+  constructor(
+    settings: Settings,
+    workspace: string,
+    survey: Survey,
+    aliases: Aliases,
+    { isDenied, frame, mounts }: Call,
+  ) {
     this.#isDenied = isDenied
     this.workspace = workspace
     this.survey = survey
     this.#settings = settings
     this.#aliases = aliases
-    this.#roots = [...settings.mounts, { path: workspace, writable: true }].sort(
-      (a, b) => a.path.length - b.path.length,
-    )
+    this.#mounts = mounts
+    this.#roots = [...mounts, { path: workspace, writable: true }].sort((a, b) => a.path.length - b.path.length)
     this.#private = {
       inWorkspace: [
         ...privatePathsIn(settings, workspace),
@@ -155,11 +161,11 @@ export class Boundary {
   }
 
   #withRealMount(path: string): string {
-    const mount = this.#settings.mounts.find(({ given }) => isWithin(given, path))
+    const mount = this.#mounts.find(({ given }) => isWithin(given, path))
     return mount && !isWithin(this.workspace, path) ? mount.path + path.slice(mount.given.length) : path
   }
 }
 
 function outside(access: Access): string {
-  return `leads outside the workspace. An operator can open a folder with --mount PATH${access === 'write' ? ':rw' : ''}.`
+  return `leads outside the workspace. Ask for it with request_mount, or an operator can open a folder with --mount PATH${access === 'write' ? ':rw' : ''}.`
 }

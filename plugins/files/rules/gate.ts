@@ -10,7 +10,7 @@ import { Inventory } from './inventory.ts'
 import { isWithin } from './paths.ts'
 import { SecretSearch } from './secret-paths.ts'
 
-const workspacesRemembered = 64
+const treesRemembered = 64
 /** Work that follows its guard this closely has waited for nobody, and need not look for links again. */
 const noWaitMilliseconds = 1
 
@@ -28,7 +28,7 @@ export class Gate {
   readonly #limits: ScanLimits
   readonly #authors: Authors
   readonly #inventories: LRUCache<string, Inventory>
-  readonly #mounts: Map<string, SecretSearch>
+  readonly #mounts: LRUCache<string, SecretSearch>
   /** What the rules, and perhaps a person, were shown for each path of a call. */
   readonly #assessed = new WeakMap<Call, Map<string, Checked & { at: number }>>()
 
@@ -37,11 +37,13 @@ export class Gate {
     this.#limits = limits
     this.#authors = authors
     const skip = [...settings.privatePaths, ...settings.unsearched]
-    const searchOf = (root: string): SecretSearch =>
-      new SecretSearch(root, (folder) => !skip.includes(`${root}/${folder}`))
-    this.#mounts = new Map(settings.mounts.flatMap(({ path }) => (skip.includes(path) ? [] : [[path, searchOf(path)]])))
+    this.#mounts = new LRUCache({
+      max: treesRemembered,
+      memoMethod: (root) =>
+        new SecretSearch(root, (folder) => !skip.includes(root) && !skip.includes(`${root}/${folder}`)),
+    })
     this.#inventories = new LRUCache({
-      max: workspacesRemembered,
+      max: treesRemembered,
       memoMethod(workspace) {
         const hidden = privatePathsIn(settings, workspace)
         return new Inventory(workspace, (folder) => !hidden.includes(`${workspace}/${folder}`))
@@ -95,12 +97,15 @@ export class Gate {
       throw new HostError('denied', 'This child agent may not write files. Its parent can give it "write_file".')
     const boundary = known ?? (await this.boundary(call))
     const place = boundary.admit(given, access)
-    const mounts = [...this.#mounts].filter(
-      ([root]) => (isWithin(root, place.path) || isWithin(place.path, root)) && !boundary.mountAliases.has(root),
-    )
-    if (mounts.length === 0 || isWithin(boundary.workspace, place.path)) return { place, boundary }
-    for (const [root, search] of mounts)
-      boundary.mountAliases.set(root, (await this.#searching(call, (budget) => search.run(budget))).aliases)
+    const roots = call.mounts
+      .map(({ path }) => path)
+      .filter((root) => (isWithin(root, place.path) || isWithin(place.path, root)) && !boundary.mountAliases.has(root))
+    if (roots.length === 0 || isWithin(boundary.workspace, place.path)) return { place, boundary }
+    for (const root of roots)
+      boundary.mountAliases.set(
+        root,
+        (await this.#searching(call, (budget) => this.#mounts.memo(root).run(budget))).aliases,
+      )
     return { place: boundary.admit(given, access), boundary }
   }
 

@@ -101,13 +101,13 @@ export class Gateway implements Gate {
   }
 
   /** Says what the cell should know of connections that did not work. */
-  endCell(outputs: () => readonly Output[]): void {
+  endCell(outputs: readonly Output[]): void {
     for (const pending of this.#pending) {
       if (pending.isAsking && !pending.isCellOver) this.#tell(stillWaiting(pending.origin))
       pending.isCellOver = true
     }
     this.#dropAbandoned()
-    const notice = this.#listeners.areOpen && !this.#hasExplained && noRouteIn(outputs())
+    const notice = this.#listeners.areOpen && !this.#hasExplained && noRouteIn(outputs)
     if (notice) this.#tell(notice)
     this.#hasExplained = false
   }

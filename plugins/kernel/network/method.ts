@@ -27,9 +27,12 @@ export class Permitted {
 }
 
 export const connectHandler: Guarded<typeof connect> = {
-  guard({ origin }, { caller, egress }) {
+  guard({ origin }, { caller, egress, frame }) {
     if (!(caller.via instanceof Permitted))
       throw new HostError('invalid_input', 'Nothing needs to call web_connect. Use urllib, requests or curl in a cell.')
+    // A parent that denies its child both ways to fetch means a connection of the child's own too.
+    if (!caller.asHost && ['web_fetch', 'web_download'].every((name) => frame.policy.permissions[name] === 'deny'))
+      throw new HostError('denied', 'This child agent may not use the web. Its parent can allow it web_fetch.')
     egress.check(origin)
     return { asksOnce: true }
   },

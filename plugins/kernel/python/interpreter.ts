@@ -1,4 +1,4 @@
-import { type Environment, HostError, messageOf, type Notice, type Settings, z } from 'labhost'
+import { type Environment, HostError, type Mount, messageOf, type Notice, type Settings, z } from 'labhost'
 import type { DeniedTargets } from 'labhost/plugins/files/contract'
 import { isProgram } from '../process/environment.ts'
 import { untilExit } from '../process/supervised.ts'
@@ -29,6 +29,7 @@ export interface Surroundings {
   /** The kernel's variables. */
   env: Environment
   workspace: string | null
+  mounts(): readonly Mount[]
   denied(): DeniedTargets
 }
 
@@ -36,7 +37,7 @@ const probeSeconds = 30
 
 /** Asks an interpreter about itself. Throws a `HostError` that says why it cannot host a kernel. */
 export async function examine({ path, source, isChoice }: Candidate, around: Surroundings): Promise<Interpreter> {
-  const { launcher, settings, env, workspace, denied } = around
+  const { launcher, settings, env, workspace, mounts, denied } = around
   const unusable = (reason: string): HostError => new HostError('unavailable', `${path} (from ${source}) ${reason}`)
   if (!isProgram(path)) throw unusable('does not exist, or is not a program.')
 
@@ -47,9 +48,9 @@ export async function examine({ path, source, isChoice }: Candidate, around: Sur
     command: () => ({ program: path, args: ['-c', pythonSource('probe.py')], cwd: '/', env }),
     view: (sandbox) =>
       python
-        ? baseView(sandbox, settings, { python, env, workspace, canWrite: false })
+        ? baseView(sandbox, settings, { python, env, workspace, mounts: mounts(), canWrite: false })
         : viewBeyondCells(settings, workspace),
-    guard: python && { workspace, denied },
+    guard: python && { workspace, mounts, denied },
     network: 'none',
   }
   const { log } = await untilExit(await launcher.start(probe), AbortSignal.timeout(probeSeconds * 1000)).catch(

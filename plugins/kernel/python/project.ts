@@ -6,6 +6,7 @@ import {
   type Call,
   type Frame,
   HostError,
+  type Mount,
   makeFolder,
   type Notice,
   type Session,
@@ -14,15 +15,19 @@ import {
   waitForLock,
 } from 'labhost'
 import { foldersHiddenFrom } from 'labhost/plugins/files/contract'
-import { handoutFolder } from '../contract.ts'
+import { handoutFolder, type Output } from '../contract.ts'
 import type { Gateway } from '../network/gateway.ts'
 import { untilExit } from '../process/supervised.ts'
+import { checkoutAround } from '../sandbox/checkout.ts'
 import type { Sandbox } from '../sandbox/confinement.ts'
-import { gitDefaults, gitIdentity } from '../sandbox/git.ts'
+import { explainFailures } from '../sandbox/explain.ts'
+import type { FileGuard } from '../sandbox/file-guard.ts'
+import { gitDefaults } from '../sandbox/git.ts'
 import type { Launch, Launched, Place } from '../sandbox/launcher.ts'
 import { type Refusal, refusalsIn } from '../sandbox/refusals.ts'
-import type { View } from '../sandbox/view.ts'
+import { isInside, type View } from '../sandbox/view.ts'
 import { baseView } from '../sandbox/views.ts'
+import { editableFolders } from './editable.ts'
 import type { Interpreter, Surroundings } from './interpreter.ts'
 import { pipCode, pythonSource } from './sources.ts'
 
@@ -40,6 +45,8 @@ export class ProjectPython {
   readonly #home: string
   /** A team has one only if its members once shared it. They can still read what they kept there. */
   readonly #projectHome: string
+  /** What the project's checkout and packages need from outside the workspace. */
+  #needed: Mount[] = []
 
   constructor(session: Session, interpreter: Interpreter, notices: Notice[], around: Surroundings) {
     const { dataDir, team } = around.settings
@@ -63,6 +70,14 @@ export class ProjectPython {
     }
     for (const folder of [this.#home, handoutFolder(this.#session)]) makeFolder(folder)
     if (!existsSync(this.#overlay)) await this.#exclusively(signal, () => this.#createOverlay(signal))
+    if (await this.#around.launcher.sandbox()) this.#findNeeded()
+  }
+
+  /** Says where the sandbox is why a cell failed. */
+  explain(outputs: readonly Output[], guard: FileGuard): Notice[] {
+    const view = (): View => guard.unguardedView()
+    const { settings } = this.#around
+    return explainFailures(outputs, { settings, workspace: this.#session.workspace, home: this.#home, view })
   }
 
   /** Starts the overlay's Python, with no more rights than the frame has. */
@@ -83,7 +98,7 @@ export class ProjectPython {
         args: await args(place),
         cwd: workspace,
         env: {
-          ...(place.isSandboxed && (await gitDefaults(place.scratch, await gitIdentity(settings)))),
+          ...(place.isSandboxed && (await gitDefaults(place.scratch, settings, workspace))),
           ...env,
           ...(place.isSandboxed && { HOME: frame.depth === 0 ? this.#home : join(place.scratch, 'tmp') }),
           PATH: [join(this.#overlay, 'bin'), dirname(executable), env.PATH].filter(Boolean).join(delimiter),
@@ -154,9 +169,30 @@ export class ProjectPython {
     return [...readdirSync(lib).map((name) => join(lib, name, 'site-packages')), ...this.interpreter.package_folders]
   }
 
+  #findNeeded(): void {
+    const { settings } = this.#around
+    const { workspace } = this.#session
+    const { folders, unproven } = editableFolders(this.interpreter, workspace, settings)
+    this.#needed = [
+      ...checkoutAround(workspace, settings),
+      ...folders.map((path) => ({ path, given: path, writable: false })),
+    ]
+    for (const folder of unproven.filter((each) => !this.#mounts().some(({ path }) => isInside(each, path)))) {
+      const message = `A package is installed in editable mode from outside the sandbox. To import it, first call host.request_mount(${JSON.stringify(folder)}).`
+      this.notices.push({ kind: 'sandbox', message })
+    }
+  }
+
+  /** What an operator or a person has said of a folder holds for all that lies in it. */
+  #mounts(): Mount[] {
+    const given = this.#around.mounts()
+    return [...given, ...this.#needed.filter((needed) => !given.some(({ path }) => isInside(needed.path, path)))]
+  }
+
   #guard(): Launch['guard'] {
     const { workspace, denied } = this.#around
-    return { workspace, denied, trustedPython: this.interpreter.isTrusted ? this.interpreter.executable : undefined }
+    const trustedPython = this.interpreter.isTrusted ? this.interpreter.executable : undefined
+    return { workspace, mounts: () => this.#mounts(), denied, trustedPython }
   }
 
   #view(sandbox: Sandbox, frame: Frame, isInstall: boolean): View {
@@ -165,7 +201,13 @@ export class ProjectPython {
     // What a child left in the overlay or the home folder would run with its parent's rights.
     const isRoot = frame.depth === 0
     const canWrite = frame.can('write_file') || frame.can('bash')
-    const view = baseView(sandbox, settings, { python: this.interpreter, env, workspace, canWrite })
+    const view = baseView(sandbox, settings, {
+      python: this.interpreter,
+      env,
+      workspace,
+      mounts: this.#mounts(),
+      canWrite,
+    })
     for (const name of foldersHiddenFrom(frame)) view.restrict(join(workspace, name), 'hidden')
     if (isRoot && settings.team) view.open(this.#projectHome, 'read')
     if (isRoot) view.open(this.#home, 'write')
@@ -202,8 +244,8 @@ export class ProjectPython {
         cwd: '/',
         env,
       }),
-      view(sandbox) {
-        const view = baseView(sandbox, settings, { python, env, workspace, canWrite: false })
+      view: (sandbox) => {
+        const view = baseView(sandbox, settings, { python, env, workspace, mounts: this.#mounts(), canWrite: false })
         return writable ? view.open(writable, 'write') : view
       },
       guard: this.#guard(),

@@ -1,4 +1,12 @@
-import { type HostAccess, HostError, type Notice, type PluginContext, type Session, type Settings } from 'labhost'
+import {
+  type HostAccess,
+  HostError,
+  type Mount,
+  type Notice,
+  type PluginContext,
+  type Session,
+  type Settings,
+} from 'labhost'
 import type { DeniedTargets } from 'labhost/plugins/files/contract'
 import type { Options } from '../options.ts'
 import { kernelEnvironment } from '../process/environment.ts'
@@ -74,7 +82,8 @@ export class PythonRuntimes {
       write: this.#host.deniedTargets(session, 'write_file'),
     })
     const env = kernelEnvironment(settings.env, this.#options)
-    return { launcher: this.launcher, settings, workspace: session.workspace, denied, env }
+    const mounts = (): readonly Mount[] => this.#host.mounts(session)
+    return { launcher: this.launcher, settings, workspace: session.workspace, mounts, denied, env }
   }
 
   /** Remembered by the list of candidates, so a new choice or a new `.venv` is noticed. */

@@ -1,16 +1,17 @@
 import { join, relative } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
-import { clip, HostError, messageOf, type Settings } from 'labhost'
+import { clip, HostError, type Mount, messageOf, type Settings } from 'labhost'
 import { type DeniedTargets, type Guarded, protectedFolders, type WatchedTree } from 'labhost/plugins/files/contract'
 import { type AutorunListeners, AutorunWatch, identityOf } from './autorun-watch.ts'
 import type { SandboxProcesses } from './processes.ts'
-import { type Restriction, restrictRunning } from './restrict.ts'
+import { changeRunning, type Restriction, type SandboxChange } from './remount.ts'
 import type { Lease, Trees } from './trees.ts'
-import { follow, nameOf, View } from './view.ts'
+import { follow, isInside, nameOf, View } from './view.ts'
 
 export interface GuardContext extends AutorunListeners {
   settings: Settings
   workspace: string | null
+  mounts(): readonly Mount[]
   denied(): DeniedTargets
   trees: Trees
   /** What the process could touch if nothing in its trees were guarded. Each call gives a new one. */
@@ -30,13 +31,17 @@ export class FileGuard {
   #lease: Lease
   #processes: SandboxProcesses | undefined
   #mountedAutorun: string[] = []
+  #following: Promise<string | undefined> = Promise.resolve(undefined)
   #deferred: Restriction[] = []
   #applied = new Set<string>()
   #appliedFor: readonly Guarded[] = []
 
   /** Takes stock, before the process starts. */
   static async open(context: GuardContext): Promise<FileGuard> {
-    const guard = new FileGuard(context, await context.trees.lease(context.workspace, context.denied()))
+    const guard = new FileGuard(
+      context,
+      await context.trees.lease(context.workspace, context.mounts(), context.denied()),
+    )
     try {
       const found = await lookAt(guard.#lease.trees)
       const view = guard.#viewOf(found)
@@ -72,22 +77,37 @@ export class FileGuard {
     this.#autorun.follow(processes, this.#mountedAutorun)
     if (!processes || !this.isDeferred) return
     const count = this.#deferred.length
-    await restrictRunning(await processes.untilBuilt(), this.#deferred.splice(0), this.#context.pythons).catch(
-      (error) => {
-        throw new HostError(
-          'unavailable',
-          `The sandbox could not guard ${count} paths: ${messageOf(error)}. Move secret and denied files into a few folders that are guarded whole.`,
-        )
-      },
-    )
+    await processes.untilBuilt()
+    await this.#change({ restrictions: this.#deferred.splice(0) }).catch((error) => {
+      throw new HostError(
+        'unavailable',
+        `The sandbox could not guard ${count} paths: ${messageOf(error)}. Move secret and denied files into a few folders that are guarded whole.`,
+      )
+    })
   }
 
   /** Takes away what has to be guarded by now. If that cannot be done, it returns why the process has to be replaced. */
   async beforeWork(): Promise<string | undefined> {
-    await this.#followRules()
-    const failure = await this.#restrict(await lookAt(this.#lease.trees))
+    const failure = (await this.followMounts()) ?? (await this.#restrict(await lookAt(this.#lease.trees)))
     await this.#autorun.beforeWork()
     return failure
+  }
+
+  /** Adds the mounts that have been granted since it started. If that cannot be done, it returns why. */
+  followMounts(): Promise<string | undefined> {
+    this.#following = this.#following.then(async (failure) => {
+      try {
+        for (const mount of await this.#renewLease()) await this.#add(mount)
+        return failure
+      } catch (error) {
+        return `its folders had to change, and ${messageOf(error)}`
+      }
+    })
+    return this.#following
+  }
+
+  unguardedView(): View {
+    return this.#context.unguardedView()
   }
 
   afterWork(): Promise<void> {
@@ -104,19 +124,30 @@ export class FileGuard {
     this.#lease.release()
   }
 
-  async #followRules(): Promise<void> {
+  /** Takes up the rules and mounts as they are now. Returns the mounts that are new. */
+  async #renewLease(): Promise<Mount[]> {
     const { trees, workspace } = this.#context
-    const denied = this.#context.denied()
-    if (isDeepStrictEqual(denied, this.#lease.denied)) return
-    const earlier = this.#lease
+    const [mounts, denied, earlier] = [this.#context.mounts(), this.#context.denied(), this.#lease]
+    if (isDeepStrictEqual([mounts, denied], [earlier.mounts, earlier.denied])) return []
     await this.#autorun.check()
-    this.#lease = await trees.lease(workspace, denied)
+    this.#lease = await trees.lease(workspace, mounts, denied)
     await this.#watchAutorun().finally(() => earlier.release())
+    return mounts.filter((mount) => !earlier.mounts.includes(mount))
   }
 
   #watchAutorun(): Promise<void> {
     const view = this.#context.unguardedView()
     return this.#autorun.watch(this.#lease.trees.filter(({ root }) => view.accessTo(root) === 'write'))
+  }
+
+  /** What lies in it is guarded before it comes into view, since the cell that asked for it is still running. */
+  async #add({ path, given }: Mount): Promise<void> {
+    const view = this.#viewOf(await lookAt(this.#lease.trees))
+    const within = restrictionsIn(view).filter((each) => isInside(each.path, path))
+    const layers = view.layers().filter((layer) => isInside(layer.path, path))
+    const links = view.links().filter(({ path: link }) => isInside(given, link))
+    await this.#change({ add: { layers, links }, restrictions: within.filter(({ access }) => access === 'pinned') })
+    for (const each of within) this.#applied.add(keyOf(each))
   }
 
   #viewOf(found: readonly Guarded[]): View {
@@ -130,14 +161,14 @@ export class FileGuard {
   }
 
   async #restrict(found: readonly Guarded[]): Promise<string | undefined> {
-    if (found.every((each, index) => each === this.#appliedFor[index])) return undefined
+    if (found.length === this.#appliedFor.length && found.every((each, index) => each === this.#appliedFor[index]))
+      return undefined
     const wanted = new Map(restrictionsIn(this.#viewOf(found)).map((each) => [keyOf(each), each]))
     const missing = [...wanted].flatMap(([key, each]) => (this.#applied.has(key) ? [] : each))
     const hidden = this.#names(missing.filter(({ access }) => access === 'hidden'))
     if (missing.length > 0) {
       try {
-        if (!this.#processes) throw new Error('this sandbox cannot change while it runs')
-        await restrictRunning(this.#processes.init, missing, this.#context.pythons)
+        await this.#change({ restrictions: missing })
       } catch (error) {
         return `${hidden || this.#names(missing)} had to be guarded, and ${messageOf(error)}`
       }
@@ -149,6 +180,11 @@ export class FileGuard {
     this.#applied = new Set(wanted.keys())
     this.#appliedFor = found
     return undefined
+  }
+
+  async #change(change: SandboxChange): Promise<void> {
+    if (!this.#processes) throw new Error('this sandbox cannot change while it runs')
+    await changeRunning(this.#processes.init, change, this.#context.pythons)
   }
 
   #names(restrictions: readonly Restriction[]): string {

@@ -29,7 +29,7 @@ export interface Launch {
   /** Each call gives a new one. */
   view(sandbox: Sandbox): View
   /** Given if the view has the workspace or the mounts, whose files then have to be guarded. */
-  guard?: Pick<GuardContext, 'workspace' | 'denied'> & { trustedPython?: string }
+  guard?: Pick<GuardContext, 'workspace' | 'mounts' | 'denied'> & { trustedPython?: string }
   /** A gateway is opened for it, and closed when it ends. With no sandbox, each has the machine's network. */
   network: Gateway | 'machine' | 'none'
 }

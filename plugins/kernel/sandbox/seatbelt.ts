@@ -43,6 +43,8 @@ function seatbeltProfile({ view, scratch, network, proxyPort }: Confinement): st
     ...view.pinned().map((folder) => `(deny file-write-unlink (literal ${quoted(folder)}))`),
     '(allow file-read-metadata)',
     '(allow file-write-data file-ioctl (literal "/dev/null") (literal "/dev/ptmx") (subpath "/dev/fd"))',
+    // `!command` runs on a pseudo-terminal. The extension is given only for those that this sandbox opened.
+    '(allow file-read* file-write* file-ioctl (require-all (regex #"^/dev/ttys[0-9]+") (extension "com.apple.sandbox.pty")))',
     '(allow system-socket)',
     `(allow network* (subpath ${quoted(scratch)}))`,
     ...(network ? ['(allow network* (local ip) (remote ip) (literal "/private/var/run/mDNSResponder"))'] : []),

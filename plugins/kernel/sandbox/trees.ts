@@ -1,10 +1,11 @@
-import type { Settings } from 'labhost'
+import type { Mount, Settings } from 'labhost'
 import { type DeniedTargets, type WatchedTree, watchTree } from 'labhost/plugins/files/contract'
 import type { Options } from '../options.ts'
 import { isInside } from './view.ts'
 
 export interface Lease {
   denied: DeniedTargets
+  mounts: readonly Mount[]
   /** The workspace's, and then each mount's. */
   trees: WatchedTree[]
   release(): void
@@ -32,8 +33,8 @@ export class Trees {
     this.#options = options
   }
 
-  async lease(workspace: string | null, denied: DeniedTargets): Promise<Lease> {
-    const roots = [workspace ?? [], this.#settings.mounts.map(({ path }) => path)].flat()
+  async lease(workspace: string | null, mounts: readonly Mount[], denied: DeniedTargets): Promise<Lease> {
+    const roots = [workspace ?? [], mounts.map(({ path }) => path)].flat()
     const leased = roots.map((root) => {
       // Rules name a mount's files by absolute path, so one search serves every workspace that lies elsewhere.
       const overlaps = workspace && (isInside(root, workspace) || isInside(workspace, root))
@@ -41,6 +42,7 @@ export class Trees {
     })
     return {
       denied,
+      mounts,
       trees: await Promise.all(leased.map(({ tree }) => tree)),
       release() {
         for (const { release } of leased.splice(0)) release()

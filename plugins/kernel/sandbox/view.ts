@@ -11,7 +11,7 @@ export interface Layer {
   isFolder: boolean
 }
 
-interface Link {
+export interface Link {
   path: string
   target: string
 }

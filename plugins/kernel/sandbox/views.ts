@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { delimiter, dirname, isAbsolute, join } from 'node:path'
-import type { Environment, Settings } from 'labhost'
+import type { Environment, Mount, Settings } from 'labhost'
 import type { Sandbox } from './confinement.ts'
 import { follow, isInside, View } from './view.ts'
 
@@ -52,36 +52,38 @@ export function installationsOf(executable: string): string[] {
   })
 }
 
-interface PythonFiles {
-  executable: string
-  folders: readonly string[]
+interface ViewRequest {
+  python: { executable: string; folders: readonly string[] }
+  env: Environment
+  workspace: string | null
+  mounts: readonly Mount[]
+  canWrite: boolean
+}
+
+/** No sandbox gets the whole home folder, or a part of the host's private ones, without an operator's word. */
+export function isTooMuch(real: string, { env, privatePaths }: Settings): boolean {
+  const home = follow(env.HOME ?? homedir())?.real ?? '/'
+  return isInside(home, real) || privatePaths.some((folder) => isInside(real, folder))
 }
 
 /** The system, a Python, the workspace and the mounts. */
 export function baseView(
   sandbox: Sandbox,
   settings: Settings,
-  {
-    python,
-    env,
-    workspace,
-    canWrite,
-  }: { python: PythonFiles; env: Environment; workspace: string | null; canWrite: boolean },
+  { python, env, workspace, mounts, canWrite }: ViewRequest,
 ): View {
   const view = new View()
   if (workspace) view.open(workspace, canWrite ? 'write' : 'read')
-  for (const { given, path, writable } of settings.mounts)
+  for (const { given, path, writable } of mounts)
     view.open(path, writable && canWrite ? 'write' : 'read').revealLinks(given)
   for (const path of sandbox.systemPaths) view.reveal(path)
 
   const named = Object.entries(env).flatMap(([name, value = '']) =>
     namesPaths.test(name) ? value.split(/[:\s]+/) : [],
   )
-  const home = follow(settings.env.HOME ?? homedir())?.real ?? '/'
   for (const path of [...python.folders, ...named]) {
     const real = follow(path)?.real ?? '/'
-    const isTooMuch = isInside(home, real) || settings.privatePaths.some((folder) => isInside(real, folder))
-    if (!isTooMuch && !isWithinCellsReach(path, settings, workspace)) view.reveal(path)
+    if (!isTooMuch(real, settings) && !isWithinCellsReach(path, settings, workspace)) view.reveal(path)
   }
   view.revealLinks(python.executable).hide(settings.dataDir)
   for (const path of settings.privatePaths) view.restrict(path, 'hidden')

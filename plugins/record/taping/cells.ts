@@ -19,7 +19,12 @@ const tickMs = 10
 /** Keeps what a cell ran with, before a later one can change it: its input files, its folders and its packages. */
 export class CellKeeper {
   readonly #context: Context
-  readonly #lastOf: (session: Session) => { generation?: number | null; setting?: string; folders: Set<string> }
+  readonly #lastOf: (session: Session) => {
+    generation?: number | null
+    setting?: string
+    mounts?: Call['mounts']
+    folders: Set<string>
+  }
 
   constructor(context: Context) {
     this.#context = context
@@ -58,16 +63,17 @@ export class CellKeeper {
   }
 
   #keepSetting(call: Call, generation: number, began: number): void {
-    const { db, needs, settings } = this.#context
+    const { db, needs } = this.#context
     const last = this.#lastOf(call.session)
-    if (last.generation === generation && Date.now() - began < quickCellMs) return
+    const isSame = last.generation === generation && last.mounts === call.mounts
+    if (isSame && Date.now() - began < quickCellMs) return
     const environment = needs.kernels.environment(call)
     if (!environment) return
     const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? true
-    const mounts = settings.mounts.map(({ path, given }) => ({ path, given, is_folder: isFolder(path) }))
+    const mounts = call.mounts.map(({ path, given }) => ({ path, given, is_folder: isFolder(path) }))
     const setting = { ...environment, mounts }
     if (JSON.stringify(setting) !== last.setting) append(db, call.session, 'setting', setting)
-    Object.assign(last, { generation, setting: JSON.stringify(setting) })
+    Object.assign(last, { generation, mounts: call.mounts, setting: JSON.stringify(setting) })
   }
 
   async #keepInputs(call: Call, cellId: string, generation: number): Promise<void> {
