@@ -112,6 +112,8 @@ export interface Call {
   notice(kind: string, message: string): void
   /** Whether a rule denies this method a target, by any of its names. For work that goes beyond the call's own. */
   isDenied(target: string, ...aliases: string[]): boolean
+  /** The same for another method, where this call would be a way round its rules. */
+  isDeniedTo(method: string, target: string, ...aliases: string[]): boolean
   /** Adds to the call's audit row. Keep it small, and mask it first. */
   attest(detail: object): void
   /** For work that goes on after the call returns: its activity step stays open until you end it. */

@@ -153,8 +153,9 @@ export class Flight implements Call {
     if (!this.caller.isViewing) this.runtime.events.emit(this.session.id, type, data)
   }
 
-  readonly isDenied = (...[target, ...aliases]: [string, ...string[]]): boolean => {
-    const method = this.methodName
+  readonly isDenied: Call['isDenied'] = (...names) => this.isDeniedTo(this.methodName, ...names)
+
+  readonly isDeniedTo: Call['isDeniedTo'] = (method, target, ...aliases) => {
     this.#denials ??= this.runtime.rules.inScope(this.session).filter(({ decision }) => decision === 'deny')
     return this.#denials.length > 0 && decidingRule(this.#denials, { method, target, aliases }) !== undefined
   }

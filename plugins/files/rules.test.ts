@@ -154,6 +154,20 @@ describe('a file that may hold credentials', () => {
 })
 
 describe('rules', () => {
+  test('about read_file and write_file bind every method', async () => {
+    const rules = [
+      { method: 'read_file', target: 'cohort/*', decision: 'deny' as const },
+      { method: 'write_file', target: 'raw/*', decision: 'deny' as const },
+    ]
+    const host = await hostWith({ 'cohort/ids': 'needle', 'raw/x': 'needle' }, { rules, plugins: undefined })
+    await refused(host.read('cohort/ids'), /by the rule/)
+    await refused(host.call('save_artifact', { path: 'cohort/ids' }), /denied to read_file/)
+    await refused(host.call('grep', { pattern: 'needle', path: 'cohort/ids' }), /denied to read_file/)
+    expect((await host.call('grep', { pattern: 'needle' })).matches).toMatchObject([{ path: 'raw/x' }])
+    await refused(host.call('edit_file', { path: 'raw/x', old_string: 'n', new_string: '' }), /denied to write_file/)
+    await refused(host.call('web_download', { url: 'http://127.0.0.1:1', path: 'raw/y' }), /denied to write_file/)
+  })
+
   test('see through spellings and links, in both directions', async () => {
     const rules = ['raw/*', 'latest'].map((target) => ({ method: '*', target, decision: 'deny' as const }))
     const host = await hostWith({ 'raw/x': '', 'a/y': 'fine' }, { rules })

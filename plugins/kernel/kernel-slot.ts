@@ -128,7 +128,8 @@ export class KernelSlot {
     if (!this.#lossReported && store.hasRunCells(place)) {
       this.#notices.push(variablesLost('the session was resumed in a new host process'))
     }
-    this.#notices.push(...(python === this.#announcedPython ? [] : runtime.notices))
+    const isNews = ({ kind }: Notice): boolean => python !== this.#announcedPython || kind === 'sandbox'
+    this.#notices.push(...runtime.notices.filter(isNews))
     this.#lossReported = true
     this.#announcedPython = python
     this.#used = false

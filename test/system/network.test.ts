@@ -195,6 +195,8 @@ test("rules, and a child's policy, bind a cell's own code", async () => {
     expect(told(await host.run(get(url))), url).toContain('by the rule')
   const child = host.narrow(host.session, { capabilities: ['kernel.execute'] })
   expect(told(await child.call('kernel.execute', { code: get('http://fine.test') }))).toContain('child agent')
+  const offline = host.narrow(host.session, { permissions: { web_fetch: 'deny', web_download: 'deny' } })
+  expect(told(await offline.call('kernel.execute', { code: get('http://fine.test') }))).toContain('may not use the web')
   expect(reached).toEqual([])
   expect(await evaluate(host, get('http://fine.test'))).toBe('from fine.test')
 })

@@ -61,3 +61,25 @@ test("a host without the team's config shows an agent nothing of the members' se
   const own = await (await start({ dataDir, workspace: tempFolder() })).openSession({ project: 'lab' })
   expect((await own.call('frames')).frames).toMatchObject([{ frame_id: own.id }])
 })
+
+test("what one member leaves among packages or at home does not run in another's kernel", async () => {
+  const users = { first: { projects: ['lab'] }, second: { projects: ['lab'] } }
+  const user = testUser(
+    { 'team.ts': `export default ${JSON.stringify({ team: { users } })}` },
+    { LABHOST_CONFIG: 'team.ts' },
+  )
+  const { output } = user.start(['console', '--no-open'])
+  const url = await eventually(() => new URL(output.stdout).origin)
+  async function valueFor(name: string, code: string) {
+    const { token } = (await user.labhost(['token', 'create', '--json', '--user', name])).json()
+    return evaluate(kernelOf(await createClient({ url, token }).openSession()), code)
+  }
+  const paths =
+    'import os, sysconfig\npaths = [sysconfig.get_path("purelib") + "/left.py", os.path.expanduser("~/left")]'
+  await valueFor('first', `${paths}\n[open(path, "w").close() for path in paths]`)
+  const exist = `${paths}\n[os.path.exists(path) for path in paths]`
+  expect([await valueFor('second', exist), await valueFor('first', exist)]).toEqual([
+    [false, false],
+    [true, true],
+  ])
+})

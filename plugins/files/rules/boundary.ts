@@ -35,7 +35,7 @@ export class Boundary {
   readonly #settings: Settings
   readonly #aliases: Aliases
   readonly #mounts: Call['mounts']
-  readonly #isDenied: Call['isDenied']
+  readonly #rules: Pick<Call, 'isDenied' | 'isDeniedTo'>
   /** Outermost first. */
   readonly #roots: { path: string; writable: boolean }[]
   #autorun: AutorunPlace[] | undefined
@@ -46,9 +46,9 @@ export class Boundary {
     workspace: string,
     survey: Survey,
     aliases: Aliases,
-    { isDenied, frame, mounts }: Call,
+    { isDenied, isDeniedTo, frame, mounts }: Call,
   ) {
-    this.#isDenied = isDenied
+    this.#rules = { isDenied, isDeniedTo }
     this.workspace = workspace
     this.survey = survey
     this.#settings = settings
@@ -110,9 +110,9 @@ export class Boundary {
 
   /** Whether listings and searches leave out this real path. */
   hides(path: string): boolean {
-    return (
-      this.#isPrivate(path) || this.#nameIn('secret', path) !== undefined || this.#isDenied(this.nameOf(path), path)
-    )
+    if (this.#isPrivate(path) || this.#nameIn('secret', path) !== undefined) return true
+    const name = this.nameOf(path)
+    return this.#rules.isDenied(name, path) || this.#rules.isDeniedTo('read_file', name, path)
   }
 
   isSensitive(path: string): boolean {

@@ -97,6 +97,7 @@ export class Gate {
       throw new HostError('denied', 'This child agent may not write files. Its parent can give it "write_file".')
     const boundary = known ?? (await this.boundary(call))
     const place = boundary.admit(given, access)
+    if (use !== 'list') holdToFileRules(call, place, access)
     const roots = call.mounts
       .map(({ path }) => path)
       .filter((root) => (isWithin(root, place.path) || isWithin(place.path, root)) && !boundary.mountAliases.has(root))
@@ -124,6 +125,12 @@ export class Gate {
       )
     }
   }
+}
+
+/** No method is a way round the rules of `read_file` and `write_file`. Its own are the dispatcher's to apply. */
+function holdToFileRules({ isDenied, isDeniedTo }: Call, { name, path }: Admitted, access: Access): void {
+  if (isDeniedTo(`${access}_file`, name, path) && !isDenied(name, path))
+    throw refusal('denied', name, `is denied to ${access}_file by a rule, and so to every method.`)
 }
 
 function whyAPerson({ name, sensitiveAs, isAutorun }: Admitted, use: Use): string | undefined {

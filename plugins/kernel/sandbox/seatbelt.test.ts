@@ -45,3 +45,9 @@ test('without the network, the only address is the proxy, if there is one', () =
   expect(addresses({ proxyPort: 4100 })).toEqual(['(remote ip "localhost:4100")'])
   expect(addresses({ network: true })).toEqual(['(local ip)', '(remote ip)'])
 })
+
+test('a shell escape gets its own terminals, and pip can check certificates through the proxy', () => {
+  const profile = rulesFor({ proxyPort: 4100 }).join('\n')
+  expect(profile).toMatch(/allow file-read\* file-write\* file-ioctl .*\/dev\/ttys.*com\.apple\.sandbox\.pty/)
+  expect(profile).toContain('com.apple.trustd.agent')
+})

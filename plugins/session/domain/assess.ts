@@ -1,5 +1,4 @@
-import { join } from 'node:path'
-import { globSource, type HostAccess, HostError } from 'labhost'
+import { HostError } from 'labhost'
 import { forEach } from './for-each.ts'
 import { type Plan, sparing } from './plan.ts'
 import type { Work } from './snapshot.ts'
@@ -7,17 +6,12 @@ import type { Work } from './snapshot.ts'
 /** Holds a plan to the rules of `write_file`, so that a revert is no way round them. */
 export async function assessPlan(
   whole: Plan,
-  host: HostAccess,
   { call, files, settings }: Work,
 ): Promise<{ plan: Plan; needsPerson?: string }> {
-  const { session } = call
-  const denied = host.deniedTargets(session, 'write_file').map((glob) => new RegExp(`^${globSource(glob)}$`, 'su'))
   const refusals = new Map<string, string>()
   const concerns: string[] = []
 
   await forEach(whole.steps, call.signal, async ({ path }) => {
-    if (denied.some((pattern) => pattern.test(path) || pattern.test(join(session.workspace, path))))
-      return refusals.set(path, 'A rule denies writing it.')
     try {
       const { needsPerson } = await files.assess(call, path, 'write')
       if (needsPerson && settings.attended) concerns.push(needsPerson)
@@ -27,7 +21,6 @@ export async function assessPlan(
       // Any other obstacle, such as a file where a folder must be, may be gone when the step's turn comes.
       if (error.code === 'denied') refusals.set(path, error.message)
     }
-    return undefined
   })
   return { plan: sparing(whole, ({ path }) => refusals.get(path)), needsPerson: concerns.sort().join(' ') || undefined }
 }

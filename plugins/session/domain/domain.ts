@@ -76,7 +76,7 @@ export class SessionDomain {
   preview(call: Call, checkpointId: string): Promise<Changes & Overlap> {
     return this.#inTurn(call, async (work) => {
       const { plan: whole, others } = await this.#plan(checkpointId, work, { keep: false })
-      const { plan } = await assessPlan(whole, this.#context.host, work)
+      const { plan } = await assessPlan(whole, work)
       return { ...describePlan(plan), ...others.describe(plan) }
     })
   }
@@ -86,7 +86,7 @@ export class SessionDomain {
     return this.#inTurn(call, async (work) => {
       work.history.branch(branch_id)
       const { plan: whole, others } = await this.#plan(checkpoint_id, work, { keep: false })
-      const { plan, needsPerson } = await assessPlan(whole, this.#context.host, work)
+      const { plan, needsPerson } = await assessPlan(whole, work)
       this.#proposed.set(call, plan)
       const { overwritten, removed, restored, counts, truncated } = describePlan(plan)
       const changes = { overwritten, removed, restored, counts, truncated, plan_sha256: digestOf(plan) }
