@@ -163,7 +163,7 @@ describe('rules', () => {
     await refused(host.read('cohort/ids'), /by the rule/)
     await refused(host.call('save_artifact', { path: 'cohort/ids' }), /denied to read_file/)
     await refused(host.call('grep', { pattern: 'needle', path: 'cohort/ids' }), /denied to read_file/)
-    expect((await host.call('grep', { pattern: 'needle' })).matches).toMatchObject([{ path: 'raw/x' }])
+    expect((await host.call('grep', { pattern: 'needle' })).matches).toMatchObject([{ file: 'raw/x' }])
     await refused(host.call('edit_file', { path: 'raw/x', old_string: 'n', new_string: '' }), /denied to write_file/)
     await refused(host.call('web_download', { url: 'http://127.0.0.1:1', path: 'raw/y' }), /denied to write_file/)
   })
