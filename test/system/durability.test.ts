@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { createClient } from 'labhost/client'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { testUser, tokens } from '../support/cli.ts'
 import { describeMethods } from '../support/declarations.ts'
 import { eventually, nextApproval, python, tempFolder } from '../support/host.ts'
@@ -27,12 +27,16 @@ function faultsIn(replies: Reply[]) {
 async function tracedServer(config: object, variables = {}) {
   const trace = join(tempFolder(), 'trace')
   const user = testUser({ 'c.mjs': `export default ${JSON.stringify(config)}` }, variables, underStrace(trace))
-  const server = await user.serve(['--config', 'c.mjs'])
+  const known = { LABHOST_AGENT_TOKEN: tokens.agent, LABHOST_OPERATOR_TOKEN: tokens.operator }
+  const { child, output } = user.start(['serve', '--port', '0', '--config', 'c.mjs'], known)
+  // Under strace, a start on a busy machine outlasts the usual patience.
+  await vi.waitFor(() => expect(output.stdout, output.stderr).toContain('http:'), { timeout: 180_000 })
+  const url = /http:\S+/.exec(output.stdout)?.[0]
   async function stop() {
-    server.child.kill()
+    child.kill()
     return wholeTrace(trace)
   }
-  return { ...server, user, trace, stop }
+  return { client: createClient({ url, token: tokens.agent }), url, user, trace, stop }
 }
 
 test('a host answers nothing before what it changed is on the disk', async () => {
