@@ -1,7 +1,7 @@
 import { randomBytes, timingSafeEqual } from 'node:crypto'
 import { once } from 'node:events'
 import { createServer, type Socket } from 'node:net'
-import { type Failure, type Outcome, z } from 'labhost'
+import { type Failure, type Outcome, parseJson, stringifyJson, z } from 'labhost'
 
 const Incoming = z.discriminatedUnion('type', [
   z.object({ type: z.literal('host_call'), id: z.number(), token: z.string(), method: z.string(), input: z.unknown() }),
@@ -45,7 +45,7 @@ export class Line {
   }
 
   send(message: object): void {
-    if (this.#socket.writable) this.#socket.write(`${JSON.stringify(message)}\n`)
+    if (this.#socket.writable) this.#socket.write(`${stringifyJson(message)}\n`)
   }
 
   refuse(error: Failure): void {
@@ -124,7 +124,7 @@ export class Bridge {
 
 function parse(text: string): z.output<typeof Incoming> | undefined {
   try {
-    return Incoming.safeParse(JSON.parse(text)).data
+    return Incoming.safeParse(parseJson(text)).data
   } catch {
     return undefined
   }

@@ -8,7 +8,8 @@ from typing import Any
 
 from .errors import HostError
 
-LARGEST_EXACT_INTEGER = 2**53 - 1
+# Python itself refuses to write an integer of over 4,300 digits.
+MAX_INTEGER_BITS = 10_000
 
 
 class UnsendableError(Exception):
@@ -37,7 +38,7 @@ def _to_json(value: Any, depth: int) -> Any:
     if isinstance(value, str):
         return _text(value)
     if isinstance(value, int):
-        if abs(value) > LARGEST_EXACT_INTEGER:
+        if value.bit_length() > MAX_INTEGER_BITS:
             raise UnsendableError("is an integer too large for JSON to hold; pass it as a string")
         return value
     if isinstance(value, float):
