@@ -47,6 +47,7 @@ const MethodShape = z
     timeout: z.number().positive().max(2_000_000).nullish(),
     quiet: z.boolean().optional(),
     viewable: z.boolean().optional(),
+    takesBigInts: z.boolean().optional(),
   })
   .refine(
     ({ viewable, policy }) => !viewable || policy.effect === 'read',

@@ -7,8 +7,10 @@ import {
   HostError,
   type Implementation,
   type PluginContext,
+  stringifyJson,
 } from 'labhost'
-import { Catalogue, checkToolCall, offersTool } from './catalogue.ts'
+import { fromSdk, toSdk } from './big-ints.ts'
+import { Catalogue, checkToolCall, misconfigured, offersTool } from './catalogue.ts'
 import { maxMessageBytes } from './channel.ts'
 import { type Connector, gatherConnectors } from './connectors.ts'
 import type { Around, mcpConnectors, ToolResult } from './contract.ts'
@@ -41,7 +43,7 @@ export function activate(
   async function ask<Result>(input: Addressed, call: Call, exchange: Exchange<Result>): Promise<Result> {
     const connector = find(input, call)
     vetting.accept(connector)
-    return secrets.mask(call.session, await pool.use(connector, call, input.timeout, exchange))
+    return secrets.mask(call.session, fromSdk(await pool.use(connector, call, input.timeout, exchange)))
   }
 
   async function page(
@@ -76,7 +78,11 @@ export function activate(
 
   return {
     list: (_, { frame }) =>
-      catalogue.list(frame).map(({ id, server: { name = id, description = '' } }) => ({ id, name, description })),
+      catalogue.list(frame).map(({ id, problem, server: { name = id, description = '' } }) => ({
+        id,
+        name,
+        description: problem ? misconfigured({ id, problem }) : description,
+      })),
 
     tools: {
       guard,
@@ -97,8 +103,8 @@ export function activate(
         const { tool, args } = input
         const { id, server, around = straightOn } = find(input, call)
         const send = (given: typeof args): Promise<ToolResult> =>
-          ask(input, call, (client, options) =>
-            client.callTool({ name: tool, arguments: given }, options).then(toResult),
+          ask(input, call, (client, options) => client.callTool({ name: tool, arguments: toSdk(given) }, options)).then(
+            toResult,
           )
         const through = (hook: Around): Promise<ToolResult> => hook({ call, tool, args }, send)
         const result = await (typeof around === 'function'
@@ -161,7 +167,7 @@ function assess({ id, server: { name = id } }: Connector, item?: string): Assess
 }
 
 function refuseOversized(args: object): void {
-  if (Buffer.byteLength(JSON.stringify(args)) <= maxMessageBytes) return
+  if (Buffer.byteLength(stringifyJson(args)) <= maxMessageBytes) return
   throw new HostError('too_large', `The arguments are over ${maxMessageBytes / 2 ** 20} MiB, the limit of one message.`)
 }
 
@@ -171,6 +177,6 @@ function toResult(raw: CallToolResult): ToolResult {
     return part.type === 'resource' && 'text' in part.resource ? part.resource.text : []
   })
   const text =
-    texts.length > 0 || raw.structuredContent === undefined ? texts.join('\n') : JSON.stringify(raw.structuredContent)
+    texts.length > 0 || raw.structuredContent === undefined ? texts.join('\n') : stringifyJson(raw.structuredContent)
   return { is_error: raw.isError === true, text, raw }
 }

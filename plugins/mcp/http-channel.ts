@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { type FetchLike, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
-import { type Egress, HostError, messageOf } from 'labhost'
+import { type Egress, HostError, messageOf, quoteBigInts, unquoteBigInts } from 'labhost'
 import { type Channel, FloodGuard, Lines, maxMessageBytes, tooLarge } from './channel.ts'
 import type { Endpoint } from './launch.ts'
 
@@ -15,7 +15,7 @@ export function openHttpChannel({ url, headers }: Endpoint, egress: Egress): Cha
     const response = await egress.fetch(address, {
       method,
       headers: Object.fromEntries(new Headers(init.headers)),
-      body: typeof body === 'string' ? body : undefined,
+      body: typeof body === 'string' ? unquoteBigInts(body) : undefined,
       signal: signal ?? undefined,
       // The SDK follows those that stay within the origin.
       redirect: 'manual',
@@ -24,7 +24,7 @@ export function openHttpChannel({ url, headers }: Endpoint, egress: Egress): Cha
 
     async function* read(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
       try {
-        yield* limited(chunks, isEventStream, flood)
+        yield* quoted(limited(chunks, isEventStream, flood), isEventStream)
       } catch (error) {
         // The SDK would go on waiting for an answer that cannot come. A dropped GET it rightly opens again.
         if (error instanceof HostError) broken.abort(error)
@@ -70,4 +70,15 @@ async function* limited(
     }
     yield chunk
   }
+}
+
+/** No string of JSON spans two lines, so each can be quoted by itself. */
+async function* quoted(chunks: AsyncIterable<Uint8Array>, isEventStream: boolean): AsyncGenerator<Uint8Array> {
+  const lines = new Lines()
+  const quote = (line: Buffer): string => {
+    const text = `${line}\n`
+    return isEventStream && !text.startsWith('data:') ? text : quoteBigInts(text)
+  }
+  for await (const chunk of chunks) yield Buffer.from([...lines.take(chunk)].map(quote).join(''))
+  yield Buffer.from([...lines.take(Buffer.from('\n'))].map(quote).join(''))
 }

@@ -53,6 +53,7 @@ export const methods = {
     }),
     output: ToolResult,
     policy: { ...shared, effect: 'execute', default: 'ask', target: ({ server, tool }) => `${server}/${tool}` },
+    takesBigInts: true,
     timeout: null,
   }),
 

@@ -2,7 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { deserializeMessage, type JSONRPCMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client'
-import { HostError } from 'labhost'
+import { HostError, quoteBigInts, unquoteBigInts } from 'labhost'
 import { type Channel, FloodGuard, Lines } from './channel.ts'
 import type { Program } from './launch.ts'
 
@@ -77,7 +77,7 @@ export class StdioChannel implements Channel, Transport {
 
   async send(message: JSONRPCMessage): Promise<void> {
     this.broken.throwIfAborted()
-    this.#child.stdin.write(serializeMessage(message))
+    this.#child.stdin.write(unquoteBigInts(serializeMessage(message)))
   }
 
   close(): Promise<void> {
@@ -115,7 +115,7 @@ export class StdioChannel implements Channel, Transport {
 /** A banner may have lines of its own, or lack a line end and run into the first message. */
 function messageIn(line: string): JSONRPCMessage | undefined {
   try {
-    return line.includes('"jsonrpc"') ? deserializeMessage(line.slice(line.indexOf('{'))) : undefined
+    return line.includes('"jsonrpc"') ? deserializeMessage(quoteBigInts(line.slice(line.indexOf('{')))) : undefined
   } catch {
     return undefined
   }

@@ -1,6 +1,6 @@
 import { eq } from 'drizzle-orm'
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core'
-import { contribute, type Database } from 'labhost'
+import { contribute, type Database, jsonColumn, stringifyJson } from 'labhost'
 import { queryTables } from 'labhost/plugins/data/contract'
 
 export const savedCalls = sqliteTable('mcp_saved_calls', {
@@ -8,9 +8,9 @@ export const savedCalls = sqliteTable('mcp_saved_calls', {
   session_id: text().notNull(),
   server: text().notNull(),
   tool: text().notNull(),
-  arguments: text({ mode: 'json' }).notNull(),
+  arguments: jsonColumn().notNull(),
   text: text().notNull(),
-  raw: text({ mode: 'json' }).notNull(),
+  raw: jsonColumn().notNull(),
   created_at: integer().notNull(),
 })
 
@@ -51,8 +51,8 @@ export const savedCallsTable = contribute(queryTables, {
         .filter(({ server }) => frame.can('mcp') && frame.allows('connectors', server))
         .map(({ session_id: _, ...row }) => ({
           ...row,
-          arguments: JSON.stringify(row.arguments),
-          raw: JSON.stringify(row.raw),
+          arguments: stringifyJson(row.arguments),
+          raw: stringifyJson(row.raw),
         })),
   },
 })

@@ -80,6 +80,11 @@ createInterface({ input: process.stdin }).on('line', async (line) => {
   if (method === 'notifications/cancelled') appendFileSync(`${startsFile}.cancelled`, 'x')
   if (id === undefined) return
   if (!handlers[method]) process.exit(9)
+  if (params?.name === 'mirror') {
+    // As text, so that no number is parsed.
+    const [args] = /(?<="arguments":)\{.*?\}/.exec(line)
+    return process.stdout.write(`{"jsonrpc":"2.0","id":${id},"result":{"content":[],"structuredContent":${args}}}\n`)
+  }
   const result = await handlers[method](params)
   send(result ? { id, result } : { id, error: { code: -32602, message: `Unknown tool: ${params.name}` } })
 })

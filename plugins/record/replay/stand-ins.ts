@@ -25,6 +25,7 @@ function standIn(name: string, parameters: string[]): Method {
     input: z.looseObject(Object.fromEntries(parameters.map((parameter) => [parameter, z.unknown().optional()]))),
     output: z.unknown(),
     policy: { effect: 'read', ...shownToPlayer },
+    takesBigInts: true,
   })
 }
 
