@@ -38,6 +38,10 @@ test.each([
     { command: 'x', disabled: true },
   ],
   [
+    { command: 'x', timeoutSeconds: ' 30', disabled: 'FALSE' },
+    { command: 'x', timeoutSeconds: 30, disabled: false },
+  ],
+  [
     { Command: 'x', Disabled: true },
     { command: 'x', disabled: true },
   ],
@@ -53,6 +57,7 @@ test.each([
   [{ type: 'sse', url: 'https://a.example/sse' }, /Streamable HTTP/],
   [{ command: 'x', args: '--all' }, /"args": .*expected array/],
   [{ command: 'x', disabled: 'yes' }, /"disabled"/],
+  [{ command: 'x', timeoutSeconds: 'n/a' }, /"timeoutSeconds": .*expected number/],
   [{ command: 'x', envFile: '.env' }, /"envFile" is not read/],
 ])('%j cannot be used', (entry, problem) => {
   expect(read(entry)?.problem).toMatch(problem)
@@ -69,6 +74,11 @@ test('one bad entry is a warning, and the config is laid over the rest', async (
   const host = await hostOn(file, { options: { mcp: { servers: { good: { description: 'Mine' } } } } })
   expect(await host.preflight()).toContainEqual(expect.stringContaining('"old" is not configured properly'))
   expect(await host.call('mcp.list')).toContainEqual({ id: 'good', name: 'good', description: 'Mine' })
+  expect(await host.call('mcp.list')).toContainEqual({
+    id: 'old',
+    name: 'old',
+    description: expect.stringMatching(/not configured properly.*Streamable HTTP/),
+  })
   await expect(host.call('mcp.tools', { server: 'old' })).rejects.toThrow(/Streamable HTTP/)
 })
 

@@ -19,6 +19,20 @@ export interface Entry {
 const Table = z.record(z.string(), z.unknown())
 const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String)
 const names = z.array(z.string())
+const yesOrNo = z.union(
+  [
+    z.boolean(),
+    z
+      .string()
+      .trim()
+      .pipe(z.stringbool({ truthy: ['true'], falsy: ['false'] })),
+  ],
+  'expected true or false',
+)
+const seconds = z.preprocess(
+  (given) => (typeof given === 'string' && /^\s*\d+(\.\d{1,2})?\s*$/.test(given) ? Number(given) : given),
+  Server.shape.timeoutSeconds,
+)
 
 /** Editors' own spellings. Their other keys are dropped. */
 const EditorEntry = z
@@ -29,7 +43,12 @@ const EditorEntry = z
     type: z.string(),
     serverUrl: z.string(),
     httpUrl: z.string(),
-    enabled: z.boolean(),
+    enabled: yesOrNo,
+    disabled: yesOrNo,
+    perWorkspace: yesOrNo,
+    trustWorkspace: yesOrNo,
+    saveCalls: yesOrNo,
+    timeoutSeconds: seconds,
     tools: z.union([names, Server.shape.tools]),
     includeTools: names,
     excludeTools: names,
