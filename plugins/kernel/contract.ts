@@ -3,6 +3,8 @@ import type { Socket } from 'node:net'
 import { join } from 'node:path'
 import { type Call, defineService, type Notice, type Session, z } from 'labhost'
 
+export { readableText } from './readable/bundle.ts'
+
 const MimeBundle = z.record(z.string(), z.unknown())
 
 /** An nbformat output, as a notebook would store it. */

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util'
 import { clip } from 'labhost'
-import type { Cell, Output } from 'labhost/plugins/kernel/contract'
+import { type Cell, type Output, readableText } from 'labhost/plugins/kernel/contract'
 
 const noticeChars = 2000
 
@@ -17,7 +17,7 @@ export function describeCell({ status, notices, outputs }: Cell, maxChars: numbe
 function textOf(output: Output): string {
   if (output.output_type === 'stream') return output.text
   if (output.output_type === 'error') return `${output.traceback.join('\n') || `${output.ename}: ${output.evalue}`}\n`
-  const text = output.data['text/markdown'] ?? output.data['text/plain'] ?? '[Output that is not text.]'
+  const text = readableText(output.data)
   const hasImage = Object.keys(output.data).some((type) => type.startsWith('image/'))
   return `${text}${hasImage ? ' [You are not shown images.]' : ''}\n`
 }

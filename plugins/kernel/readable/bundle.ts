@@ -1,0 +1,30 @@
+import { summarisePlotly } from './figures.ts'
+import { htmlToText } from './html.ts'
+
+/** Python's text for an object that has none of its own. */
+const bareRepr = /^<[\w.<>]+( object| object at 0x\w+| at 0x\w+)>$/
+const needsBrowser = /<(?:script|iframe)\b/i
+const interactive = '[Interactive output, which only a browser can draw. To see a figure, display it as PNG.]'
+
+/** What a person would read in an output's MIME bundle, as text. An image is only named. */
+export function readableText(bundle: Record<string, unknown>): string {
+  const textOf = (type: string): string | undefined => (typeof bundle[type] === 'string' ? bundle[type] : undefined)
+  const [plain, html] = [textOf('text/plain'), textOf('text/html')]
+  const json = 'application/json' in bundle ? JSON.stringify(bundle['application/json']) : undefined
+  const others = Object.keys(bundle).filter((type) => type !== 'text/plain')
+
+  const own = plain === undefined || bareRepr.test(plain) ? undefined : plain
+  const text = summarisePlotly(bundle['application/vnd.plotly.v1+json']) ?? textOf('text/markdown')
+  if (text !== undefined) return text
+  if (html && needsBrowser.test(html) && !others.some(isImage)) {
+    return [own ?? htmlToText(html), interactive].filter(Boolean).join('\n')
+  }
+  const told = own ?? textOf('text/latex') ?? json ?? (html && htmlToText(html))
+  if (told !== undefined) return told
+  if (others.some(isImage)) return '[an image]'
+  return others.length > 0 ? `[Output of type ${others.join(', ')} is not shown.]` : (plain ?? '')
+}
+
+function isImage(type: string): boolean {
+  return type.startsWith('image/')
+}
