@@ -6,6 +6,7 @@ import { methods } from './methods.ts'
 import { Gateway } from './network/gateway.ts'
 import { connectHandler } from './network/method.ts'
 import type { Options } from './options.ts'
+import { readImageFile } from './outputs/image-file.ts'
 import { readPrinted } from './outputs/pages.ts'
 import type { Question } from './python/sources.ts'
 import { requestMountHandler } from './request-mount.ts'
@@ -121,6 +122,9 @@ export function activate(context: PluginContext<Options>): Implementation<typeof
     },
     output: async ({ cell_id, offset, limit }, call) =>
       secrets.mask(call.session, await readPrinted(call.session, findCell(call, cell_id), offset, limit)),
+    image: async ({ cell_id, name }, call) => ({
+      base64: await readImageFile(call.session, findCell(call, cell_id).cell_id, name),
+    }),
     interrupt: ({ cell_id }, call) => ({
       interrupted: runnerOf(call).interrupt(cell_id && findCell(call, cell_id).cell_id),
     }),

@@ -12,6 +12,7 @@ const Status = z.object({
   ready: z.boolean().describe('The kernel answered a probe.'),
   generation: z.number().nullable(),
   python: z.string().nullable(),
+  building: z.string().nullable().describe('What is being built before the kernel can start.'),
   running_cell: z.string().nullable(),
   queued_cells: z.array(z.string()),
 })
@@ -93,6 +94,18 @@ export const methods = {
       limit: z.int().min(4).max(4_000_000).default(100_000),
     }),
     output: z.object({ text: z.string(), next_offset: z.number().nullable(), total_bytes: z.number() }),
+    policy: { effect: 'read', default: 'allow' },
+    quiet: true,
+  }),
+
+  image: defineMethod({
+    name: 'kernel.image',
+    summary: 'Read an image that was too large to keep in its cell.',
+    input: z.strictObject({
+      cell_id,
+      name: z.string().regex(/^output-\d{1,4}\.(png|jpg|gif|webp|svg)$/, 'expected a name such as output-1.png'),
+    }),
+    output: z.object({ base64: z.string() }),
     policy: { effect: 'read', default: 'allow' },
     quiet: true,
   }),

@@ -106,6 +106,7 @@ export class Runner {
       ready,
       generation: slot.current?.generation ?? null,
       python: slot.current?.runtime.interpreter.executable ?? null,
+      building: slot.isStarting ? this.#context.supply.runtimes.building : null,
       running_cell: running,
       queued_cells: [...this.#cells.keys()].filter((id) => id !== running),
     }

@@ -13,7 +13,7 @@ import { kernelEnvironment } from '../process/environment.ts'
 import { missingSandbox } from '../sandbox/detect.ts'
 import type { Launcher } from '../sandbox/launcher.ts'
 import { environmentBeyondCells } from '../sandbox/views.ts'
-import { buildEnvironment, builtPython } from './build.ts'
+import { type BuildRequest, buildEnvironment, builtPython } from './build.ts'
 import { candidates, locate, saveChoice } from './candidates.ts'
 import { examine, firstUsable, type Interpreter, type Surroundings } from './interpreter.ts'
 import { ProjectPython } from './project.ts'
@@ -26,6 +26,8 @@ interface Resolved {
 /** The one place that decides which Python runs, for kernels and installs alike. */
 export class PythonRuntimes {
   readonly launcher: Launcher
+  /** What kernels now wait for, whichever session or process began it. */
+  building: string | null = null
   readonly #options: Options
   readonly #settings: Settings
   readonly #host: HostAccess
@@ -86,6 +88,13 @@ export class PythonRuntimes {
     return { launcher: this.launcher, settings, workspace: session.workspace, mounts, denied, env }
   }
 
+  async #build(request: BuildRequest): Promise<string> {
+    this.building = `a Python environment with ${request.packages.join(', ')}`
+    return buildEnvironment(request).finally(() => {
+      this.building = null
+    })
+  }
+
   /** Remembered by the list of candidates, so a new choice or a new `.venv` is noticed. */
   #resolve(around: Surroundings, onProgress: (line: string) => void): Promise<Resolved> {
     const { settings, workspace } = around
@@ -102,7 +111,7 @@ export class PythonRuntimes {
         signal: this.#closing.signal,
         onProgress,
       }
-      const path = builtPython(request) ?? (await buildEnvironment(request))
+      const path = builtPython(request) ?? (await this.#build(request))
       return { interpreter: await examine({ path, source: "labhost's own environment" }, around), passedOver }
     }
     const resolved = this.#resolved.get(key) ?? search()
