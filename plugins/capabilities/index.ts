@@ -1,6 +1,8 @@
-import { defineMethod, definePlugin, optional, z } from 'labhost'
+import { clip, defineMethod, definePlugin, optional, z } from 'labhost'
 import { kernels, SandboxStatus } from 'labhost/plugins/kernel/contract'
 import { models } from 'labhost/plugins/llm/contract'
+import { Capability, databaseListing } from './contract.ts'
+import { entriesOf, namesOf } from './entries.ts'
 
 const capabilities = defineMethod({
   name: 'capabilities',
@@ -10,6 +12,7 @@ const capabilities = defineMethod({
   output: z.object({
     flags: z.array(z.string()),
     methods: z.array(z.string()),
+    cell_functions: z.array(z.string()).describe('What `host` also has in a cell.'),
     model: z.string().nullable().describe('The configured language model, if there is one.'),
     sandbox: SandboxStatus,
     policy: z
@@ -22,17 +25,10 @@ const capabilities = defineMethod({
 
 const search = defineMethod({
   name: 'search_capabilities',
-  summary: 'Find the methods that best match some words.',
+  summary: 'Find the methods and databases that best match some words.',
   example: 'host.search_capabilities("protein database")',
   input: z.strictObject({ query: z.string().trim().min(1).max(500), limit: z.int().min(1).max(50).default(5) }),
-  output: z.array(
-    z.object({
-      name: z.string(),
-      summary: z.string(),
-      input_schema: z.record(z.string(), z.unknown()),
-      example: z.string(),
-    }),
-  ),
+  output: z.array(Capability),
   policy: { effect: 'read', default: 'allow', essential: true },
   quiet: true,
 })
@@ -42,11 +38,12 @@ export default definePlugin({
   apiVersion: 1,
   summary: 'Lets a caller find out what it can do.',
   methods: { capabilities, search },
-  needs: { kernels, models: optional(models) },
+  needs: { kernels, models: optional(models), listing: optional(databaseListing) },
   activate: ({ host, needs, settings }) => ({
     capabilities: async (_, { caller, frame, session }) => ({
       flags: [...settings.flags],
       methods: host.methods(caller).map(({ name }) => name),
+      cell_functions: namesOf(entriesOf(host.methods(caller), needs.listing), 'cell function'),
       model: needs.models?.current() ?? null,
       sandbox: {
         ...(await needs.kernels.sandbox()),
@@ -55,21 +52,15 @@ export default definePlugin({
       policy: { ...frame.policy },
     }),
 
-    async search({ query, limit }, { caller }) {
-      const { default: MiniSearch } = await import('minisearch')
-      const methods = host.methods(caller)
-      const index = new MiniSearch({ idField: 'name', fields: ['name', 'summary', 'description', 'example'] })
-      index.addAll(methods)
-      const hits = index.search(query, { boost: { name: 3 }, fuzzy: 0.2, prefix: (term) => term.length > 2 })
-      return hits
-        .slice(0, limit)
-        .flatMap(({ id }) => methods.filter(({ name }) => name === id))
-        .map(({ name, summary, input_schema, example }) => ({
-          name,
-          summary,
-          input_schema,
-          example: example ?? `host.${name}(${(input_schema.required ?? []).join(', ')})`,
-        }))
+    async search({ query, limit }, { caller, notice }) {
+      const { rank } = await import('./rank.ts')
+      const entries = entriesOf(host.methods(caller), needs.listing)
+      const { hits, isAnswered } = rank(entries, query)
+      if (!isAnswered) {
+        const ids = namesOf(entries, 'database').join(', ') || 'none'
+        notice('no_match', `No method or database matches all of "${clip(query, 100)}". The databases are: ${ids}.`)
+      }
+      return hits.slice(0, limit).map(({ capability }) => capability)
     },
   }),
 })
