@@ -15,7 +15,7 @@ function scopesOffered({ scopes }: Approval): ('once' | 'session')[] {
 export function formFor(approval: Approval): ElicitRequestFormParams {
   return {
     mode: 'form',
-    message: `${describeApproval(approval)}\nAccept to allow it, or decline to deny it.`,
+    message: `${describeApproval(approval)}\nAccept to allow it. To deny it, choose "Deny it" and accept. Otherwise it goes on waiting.`,
     requestedSchema: {
       type: 'object',
       properties: {
@@ -26,15 +26,20 @@ export function formFor(approval: Approval): ElicitRequestFormParams {
           enum: scopesOffered(approval),
           default: 'once',
         },
+        deny: { type: 'boolean', title: 'Deny it', default: false },
       },
     },
   }
 }
 
-/** Null when the form was dismissed, or came back with something that it did not offer. */
+/**
+ * Null unless the form was filled in with something that it offered.
+ * A client may decline with nobody asked, as Codex does, so that is no denial.
+ */
 export function answerIn(approval: Approval, response: FormResponse): Answer | null {
   const { session_id } = approval
-  if (response.action === 'decline') return { decision: 'deny', scope: 'once', session_id }
+  if (response.action !== 'accept') return null
+  if (response.content?.deny) return { decision: 'deny', scope: 'once', session_id }
   const scope = scopesOffered(approval).find((offered) => offered === (response.content?.scope ?? 'once'))
-  return response.action === 'accept' && scope ? { decision: 'allow', scope, session_id } : null
+  return scope ? { decision: 'allow', scope, session_id } : null
 }

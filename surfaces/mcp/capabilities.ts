@@ -1,5 +1,7 @@
 import type { z } from 'zod'
-import type { SessionHandle } from '../../core/index.ts'
+import type { Notice, SessionHandle } from '../../core/index.ts'
+import { clip } from '../../core/wording.ts'
+import { leading, limits } from './limits.ts'
 
 type Schema = z.core.JSONSchema.JSONSchema
 
@@ -21,11 +23,28 @@ const pythonTypes: Record<string, string> = {
 
 /** Methods as Python signatures, which cost a model a fraction of the tokens of their schemas. */
 export async function searchCapabilities(session: SessionHandle, query: string, limit?: number): Promise<string> {
-  const matches = query ? await session.call<Match[]>('search_capabilities', { query, limit }) : []
-  if (matches.length > 0) return matches.map(describe).join('\n\n')
-  const { methods } = await session.call<{ methods: string[] }>('capabilities')
-  const opening = query ? 'No method matches those words. ' : ''
-  return `${opening}A cell calls these as host.NAME(...). Search for one to see its arguments.\n${methods.join(', ')}`
+  const notices: string[] = []
+  const options = { onNotice: ({ message }: Notice) => void notices.push(message) }
+  const matches = query ? await session.call<Match[]>('search_capabilities', { query, limit }, options) : []
+  // Each database is found as the same method, whose signature is given once.
+  const described = matches.map((match) =>
+    match === matches.find(({ name }) => name === match.name)
+      ? describe(match)
+      : `${match.summary}\n  Example: ${match.example}`,
+  )
+  const parts = [...notices, ...(matches.length > 0 ? described : await everyName(session))]
+  const kept = leading(parts, limits.textChars)
+  const more = kept.length < parts.length ? ['The rest does not fit. Search with other words.'] : []
+  return [...kept, ...more].join('\n\n')
+}
+
+async function everyName(session: SessionHandle): Promise<string[]> {
+  const { methods, cell_functions } = await session.call<Record<'methods' | 'cell_functions', string[]>>('capabilities')
+  const names = [...methods, ...cell_functions].sort().join(', ')
+  return [
+    'A cell calls these as host.NAME(...). Search for one to see its arguments.',
+    clip(names, limits.textChars / 2),
+  ]
 }
 
 function describe({ name, summary, input_schema, example }: Match): string {

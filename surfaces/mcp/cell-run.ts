@@ -2,24 +2,18 @@ import type { CallToolResult, ImageContent } from '@modelcontextprotocol/server'
 import type { Approval, Notice, SessionHandle } from '../../core/index.ts'
 import { clip } from '../../core/wording.ts'
 import { type Cell, isFinished, type Output } from '../../plugins/kernel/contract.ts'
+import type { Status } from '../../plugins/kernel/methods.ts'
 import { excerpt } from './excerpt.ts'
+import { bytesAsJson, leading, limits } from './limits.ts'
+import { fitNotices } from './notices.ts'
 import { imagesOf, plain, textOf } from './outputs.ts'
 import { type Page, pickUp, type Unfinished, type Work } from './work.ts'
-
-const maxImages = 8
-/** In base64. Model APIs refuse an image of 5 MB, and clients a message not much larger. */
-const maxImageChars = 3_000_000
-const maxFilesNamed = 20
-
-const queued: Notice = {
-  kind: 'queued',
-  message: 'It waits for the kernel to start, or for an earlier cell, which may itself be awaiting approval.',
-}
 
 export class CellRun implements Work {
   readonly id: string
   readonly session: SessionHandle
   #cell: Cell
+  #whyQueued = ''
 
   constructor(session: SessionHandle, cell: Cell) {
     this.id = cell.cell_id
@@ -31,6 +25,7 @@ export class CellRun implements Work {
     if (!isFinished(this.#cell.status)) {
       this.#cell = await this.session.call('kernel.result', { cell_id: this.id, wait })
     }
+    if (this.#cell.status === 'queued') this.#whyQueued = whyQueued(await this.session.call('kernel.status'))
     return isFinished(this.#cell.status)
   }
 
@@ -41,6 +36,7 @@ export class CellRun implements Work {
 
   progress(): string {
     const { status, outputs } = this.#cell
+    if (status === 'queued') return `${status}: ${this.#whyQueued}`
     const latest = textOf(outputs.slice(-1).map(plain))
       .slice(-1000)
       .trim()
@@ -54,67 +50,81 @@ export class CellRun implements Work {
   }
 
   /** Some clients show a model only the content, and some only the structured content, so each is complete. */
-  reply(page: Page, unfinished?: Unfinished): CallToolResult {
+  async reply(page: Page, unfinished?: Unfinished): Promise<CallToolResult> {
     const cell = this.#cell
     const outputs = cell.outputs.map(plain)
     const { text, isCut, next_offset } = excerpt(textOf(outputs), page.offset, (offset) => pickUp(this, { offset }))
-    const isLaterText = page.offset !== undefined && page.first_image === undefined
-    const { images, leftOut } = this.#images(isLaterText ? [] : imagesOf(cell.outputs), page.first_image ?? 0)
+    const isLaterText = Boolean(page.offset) && !page.first_image
+    const { images, remarks } = await this.#images(isLaterText ? [] : imagesOf(cell.outputs), page.first_image ?? 0)
+    const files = leading(cell.files_written, limits.fileBytes)
+    const readWhole = `call ${JSON.stringify({ method: 'kernel.result', input: { cell_id: this.id }, session: this.session.id })}`
     const notices = [
-      ...cell.notices,
-      ...leftOut,
-      ...(cell.status === 'queued' ? [queued] : []),
+      ...fitNotices(cell.notices, readWhole),
+      ...remarks,
+      ...(files.length < cell.files_written.length ? [moreFiles(cell.files_written.length, readWhole)] : []),
+      ...(cell.status === 'queued' ? [{ kind: 'queued', message: this.#whyQueued }] : []),
       ...(unfinished?.notices ?? []),
     ]
     const status = unfinished?.approvals.length && cell.status === 'running' ? 'awaiting_approval' : cell.status
     const lines = [
       `status: ${status} (cell_id ${this.id}, session ${this.session.id})`,
       ...notices.map(({ message }) => `notice: ${message}`),
-      ...filesLine(cell.files_written),
+      ...(files.length > 0 ? [`files written: ${files.join(', ')}`] : []),
       ...(text ? ['', text] : []),
     ]
-    return {
-      content: [{ type: 'text', text: lines.join('\n') }, ...images],
-      structuredContent: {
-        ...cell,
-        session: this.session.id,
-        status,
-        outputs: isCut ? cutOutputs(text, outputs) : outputs,
-        truncated: cell.truncated || isCut || leftOut.length > 0,
-        next_offset,
-        notices,
-        approvals: unfinished?.approvals ?? [],
-      },
+    const content = [{ type: 'text' as const, text: lines.join('\n') }, ...images]
+    const facts = {
+      ...cell,
+      session: this.session.id,
+      status,
+      outputs: isCut || bytesAsJson(outputs) > limits.textBytes ? cutOutputs(text, outputs) : outputs,
+      files_written: files,
+      truncated: cell.truncated || isCut || notices.some(({ kind }) => kind.endsWith('_left_out')),
+      next_offset,
+      notices,
+      approvals: unfinished?.approvals ?? [],
     }
+    // Given structured content, Codex and Claude Code drop all else, and their models would see no image.
+    return images.length > 0 ? { content, _meta: { 'labhost/cell': facts } } : { content, structuredContent: facts }
   }
 
-  #images(all: ImageContent[], first: number): { images: ImageContent[]; leftOut: Notice[] } {
-    const images: ImageContent[] = []
-    const messages: string[] = []
-    let room = maxImageChars
-    for (const [index, image] of [...all.entries()].slice(first)) {
-      if (image.data.length > maxImageChars) {
-        messages.push(`Image ${index + 1} of ${all.length} is too large to send. Draw it smaller, or at a lower dpi.`)
-      } else if (images.length < maxImages && image.data.length <= room) {
-        images.push(image)
-        room -= image.data.length
-      } else {
-        messages.push(`There are ${all.length - index} more images: ${pickUp(this, { first_image: index })}`)
-        break
-      }
+  async #images(all: (Buffer | string)[], first: number): Promise<{ images: ImageContent[]; remarks: Notice[] }> {
+    const next = first + limits.images
+    const wanted = all.slice(first, next)
+    const fitted =
+      wanted.length > 0 ? await (await import('./images.ts')).fitImages(wanted, (name) => this.#readImage(name)) : []
+    const remarks = fitted.flatMap(({ image, remark }, index): Notice[] => {
+      const message = `Image ${first + index + 1} of ${all.length} ${remark}.`
+      return remark ? [{ kind: image ? 'image_scaled' : 'images_left_out', message }] : []
+    })
+    if (all.length > next) {
+      const message = `There are ${all.length - next} more images: ${pickUp(this, { first_image: next })}`
+      remarks.push({ kind: 'images_left_out', message })
     }
-    return { images, leftOut: messages.map((message) => ({ kind: 'images_left_out', message })) }
+    return { images: fitted.flatMap(({ image }) => image ?? []), remarks }
+  }
+
+  async #readImage(name: string): Promise<Buffer> {
+    const { base64 } = await this.session.call<{ base64: string }>('kernel.image', { cell_id: this.id, name })
+    return Buffer.from(base64, 'base64')
   }
 }
 
-function filesLine(files: string[]): string[] {
-  const more = files.length > maxFilesNamed ? `, and ${files.length - maxFilesNamed} more` : ''
-  return files.length > 0 ? [`files written: ${files.slice(0, maxFilesNamed).join(', ')}${more}`] : []
+function whyQueued({ building, running_cell }: Status): string {
+  if (building) return `It waits while labhost builds ${building}. That happens once, and can take a few minutes.`
+  if (running_cell) return `It waits for an earlier cell, ${running_cell}, which may itself be awaiting approval.`
+  return 'It waits for the kernel to start.'
+}
+
+function moreFiles(count: number, howToRead: string): Notice {
+  return { kind: 'files_left_out', message: `The cell wrote ${count} files. For all their names: ${howToRead}` }
 }
 
 /** The excerpt as one stream, and what the cell failed with. */
 function cutOutputs(text: string, outputs: Output[]): Output[] {
   const error = outputs.findLast((output) => output.output_type === 'error')
-  const brief = error ? [{ ...error, evalue: clip(error.evalue, 1000), traceback: [] }] : []
+  const brief = error
+    ? [{ ...error, ename: clip(error.ename, 100), evalue: clip(error.evalue, 300), traceback: [] }]
+    : []
   return [{ output_type: 'stream', name: 'stdout', text }, ...brief]
 }

@@ -47,7 +47,6 @@ export class Desk {
 
   async session(idOrName?: string): Promise<SessionHandle> {
     const connection = await this.access.connection()
-    // Models often fill an optional argument with an empty string.
     const session = await (idOrName
       ? connection.resumeSession(idOrName)
       : connection.openSession({ name: await this.access.defaultName() }))

@@ -69,8 +69,11 @@ describe.each(revisions)('a client of revision %s', (revision) => {
     ])
   })
 
-  test('can allow for the session, or decline', async () => {
-    const elicit = vi.fn().mockImplementationOnce(accept('session')).mockReturnValue({ action: 'decline' })
+  test('can allow for the session, or deny', async () => {
+    const elicit = vi
+      .fn()
+      .mockImplementationOnce(accept('session'))
+      .mockReturnValue({ action: 'accept', content: { deny: true } })
     const { call } = await connect({ revision, elicit })
     const twice = [await call('probe.ask', { text: revision }), await call('probe.ask', { text: revision })]
     expect(twice).toEqual([revision, revision])
@@ -80,6 +83,7 @@ describe.each(revisions)('a client of revision %s', (revision) => {
 
   test.each([
     ['dismisses the form', () => ({ action: 'cancel' as const })],
+    ['declines, which Codex does with nobody asked', () => ({ action: 'decline' as const })],
     ['claims a wider scope', accept('global')],
   ])('leaves the approval to an operator if it %s', async (_, elicit) => {
     const { run, tool } = await connect({ revision, elicit })
@@ -173,9 +177,9 @@ describe('replies', () => {
     const { run, tool } = await connect()
     const show = (data: string) => `display({"image/png": "${data}"}, raw=True)`
     const { images, text } = await run(`${show('not base64!')}\nfor _ in range(10): ${show(png)}`)
-    expect(images).toEqual(Array(8).fill({ type: 'image', mimeType: 'image/png', data: png }))
-    expect(text).toMatch(/2 more images.*"first_image":8.*image\/png is not shown/s)
-    expect((await tool('get_cell', { first_image: 8 })).images).toHaveLength(2)
+    expect(images).toEqual(Array(7).fill({ type: 'image', mimeType: 'image/png', data: png }))
+    expect(text).toMatch(/Image 1 of 11 is not shown.*3 more images.*"first_image":8/s)
+    expect((await tool('get_cell', { first_image: 8 })).images).toHaveLength(3)
   })
 
   test('a long result of a call is paged, and a failed call is an error', async () => {
@@ -196,7 +200,9 @@ describe('replies', () => {
     expect((await tool('search_capabilities', { query: 'probe say', limit: 1 })).text).toBe(
       'host.probe.say(text: str, times: int = 1)\n  Repeat some text.\n  text: What to say.\n  Example: host.probe.say(text)',
     )
-    expect((await tool('search_capabilities', { query: 'zzzzzz' })).text).toMatch(/^No method matches.*probe\.ask/s)
+    expect((await tool('search_capabilities', { query: 'zzzzzz' })).text).toMatch(
+      /^No method or database matches.*probe\.ask/s,
+    )
   })
 })
 

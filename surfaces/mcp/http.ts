@@ -14,6 +14,7 @@ import { connectionOf } from '../../core/connection.ts'
 import type { Serve } from '../../core/http/surface.ts'
 import { newId } from '../../core/ids.ts'
 import type { Principal } from '../../core/index.ts'
+import { quoteBigInts } from '../../core/json.ts'
 import type { Engine } from '../../core/runtime/engine.ts'
 import { clip } from '../../core/wording.ts'
 import type { Access } from './desk.ts'
@@ -118,7 +119,14 @@ export function serveOverHttp(engine: Engine): Serve {
   return async ({ req, env, var: { principal } }) => {
     const endpoint = endpoints.get(principal.tokenId) ?? new Endpoint(engine, principal)
     endpoints.set(principal.tokenId, endpoint)
-    const body: unknown = req.method === 'POST' ? await req.json().catch(() => null) : undefined
+    const body: unknown =
+      req.method === 'POST'
+        ? await req
+            .text()
+            .then(quoteBigInts)
+            .then(JSON.parse)
+            .catch(() => null)
+        : undefined
     if (body === null) return refusal(400, -32700, 'The request body is not JSON-RPC.')
     return endpoint.serve(req.raw, body, (env as HttpBindings).outgoing)
   }

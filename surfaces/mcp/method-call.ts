@@ -1,8 +1,10 @@
 import type { CallToolResult } from '@modelcontextprotocol/server'
 import { toFailure } from '../../core/api/errors.ts'
 import { newId } from '../../core/ids.ts'
-import type { Approval, Notice, Outcome, SessionHandle } from '../../core/index.ts'
+import type { Approval, Failure, Notice, Outcome, SessionHandle } from '../../core/index.ts'
+import { stringifyJson } from '../../core/json.ts'
 import { excerpt } from './excerpt.ts'
+import { inToolTerms } from './notices.ts'
 import { failure, structured } from './replies.ts'
 import { type Page, pickUp, type Unfinished, type Work } from './work.ts'
 
@@ -31,10 +33,13 @@ export class MethodCall implements Work {
     this.#request = request
     this.#calls = calls.set(this.id, this)
     this.#ended = session
-      .call(method, input, { signal: this.#stop.signal, onNotice: (notice) => this.#notices.push(notice) })
+      .call(method, input, {
+        signal: this.#stop.signal,
+        onNotice: ({ kind, message }) => this.#notices.push({ kind, message: inToolTerms(message) }),
+      })
       .then(
         (result): Outcome => ({ result }),
-        (error): Outcome => ({ error: toFailure(error, 'failed') }),
+        async (error): Promise<Outcome> => ({ error: await explain(toFailure(error, 'failed'), request) }),
       )
       .then((outcome) => {
         this.#outcome = outcome
@@ -78,14 +83,26 @@ export class MethodCall implements Work {
       const status = unfinished?.approvals.length ? 'awaiting_approval' : 'running'
       return structured({ status, ...place, ...unfinished })
     }
+    if ('error' in this.#outcome) {
+      this.#calls.delete(this.id)
+      return failure(this.#outcome.error)
+    }
     // First, so that they are on the first page of a long result.
     const told = this.#notices.length > 0 ? { notices: this.#notices, ...this.#outcome } : this.#outcome
-    const whole = JSON.stringify(told)
+    const whole = stringifyJson(told)
     const { text, isCut, next_offset } = excerpt(whole, page.offset, (offset) => pickUp(this, { offset }))
     if (isCut) {
       return { content: [{ type: 'text', text }], structuredContent: { ...place, truncated: true, next_offset, text } }
     }
     this.#calls.delete(this.id)
-    return 'error' in this.#outcome ? failure(this.#outcome.error) : structured(told)
+    return structured(told)
   }
+}
+
+/** A search lists some functions that are no methods. */
+async function explain(error: Failure, { session, method }: Request): Promise<Failure> {
+  if (error.code !== 'unknown_method') return error
+  const listed = await session.call<{ cell_functions: string[] }>('capabilities').catch(() => undefined)
+  const message = `host.${method} exists only in a cell. Call it with the tool run_cell.`
+  return listed?.cell_functions.includes(method) ? { ...error, message } : error
 }

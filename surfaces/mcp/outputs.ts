@@ -1,21 +1,20 @@
 import { stripVTControlCharacters } from 'node:util'
-import type { ImageContent } from '@modelcontextprotocol/server'
-import type { Output } from '../../plugins/kernel/contract.ts'
+import { type Output, readableText } from '../../plugins/kernel/contract.ts'
 
-/** The kinds that model APIs accept. */
-const imageTypes = ['image/png', 'image/jpeg', 'image/gif', 'image/webp']
-const textTypes = ['text/markdown', 'text/plain', 'text/latex']
-const bareRepr = /^<[\w.]+ object( at 0x\w+)?>$/
+const rasterTypes = ['image/png', 'image/jpeg', 'image/gif', 'image/webp']
+const inlineImage = /\bsrc=["']?data:image\/[\w+]+;base64,([\w+/=]+)/g
+const setAside = /The whole image\/[\w+]+ is in .*\/(output-\d+\.\w+)\]$/m
 
-export function imagesOf(outputs: Output[]): ImageContent[] {
-  return outputs.flatMap((output) => ('data' in output && imageIn(output.data)) || [])
+/** Each image's bytes, or the name under which the host has set it aside. */
+export function imagesOf(outputs: Output[]): (Buffer | string)[] {
+  return outputs.flatMap((output) => ('data' in output ? imagesIn(output.data) : []))
 }
 
 /** The output with one textual form, and no colour codes. Images travel beside it. */
 export function plain(output: Output): Output {
   if (output.output_type === 'stream') return { ...output, text: stripVTControlCharacters(output.text) }
   if (output.output_type === 'error') return { ...output, traceback: output.traceback.map(stripVTControlCharacters) }
-  return { ...output, data: { 'text/plain': stripVTControlCharacters(describe(output.data)) }, metadata: {} }
+  return { ...output, data: { 'text/plain': stripVTControlCharacters(readableText(output.data)) }, metadata: {} }
 }
 
 /** Takes outputs that are already plain. */
@@ -30,24 +29,13 @@ export function textOf(outputs: Output[]): string {
     .join('')
 }
 
-function imageIn(bundle: Record<string, unknown>): ImageContent | undefined {
-  for (const mimeType of imageTypes) {
-    const content = bundle[mimeType]
-    const data = typeof content === 'string' ? content.replace(/\s/g, '') : ''
-    // One image that is not base64 would make a client reject the whole reply.
-    if (data && Buffer.from(data, 'base64').toString('base64') === data) return { type: 'image', data, mimeType }
-  }
-  return undefined
-}
-
-function describe(bundle: Record<string, unknown>): string {
-  const text = textTypes.map((type) => bundle[type]).find((each) => typeof each === 'string')
-  if (imageIn(bundle)) return text ?? '[an image]'
-  if (text !== undefined && !bareRepr.test(text)) {
-    return 'image/svg+xml' in bundle ? `${text} [SVG is not shown. Display it as PNG.]` : text
-  }
-  if ('application/json' in bundle) return JSON.stringify(bundle['application/json'])
-  if (typeof bundle['text/html'] === 'string') return bundle['text/html']
-  const others = Object.keys(bundle).filter((type) => type !== 'text/plain')
-  return others.length > 0 ? `[Output of type ${others.join(', ')} is not shown.]` : (text ?? '')
+function imagesIn(bundle: Record<string, unknown>): (Buffer | string)[] {
+  const name = setAside.exec(String(bundle['text/plain']))?.[1]
+  if (name) return [name]
+  const { 'image/svg+xml': svg, 'text/html': html } = bundle
+  const raster = rasterTypes.map((type) => bundle[type]).find((each) => typeof each === 'string')
+  if (raster !== undefined) return [Buffer.from(raster, 'base64')]
+  if (typeof svg === 'string') return [Buffer.from(svg)]
+  const inline = typeof html === 'string' ? [...html.matchAll(inlineImage)] : []
+  return inline.map(([, base64 = '']) => Buffer.from(base64, 'base64'))
 }

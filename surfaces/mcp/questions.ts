@@ -32,6 +32,10 @@ export class Questions {
     return (this.#stages.get(id) ?? 'unanswered') === 'unanswered'
   }
 
+  wasLeftUnanswered({ id }: Approval): boolean {
+    return this.#stages.get(id) === 'unanswered'
+  }
+
   markTold({ id }: Approval): void {
     this.#stages.set(id, 'told')
   }

@@ -1,10 +1,17 @@
 import type { CallToolResult } from '@modelcontextprotocol/server'
 import type { Failure } from '../../core/index.ts'
+import { stringifyJson } from '../../core/json.ts'
+import { clip } from '../../core/wording.ts'
+import { inToolTerms } from './notices.ts'
 
+const maxMessageChars = 6000
+
+/** A client written in JavaScript would round a large integer in the structured form, so there it is a string. */
 export function structured(content: Record<string, unknown>): CallToolResult {
-  return { content: [{ type: 'text', text: JSON.stringify(content) }], structuredContent: content }
+  const digits = JSON.stringify(content, (_, item) => (typeof item === 'bigint' ? String(item) : item))
+  return { content: [{ type: 'text', text: stringifyJson(content) }], structuredContent: JSON.parse(digits) }
 }
 
-export function failure(error: Failure): CallToolResult {
-  return { ...structured({ error }), isError: true }
+export function failure({ code, message }: Failure): CallToolResult {
+  return { ...structured({ error: { code, message: clip(inToolTerms(message), maxMessageChars) } }), isError: true }
 }

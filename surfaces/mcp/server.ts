@@ -6,6 +6,7 @@ import {
 } from '@modelcontextprotocol/server'
 import { toFailure } from '../../core/api/errors.ts'
 import { version } from '../../core/version.ts'
+import { forgiving } from './arguments.ts'
 import { offerArtifacts } from './artifacts.ts'
 import type { Desk, Exchange } from './desk.ts'
 import { instructions } from './instructions.ts'
@@ -29,8 +30,8 @@ export function createServer(desk: Desk): McpServer {
     return perRequest ? 'retry' : 'request'
   }
 
-  for (const [name, { run, ...listing }] of Object.entries(tools)) {
-    server.registerTool(name, listing, (input, { mcpReq: request }) => {
+  for (const [name, { run, inputSchema, ...listing }] of Object.entries(tools)) {
+    server.registerTool(name, { ...listing, inputSchema: forgiving(inputSchema) }, (input, { mcpReq: request }) => {
       const exchange = { desk, request, asksBy: asksBy(request) }
       const state = request.requestState<string>()
       const reply = state === undefined ? run(input, exchange) : resume(state, exchange)

@@ -1,5 +1,6 @@
-import { Writable } from 'node:stream'
+import { Readable, Writable } from 'node:stream'
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio'
+import { quoteBigInts } from '../../core/json.ts'
 import { type Access, Desk } from './desk.ts'
 import { createServer } from './server.ts'
 
@@ -19,7 +20,7 @@ export async function serveOnStdio(
   stdout.write = stderr.write.bind(stderr)
 
   const desk = new Desk(access)
-  const transport = new StdioServerTransport(stdin, protocol, { maxBufferSize })
+  const transport = new StdioServerTransport(Readable.from(exactLines(stdin)), protocol, { maxBufferSize })
   const serving = serveStdio(() => createServer(desk), { transport, onerror: ({ message }) => log(message) })
   const closed = new Promise<void>((resolve) => {
     const { onclose } = transport
@@ -30,4 +31,21 @@ export async function serveOnStdio(
   })
   await Promise.race([closed, stopped])
   await serving.close()
+}
+
+/** Whole lines, with their large integers kept from the SDK's parser. One that is too long is the SDK's to refuse. */
+async function* exactLines(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let held: Buffer[] = []
+  let size = 0
+  for await (const chunk of chunks) {
+    const end = size > maxBufferSize ? chunk.length : chunk.lastIndexOf('\n') + 1
+    if (end > 0) {
+      const lines = Buffer.concat([...held, chunk.subarray(0, end)]).toString()
+      yield Buffer.from(lines.split('\n').map(quoteBigInts).join('\n'))
+      held = []
+      size = 0
+    }
+    held.push(chunk.subarray(end))
+    size += chunk.length - end
+  }
 }

@@ -32,6 +32,7 @@ export const tools: Record<string, Tool> = {
     description:
       'Run Python in a persistent IPython kernel. Variables last between cells, and plots come back as images. ' +
       'The global `host` reaches databases, files and other tools: see search_capabilities. ' +
+      'Fetch data through `host`, keep results with host.save_artifact, and finish with host.submit_output. ' +
       'Only the status "ok" is success. If it is still running or awaiting approval, follow it with get_cell.',
     inputSchema: z.strictObject({
       code: z.string(),
@@ -79,7 +80,7 @@ export const tools: Record<string, Tool> = {
   open_session: tool({
     title: 'Open a session',
     description:
-      'Open a session with a kernel of its own. Pass the id that it returns as `session` to the other tools.',
+      'Open a second session, with a kernel of its own. Most work needs none. Pass the id that it returns as `session` to the other tools.',
     inputSchema: z.strictObject({
       name: z.string().optional().describe('An existing name resumes that session.'),
       project: z.string().optional(),
@@ -95,7 +96,8 @@ export const tools: Record<string, Tool> = {
 
   search_capabilities: tool({
     title: 'Find host methods',
-    description: 'Find host.* methods, with their signatures and an example. With no query, list every name.',
+    description:
+      'Find host.* methods and science databases, with signatures and an example. With no query, list every name.',
     inputSchema: z.strictObject({
       query: z.string().trim().default('').describe('A few words, such as "protein database".'),
       limit: z.int().min(1).max(50).optional(),
@@ -116,12 +118,17 @@ export const tools: Record<string, Tool> = {
       session,
       wait,
     }),
-    async run({ method, input, wait, ...rest }, exchange) {
+    async run({ input, wait, ...rest }, exchange) {
       const { desk } = exchange
+      const method = rest.method.replace(/^host\./, '')
+      // The host would say so too, but only after a person had approved the command.
+      if (method === 'bash') {
+        throw new HostError('invalid_input', 'Nothing was run. Call host.bash(command) in a cell, with run_cell.')
+      }
       const session = await desk.session(rest.session)
       const earlier = await (await desk.access.connection()).listApprovals()
       exchange.request.signal.throwIfAborted()
-      const call = new MethodCall({ session, method: method.replace(/^host\./, ''), input, earlier }, desk.calls)
+      const call = new MethodCall({ session, method, input, earlier }, desk.calls)
       return waitFor(call, { wait, isOwner: true }, exchange)
     },
   }),

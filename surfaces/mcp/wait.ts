@@ -1,7 +1,9 @@
 import type { CallToolResult, InputRequiredResult } from '@modelcontextprotocol/server'
 import { HostError, toFailure } from '../../core/api/errors.ts'
 import type { Approval, Notice } from '../../core/index.ts'
+import { clip } from '../../core/wording.ts'
 import type { Desk, Exchange } from './desk.ts'
+import { limits } from './limits.ts'
 import { type Page, pickUp, type Unfinished, type Work } from './work.ts'
 
 export type Reply = CallToolResult | InputRequiredResult
@@ -80,19 +82,26 @@ async function pendingApprovals({ access, questions }: Desk): Promise<Approval[]
 }
 
 async function explain(work: Work, approvals: Approval[], { desk, asksBy }: Exchange): Promise<Unfinished> {
+  const { questions } = desk
   const flags = (await desk.access.commandFlags()).map(shellWord)
-  const notices = approvals.map((approval): Notice => {
+  const shown = approvals
+    .toSorted((a, b) => Number(questions.isNews(b)) - Number(questions.isNews(a)))
+    .slice(0, limits.approvals)
+  const notices = shown.map((approval): Notice => {
+    const form = questions.wasLeftUnanswered(approval)
+      ? ' The form for it came back with no answer, perhaps unseen. If the user has refused, use interrupt.'
+      : ''
     // Where the retries ran out, the next request asks.
-    if (!(asksBy && desk.questions.isUnasked(approval))) desk.questions.markTold(approval)
+    if (!(asksBy && questions.isUnasked(approval))) questions.markTold(approval)
     const command = ['labhost approvals allow', approval.id, ...flags].join(' ')
     return {
       kind: 'awaiting_approval',
-      message: `A person must approve ${approval.title}. Ask the user to run this in a terminal of their own, or the same with "deny": ${command}`,
+      message: `A person must approve ${clip(approval.title, 300)}.${form} Ask the user to run this in a terminal of their own, or the same with "deny": ${command}`,
     }
   })
   const goOn = `This has not finished. Do not send it again: wait for it with ${pickUp(work)}`
   return {
-    approvals: approvals.map(({ id, method, target }) => ({ id, method, target })),
+    approvals: shown.map(({ id, method, target }) => ({ id, method, target: clip(target, 300) })),
     notices: [...notices, { kind: 'unfinished', message: goOn }],
   }
 }

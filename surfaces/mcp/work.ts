@@ -23,7 +23,7 @@ export interface Work {
   waitsFor(approval: Approval): boolean
   /** One line on how it is going. */
   progress(): string
-  reply(page: Page, unfinished?: Unfinished): CallToolResult
+  reply(page: Page, unfinished?: Unfinished): CallToolResult | Promise<CallToolResult>
   stop(): Promise<unknown>
 }
 

@@ -40,6 +40,14 @@ export async function mcpOverStdio(user: ReturnType<typeof testUser>, args: stri
   return connect(transport, options)
 }
 
+/** Claude Desktop refuses a result over 1 MB, and Codex cuts text at 40,000 bytes. */
+function refuseAsClientsDo(result: Data) {
+  const bytes = (value: unknown) => Buffer.byteLength(JSON.stringify(value ?? null))
+  if (bytes(result) > 1_000_000) throw new Error('The result is over 1 MB.')
+  const texts = result.content.filter(({ type }: Data) => type === 'text')
+  if (Math.max(bytes(texts), bytes(result.structuredContent)) > 40_000) throw new Error('The text would be cut.')
+}
+
 async function connect(transport: Parameters<Client['connect']>[0], options: ClientOptions = {}) {
   const { revision = '2025', name = 'test', elicit } = options
   const client = new Client(
@@ -54,12 +62,17 @@ async function connect(transport: Parameters<Client['connect']>[0], options: Cli
   onTestFinished(() => client.close())
 
   async function tool(name: string, input: object = {}, options?: Parameters<Client['callTool']>[1]) {
-    const { content, structuredContent, isError } = await client.callTool({ name, arguments: { ...input } }, options)
+    const { content, structuredContent, isError, _meta } = await client.callTool(
+      { name, arguments: { ...input } },
+      options,
+    )
+    refuseAsClientsDo({ content, structuredContent, _meta })
     return {
       isError: isError ?? false,
-      data: structuredContent as Data,
+      data: (structuredContent ?? _meta?.['labhost/cell']) as Data,
       text: content.map((block) => (block.type === 'text' ? block.text : '')).join(''),
-      images: content.filter((block) => block.type === 'image'),
+      // Codex and Claude Code drop the content of a reply that has a structured form.
+      images: (structuredContent ? [] : content).filter((block) => block.type === 'image'),
     }
   }
 
