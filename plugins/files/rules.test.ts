@@ -6,6 +6,7 @@ import files from 'labhost/plugins/files'
 import type { TestHostOptions } from 'labhost/testing'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { eventually, tempFolder, testHost } from '../../test/support/host.ts'
+import { loopbackServer } from '../../test/support/loopback.ts'
 import { loadSystem } from './disk/system.ts'
 
 async function hostWith(content: Record<string, string>, options: TestHostOptions = {}) {
@@ -159,13 +160,15 @@ describe('rules', () => {
       { method: 'read_file', target: 'cohort/*', decision: 'deny' as const },
       { method: 'write_file', target: 'raw/*', decision: 'deny' as const },
     ]
-    const host = await hostWith({ 'cohort/ids': 'needle', 'raw/x': 'needle' }, { rules, plugins: undefined })
+    const { url } = await loopbackServer()
+    const options = { rules, plugins: undefined, egress: { origins: [url] } }
+    const host = await hostWith({ 'cohort/ids': 'needle', 'raw/x': 'needle' }, options)
     await refused(host.read('cohort/ids'), /by the rule/)
     await refused(host.call('save_artifact', { path: 'cohort/ids' }), /denied to read_file/)
     await refused(host.call('grep', { pattern: 'needle', path: 'cohort/ids' }), /denied to read_file/)
     expect((await host.call('grep', { pattern: 'needle' })).matches).toMatchObject([{ file: 'raw/x' }])
     await refused(host.call('edit_file', { path: 'raw/x', old_string: 'n', new_string: '' }), /denied to write_file/)
-    await refused(host.call('web_download', { url: 'http://127.0.0.1:1', path: 'raw/y' }), /denied to write_file/)
+    await refused(host.call('web_download', { url, path: 'raw/y' }), /denied to write_file/)
   })
 
   test('see through spellings and links, in both directions', async () => {

@@ -1,7 +1,7 @@
 import type { BigIntStats } from 'node:fs'
 import type { Socket } from 'node:net'
 import { join } from 'node:path'
-import { type Call, defineService, type Notice, type Session, z } from 'labhost'
+import { type Call, defineService, type Frame, type Notice, type Session, z } from 'labhost'
 
 export { readableText } from './readable/bundle.ts'
 
@@ -150,4 +150,9 @@ export const kernels = defineService<Kernels>('kernel.kernels')
 /** The one part of the data folder that a session's kernels can read. Plugins put files there for cells. */
 export function handoutFolder({ storageDir }: Session): string {
   return join(storageDir, 'handouts')
+}
+
+/** Whether a frame's own code may write the workspace. `open()` cannot ask, so a frame that has to ask may not. */
+export function writesUnasked(frame: Frame): boolean {
+  return (frame.can('write_file') || frame.can('bash')) && !frame.policy.permissions.write_file
 }

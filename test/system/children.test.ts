@@ -61,6 +61,7 @@ host.submit_output([name for name, attempt in attempts.items() if works(attempt)
   const policies = [
     { capabilities: ['read_file'] },
     { permissions: { write_file: 'deny', web: 'deny', network: 'deny' }, capabilities: ['files', 'web', 'network'] },
+    { permissions: { write_file: 'ask' }, capabilities: ['write_file', 'bash'] },
     { capabilities: ['web'] },
     { capabilities: ['write_file'] },
     {},
@@ -69,7 +70,7 @@ host.submit_output([name for name, attempt in attempts.items() if works(attempt)
   const always = ['read workspace', 'scratch', 'own home', 'own token']
   const writes = ['write workspace', 'write mount']
   expect(results.map(({ output }) => output.toSorted?.() ?? output)).toEqual(
-    [[], [], ['network'], writes, [...writes, 'network', 'download']].map((more) => [...always, ...more].sort()),
+    [[], [], [], ['network'], writes, [...writes, 'network', 'download']].map((more) => [...always, ...more].sort()),
   )
   expect(existsSync(join(parent.home, 'mine'))).toBe(false)
 })

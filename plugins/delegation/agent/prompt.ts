@@ -1,4 +1,5 @@
 import { clip, type Frame, type MethodDescription } from 'labhost'
+import { writesUnasked } from 'labhost/plugins/kernel/contract'
 import { methods } from '../methods.ts'
 import type { Context } from '../needs.ts'
 import type { Agent } from './agent.ts'
@@ -34,10 +35,9 @@ export async function systemPrompt(agent: Agent, { host, needs }: Context): Prom
 }
 
 function limitsOf(frame: Frame): string[] {
-  const canWrite = frame.can('write_file') || frame.can('bash')
   const canConnect = frame.can('web') || frame.can('network')
   return [
-    canWrite ? [] : 'You may only read the workspace. Keep scratch files in tempfile.gettempdir().',
+    writesUnasked(frame) ? [] : 'Your code may only read the workspace. Keep scratch files in tempfile.gettempdir().',
     canConnect ? [] : 'Your code may not use the network, except through the methods below.',
   ].flat()
 }

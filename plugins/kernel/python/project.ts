@@ -15,7 +15,7 @@ import {
   waitForLock,
 } from 'labhost'
 import { foldersHiddenFrom } from 'labhost/plugins/files/contract'
-import { handoutFolder, type Output } from '../contract.ts'
+import { handoutFolder, type Output, writesUnasked } from '../contract.ts'
 import type { Gateway } from '../network/gateway.ts'
 import { untilExit } from '../process/supervised.ts'
 import { checkoutAround } from '../sandbox/checkout.ts'
@@ -200,7 +200,7 @@ export class ProjectPython {
     const { workspace } = this.#session
     // What a child left in the overlay or the home folder would run with its parent's rights.
     const isRoot = frame.depth === 0
-    const canWrite = frame.can('write_file') || frame.can('bash')
+    const canWrite = writesUnasked(frame)
     const view = baseView(sandbox, settings, {
       python: this.interpreter,
       env,
