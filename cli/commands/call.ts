@@ -1,10 +1,11 @@
 import { text } from 'node:stream/consumers'
 import type { Command } from 'commander'
+import type { Notice } from '../../core/api/call.ts'
 import { HostError, messageOf, toFailure } from '../../core/api/errors.ts'
 import { parseJson } from '../../core/json.ts'
 import { withSession } from '../connect.ts'
 import { exitStatus, onStopRequest } from '../exit.ts'
-import { printJson } from '../print.ts'
+import { inert, printJson, tell } from '../print.ts'
 
 export function call(program: Command): void {
   program
@@ -24,9 +25,8 @@ export function call(program: Command): void {
       const cancel = new AbortController()
       onStopRequest(() => cancel.abort(new HostError('failed', `${method} was cancelled by its caller.`)))
       try {
-        printJson({
-          result: await withSession(command, session, ({ call }) => call(method, input, { signal: cancel.signal })),
-        })
+        const options = { signal: cancel.signal, onNotice: ({ message }: Notice) => tell(inert(message)) }
+        printJson({ result: await withSession(command, session, ({ call }) => call(method, input, options)) })
       } catch (error) {
         if (!(error instanceof HostError)) throw error
         fail(error, exitStatus.failed)
