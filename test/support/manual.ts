@@ -27,7 +27,11 @@ const markdownIn = (folder: string) =>
   )
 
 /** Every page that a user, or an agent, is given to read. */
-export const pages = ['README.md', ...['docs', 'examples', 'plugins/skills/bundled'].flatMap(markdownIn)].map(readPage)
+export const pages = [
+  'README.md',
+  'CHANGELOG.md',
+  ...['docs', 'examples', 'plugins/skills/bundled'].flatMap(markdownIn),
+].map(readPage)
 
 /** The problems that `find` has with any page, each with that page's name. */
 export const problemsIn = (find: (page: Page) => string[]) =>
