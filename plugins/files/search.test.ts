@@ -169,7 +169,12 @@ test('collections keep the first by name, and count the rest', async () => {
 
 test('a scan that is cut short says so', async () => {
   const mount = tempFolder({ a: 'hit', b: 'hit', c: 'hit' })
-  const host = await hostIn(tempFolder(), { scanEntries: 2 }, [mount])
+  const host = await testHost({
+    plugins: [files],
+    mounts: [mount],
+    unsearched: [mount],
+    options: { files: { scanEntries: 2 } },
+  })
   const cut = { count: 2, truncated: true, scan_truncated: true, scan_note: expect.stringContaining('scanEntries') }
   expect(await host.call('list_dir', { path: mount })).toMatchObject(cut)
   expect(await host.call('glob', { pattern: '*', path: mount })).toMatchObject(cut)
