@@ -1,7 +1,8 @@
-import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { read, whichWork, write } from '../support/attempts.ts'
+import { replay, statusesOf } from '../support/crates.ts'
 import { errorOf, evaluate, nextApproval, tempFolder, testHost } from '../support/host.ts'
 
 const quoted = JSON.stringify
@@ -74,6 +75,17 @@ describe('a path outside the sandbox', () => {
 
     await host.run(write(join(data, 'real/.envrc')))
     expect(existsSync(join(data, 'real/.envrc'))).toBe(false)
+  })
+
+  test('that was opened replays from the crate, where the folder is gone', async () => {
+    const data = tempFolder({ 'counts.csv': '1,2' })
+    const host = await testHost({ sandbox: 'required', unattendedApproval: 'allow' })
+    await host.run(`folder = host.request_mount(${quoted(data)})["path"]`)
+    await host.run('open("copy.csv", "w").write(open(folder + "/counts.csv").read())\nhost.save_artifact("copy.csv")')
+    const { path, gaps } = await host.call('session_export', { format: 'crate' })
+    rmSync(data, { recursive: true })
+    const report = await replay(host, path)
+    expect([gaps, report.drift, statusesOf(report)]).toEqual([[], [], expect.arrayContaining(['copy.csv identical'])])
   })
 
   test("is never the home folder, a secret, the host's own files or the system's", async () => {
