@@ -9,6 +9,7 @@ import endpoints from './endpoints/index.ts'
 import files from './files/index.ts'
 import llm from './llm/index.ts'
 import mcp from './mcp/index.ts'
+import mounts from './mounts/index.ts'
 import progress from './progress/index.ts'
 import proteinDesign from './protein-design/index.ts'
 import record from './record/index.ts'
@@ -30,6 +31,7 @@ export {
   files,
   llm,
   mcp,
+  mounts,
   progress,
   proteinDesign,
   record,
@@ -43,6 +45,7 @@ export {
 /** The plugins that a host loads when its config lists none. */
 export const bundled = [
   files,
+  mounts,
   bash,
   credentials,
   web,

@@ -9,8 +9,8 @@ import type { Options } from './options.ts'
 import { readImageFile } from './outputs/image-file.ts'
 import { readPrinted } from './outputs/pages.ts'
 import type { Question } from './python/sources.ts'
-import { requestMountHandler } from './request-mount.ts'
 import { Runner } from './runner.ts'
+import { whyNotMountable } from './sandbox/mountable.ts'
 import { KernelSupply } from './supply.ts'
 
 const Answer = z.union([
@@ -85,6 +85,8 @@ export function activate(context: PluginContext<Options>): Implementation<typeof
         runnerOf(call).liveCell(cellId)?.endListeners.push(listener) !== undefined,
       environment: (call) => runnerOf(call).slot.current?.runtime.environment(),
       sandbox: () => runtimes.launcher.status(),
+      whyNotMountable: (path, writable) => whyNotMountable(path, writable, context.settings),
+      followMounts: async (call) => runnerOf(call).slot.current?.guard?.followMounts(),
       async connectToServer(call, port) {
         const own = runnerOf(call)
         const all = [...runners.values()].flatMap((frames) => [...frames.values()])
@@ -103,7 +105,6 @@ export function activate(context: PluginContext<Options>): Implementation<typeof
       },
     },
     connect: connectHandler,
-    requestMount: requestMountHandler(context, (call) => runnerOf(call).slot.current?.guard),
     execute({ code, timeout, wait }, call) {
       refuseOwnKernel(call, 'queue a cell in')
       return untilEnd(runnerOf(call).submit(code, timeout), wait)

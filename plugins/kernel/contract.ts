@@ -137,6 +137,10 @@ export interface Kernels {
   /** The versions of Python and of each installed package, if the caller's kernel is running. */
   environment(call: Call): { python: string; packages: Record<string, string> } | undefined
   sandbox(): Promise<SandboxStatus>
+  /** Why no sandbox may be given this real path. It completes a sentence that begins with the path. */
+  whyNotMountable(path: string, writable: boolean): string | undefined
+  /** Brings the session's new mounts into the caller's running kernel. If that cannot be done, it returns why. */
+  followMounts(call: Call): Promise<string | undefined>
   /** A connection to a port on the loopback of a kernel in the caller's project, if one has a server there. */
   connectToServer(call: Call, port: number): Promise<{ socket: Socket; isInOwnKernel: boolean } | undefined>
   /** Compiles source with the session's Python, and never runs it. Returns why it is not valid, or null. */

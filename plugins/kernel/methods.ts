@@ -187,23 +187,6 @@ export const methods = {
 
   connect,
 
-  requestMount: defineMethod({
-    name: 'request_mount',
-    summary: 'Ask a person to open a folder or file outside the workspace to this session. Variables are kept.',
-    example: 'host.request_mount("/data/reference")',
-    input: z.strictObject({
-      path: z
-        .string()
-        .min(1)
-        .max(4096)
-        .refine((path) => !path.includes('\0'), 'it holds a NUL character'),
-      writable: z.boolean().default(false),
-    }),
-    output: z.object({ path: z.string().describe('With links resolved.'), writable: z.boolean() }),
-    policy: { effect: 'write', default: 'ask', guarded: true, taped: true, target: ({ path }) => path },
-    timeout: null,
-  }),
-
   adataState: defineMethod({
     name: 'adata_state',
     summary: 'Describe an AnnData variable: its size, and the columns, types and shapes of its parts.',
