@@ -14,6 +14,7 @@ test('an integer keeps its digits, and text that looks like one stays text', () 
   expect(stringifyJson(value)).toBe(text)
   expect(unquoteBigInts(JSON.stringify(JSON.parse(quoteBigInts(text))))).toBe(text)
   expect(() => parseJson('{ 9007199254740993: 1}')).toThrow(SyntaxError)
+  expect(() => parseJson('1'.repeat(4001))).toThrow('over 4000 digits')
 })
 
 test('whatever is written is read back to the same text', () => {

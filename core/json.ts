@@ -4,6 +4,8 @@ const mark = `bigint-${crypto.getRandomValues(new Uint32Array(4)).join('-')}:`
 const quoted = new RegExp(`"${mark}(-?\\d+)"`, 'g')
 const longInteger = /(?:^|[\s:,[])-?\d{16,}(?![\d.eE])/
 const token = /\\.|"|-?\d[\d.eE+-]*/g
+/** Python reads no more than 4,300, and the time to convert one grows faster than its length. */
+const maxDigits = 4000
 
 type Replacer = (key: string, value: unknown) => unknown
 
@@ -43,5 +45,8 @@ export function unquoteBigInts(text: string): string {
 }
 
 function revive(_: string, item: unknown): unknown {
-  return typeof item === 'string' && item.startsWith(mark) ? BigInt(item.slice(mark.length)) : item
+  if (typeof item !== 'string' || !item.startsWith(mark)) return item
+  const digits = item.slice(mark.length)
+  if (digits.length > maxDigits) throw new RangeError(`An integer has over ${maxDigits} digits.`)
+  return BigInt(digits)
 }
