@@ -19,6 +19,7 @@ test.each([
   ['with a byte order mark and Windows line ends', `\ufeff${clean.replaceAll('\n', '\r\n')}`],
   ['in UTF-16', Buffer.from(`\ufeff${clean}`, 'utf16le')],
   ['with comments and a trailing comma', `// Mine\n{"mcpServers": ${servers}, /* more */}`],
+  ['beside an empty table of the other name', `{"mcpServers": {}, "servers": ${servers}}`],
   ['as VS Code has it', `{"inputs": [], "servers": ${servers}}`],
   ["in VS Code's settings", `{"editor.tabSize": 2, "mcp": {"servers": ${servers}}}`],
 ])('the file is read %s', (_, content) => {
@@ -40,6 +41,10 @@ test.each([
   [
     { command: 'x', timeoutSeconds: ' 30', disabled: 'FALSE' },
     { command: 'x', timeoutSeconds: 30, disabled: false },
+  ],
+  [
+    { command: 'x', enabled_tools: ['a', 'b'], tools: ['b', 'c'], 'disabled-tools': ['d'], excludeTools: ['e'] },
+    { command: 'x', allowedTools: ['b'], deniedTools: ['e', 'd'] },
   ],
   [
     { Command: 'x', Disabled: true },

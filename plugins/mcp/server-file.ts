@@ -17,7 +17,7 @@ export interface Entry {
 }
 
 const Table = z.record(z.string(), z.unknown())
-const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String)
+const scalar = z.union([z.string(), z.number(), z.boolean()], 'expected text or a number').transform(String)
 const names = z.array(z.string())
 const yesOrNo = z.union(
   [
@@ -51,6 +51,7 @@ const EditorEntry = z
     timeoutSeconds: seconds,
     tools: z.union([names, Server.shape.tools]),
     includeTools: names,
+    enabledTools: names,
     excludeTools: names,
     disabledTools: names,
     envFile: z.string(),
@@ -82,9 +83,11 @@ function parseJson(text: string): unknown {
 
 function serversIn(document: unknown): Record<string, unknown> {
   const { mcpServers, servers, mcp } = Table.safeParse(document).data ?? {}
-  const found = Table.safeParse(mcpServers ?? servers ?? Table.safeParse(mcp).data?.servers).data
-  if (!found) throw new Error('expected {"mcpServers": {"NAME": {"command": …}}}, or "servers" in its place.')
-  return found
+  const places = [Table.safeParse(mcp).data?.servers, servers, mcpServers]
+  const found = places.flatMap((place) => Table.safeParse(place).data ?? [])
+  if (found.length === 0)
+    throw new Error('expected {"mcpServers": {"NAME": {"command": …}}}, or "servers" in its place.')
+  return Object.assign({}, ...found)
 }
 
 /** zod throws on a few values, such as an object with a `length` where text is due. */
@@ -98,9 +101,10 @@ function toEntryOrProblem(given: unknown): Entry {
 
 function toEntry(given: unknown): Entry {
   const filled = Object.entries(Table.safeParse(given).data ?? {}).filter(([, value]) => value !== null && value !== '')
-  // "Disabled" must not be dropped as a key of some other program's.
+  // "Disabled" and "denied_tools" must not be dropped as keys of some other program's.
+  const folded = (key: string): string => key.toLowerCase().replace(/[\s_-]/g, '')
   const spelt = (key: string): string =>
-    Object.keys(EditorEntry.shape).find((known) => known.toLowerCase() === key.toLowerCase()) ?? key
+    Object.keys(EditorEntry.shape).find((known) => folded(known) === folded(key)) ?? key
   const parsed = EditorEntry.safeParse(Object.fromEntries(filled.map(([key, value]) => [spelt(key), value])))
   if (!parsed.success) {
     return {
@@ -108,13 +112,15 @@ function toEntry(given: unknown): Entry {
       problem: parsed.error.issues.map(({ path, message }) => `"${path.join('.')}": ${message}`).join('; '),
     }
   }
-  const { type, serverUrl, httpUrl, enabled, tools, includeTools, excludeTools, disabledTools, envFile, ...rest } =
-    parsed.data
+  const { type, serverUrl, httpUrl, enabled, envFile, ...more } = parsed.data
+  const { tools, allowedTools, includeTools, enabledTools, deniedTools, excludeTools, disabledTools, ...rest } = more
   const toolNames = names.safeParse(tools).data
+  const allowlists = [allowedTools, includeTools, enabledTools, toolNames?.includes('*') ? undefined : toolNames]
+  const denied = [deniedTools, excludeTools, disabledTools].flatMap((list) => list ?? [])
   const server: Server = {
     url: serverUrl ?? httpUrl,
-    allowedTools: includeTools ?? (toolNames?.includes('*') ? undefined : toolNames),
-    deniedTools: excludeTools ?? disabledTools,
+    allowedTools: allowlists.reduce((kept, list) => kept?.filter((name) => list?.includes(name) ?? true) ?? list),
+    deniedTools: deniedTools || denied.length > 0 ? denied : undefined,
     tools: toolNames ? undefined : Server.shape.tools.parse(tools),
     ...rest,
     ...(enabled === false && { disabled: true }),
