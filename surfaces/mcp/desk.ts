@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events'
 import type { ServerContext } from '@modelcontextprotocol/server'
+import { HostError } from '../../core/api/errors.ts'
 import type { Answer, Answered, Connection, SessionHandle } from '../../core/index.ts'
 import type { MethodCall } from './method-call.ts'
 import { Questions } from './questions.ts'
@@ -47,10 +48,9 @@ export class Desk {
 
   async session(idOrName?: string): Promise<SessionHandle> {
     const connection = await this.access.connection()
-    const session = await (idOrName
-      ? connection.resumeSession(idOrName)
-      : connection.openSession({ name: await this.access.defaultName() }))
-    if (idOrName) this.usedSessions.set(session.id, true)
+    const named = idOrName ? await resume(connection, idOrName) : undefined
+    const session = named ?? (await connection.openSession({ name: await this.access.defaultName() }))
+    if (named) this.usedSessions.set(session.id, true)
     else this.defaultId = session.id
     await this.#attach(connection, session.id)
     return session
@@ -73,4 +73,14 @@ export class Desk {
     attachment.catch(forget)
     return attachment
   }
+}
+
+/** Models write "default" for the default session, which is what it means unless a session has that name. */
+function resume(connection: Connection, idOrName: string): Promise<SessionHandle | undefined> {
+  return connection.resumeSession(idOrName).catch((error) => {
+    if (!(error instanceof HostError && error.code === 'not_found')) throw error
+    if (idOrName === 'default') return undefined
+    const advice = 'Leave "session" out for the default one, or make it with open_session.'
+    throw new HostError('not_found', `No session has the id or name "${idOrName}". ${advice}`)
+  })
 }

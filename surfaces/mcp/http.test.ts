@@ -216,7 +216,11 @@ describe('sessions', () => {
     expect(await cellsIn(theirs)).toEqual([])
     const { id } = (await mine.tool('open_session', { name: 'second' })).data
     expect([await cellsIn(mine, id), await cellsIn(mine, 'second')]).toEqual([[], []])
-    await expect(cellsIn(mine, 'third')).rejects.toMatchObject({ code: 'not_found' })
+    await expect(cellsIn(mine, 'third')).rejects.toMatchObject({
+      code: 'not_found',
+      message: expect.stringContaining('open_session'),
+    })
+    expect(await cellsIn(mine, 'default')).toHaveLength(1)
   })
 
   test("a request needs a token, valid JSON, and a transport session that is its token's", async () => {

@@ -1,10 +1,7 @@
 import type { CallToolResult } from '@modelcontextprotocol/server'
 import type { Failure } from '../../core/index.ts'
 import { stringifyJson } from '../../core/json.ts'
-import { clip } from '../../core/wording.ts'
 import { inToolTerms } from './notices.ts'
-
-const maxMessageChars = 6000
 
 /** A client written in JavaScript would round a large integer in the structured form, so there it is a string. */
 export function structured(content: Record<string, unknown>): CallToolResult {
@@ -13,5 +10,5 @@ export function structured(content: Record<string, unknown>): CallToolResult {
 }
 
 export function failure({ code, message }: Failure): CallToolResult {
-  return { ...structured({ error: { code, message: clip(inToolTerms(message), maxMessageChars) } }), isError: true }
+  return { ...structured({ error: { code, message: inToolTerms(message) } }), isError: true }
 }
