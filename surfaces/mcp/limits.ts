@@ -4,7 +4,7 @@ export const limits = {
   /** Claude Code allows 25,000 tokens, and a digit can be one. */
   textChars: 20_000,
   textBytes: 25_000,
-  noticeBytes: 6000,
+  noticeBytes: 4000,
   fileBytes: 2000,
   approvals: 3,
   images: 8,

@@ -14,7 +14,7 @@ export function inToolTerms(message: string): string {
 
 /** As many notices as a reply has room for, and where the rest are. */
 export function fitNotices(all: Notice[], howToRead: string): Notice[] {
-  const reworded = all.map(({ kind, message }) => ({ kind, message: clip(inToolTerms(message), 1500) }))
+  const reworded = all.map(({ kind, message }) => ({ kind, message: clip(inToolTerms(message), 1200) }))
   const kept = leading(reworded, limits.noticeBytes)
   const more = { kind: 'notices_left_out', message: `There are ${all.length - kept.length} more notices: ${howToRead}` }
   return kept.length < all.length ? [...kept, more] : kept

@@ -101,7 +101,7 @@ async function explain(work: Work, approvals: Approval[], { desk, asksBy }: Exch
   })
   const goOn = `This has not finished. Do not send it again: wait for it with ${pickUp(work)}`
   return {
-    approvals: shown.map(({ id, method, target }) => ({ id, method, target: clip(target, 300) })),
+    approvals: shown.map(({ id, method, target }) => ({ id, method, target: clip(target, 200) })),
     notices: [...notices, { kind: 'unfinished', message: goOn }],
   }
 }

@@ -1,4 +1,4 @@
-"""Keeps a widget's text current. Its changes travel as comm messages, which only a browser reads."""
+"""Keeps a widget's text current. Its changes are comm messages, which only a browser reads."""
 
 import html
 import re
@@ -63,7 +63,8 @@ def _widget_in(data: Any) -> Any:
     ipywidgets = sys.modules.get("ipywidgets")
     if ipywidgets is None or VIEW not in data:
         return None
-    found = ipywidgets.widget_serialization["from_json"](f"IPY_MODEL_{data[VIEW]['model_id']}", None)
+    reference = f"IPY_MODEL_{data[VIEW]['model_id']}"
+    found = ipywidgets.widget_serialization["from_json"](reference, None)
     return found if isinstance(found, ipywidgets.Widget) else None
 
 
