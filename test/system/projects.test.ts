@@ -93,7 +93,13 @@ describe('a package from pip install -e', () => {
     mkdirSync(join(packages, `${name}-1.dist-info`))
     const origin = { url: `file://${project}`, dir_info: { editable: true } }
     writeFileSync(join(packages, `${name}-1.dist-info/direct_url.json`), JSON.stringify(origin))
-    writeFileSync(join(packages, `__editable__.${name}-1.pth`), `${project}/src\n`)
+    // As with setuptools, a finder leads to the project, which is never on sys.path.
+    const finder = `import sys, importlib.machinery
+class Finder:
+    def find_spec(name, *_): return importlib.machinery.PathFinder.find_spec(name, ["${project}/src"])
+sys.meta_path.append(Finder)`
+    writeFileSync(join(packages, `${name}_finder.py`), finder)
+    writeFileSync(join(packages, `__editable__.${name}-1.pth`), `import ${name}_finder\n`)
     return project
   }
 
