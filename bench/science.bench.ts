@@ -22,8 +22,9 @@ const upstreams: Record<string, Upstream> = {
     id: (n) => `P${10_000 + n}`,
     body: (ids) => ({ results: ids.map((id) => ({ primaryAccession: id })) }),
   },
+  // It takes 1,000, but its own client sends this many, since more time out.
   pdb: {
-    cap: 1000,
+    cap: 300,
     id: (n) => `${7000 + n}`,
     body: (ids) => ({ data: { entries: ids.map((id) => ({ rcsb_id: id })) } }),
   },

@@ -7,6 +7,7 @@ export type {
   Connector,
   Doc,
   Download,
+  DownloadRequest,
   Endpoint,
   FetchRequest,
   Reply,

@@ -34,7 +34,7 @@ test.each([
     'fasta',
     '>ENST00000269305.9\nCTCA\n',
     'ENST00000269305.fasta',
-    'rest.ensembl.org/sequence/id/ENST00000269305?content-type=text/x-fasta',
+    'rest.ensembl.org/sequence/id/ENST00000269305?content-type=text/x-fasta&type=cdna',
   ],
   ['pdb', '6lu7', 'mmCIF', structure, '6LU7.cif', 'files.rcsb.org/download/6LU7.cif'],
   ['pdb', '6LU7', '.cif', structure, '6LU7.cif', 'files.rcsb.org/download/6LU7.cif'],

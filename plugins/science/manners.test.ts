@@ -146,7 +146,7 @@ test('provenance hashes the bytes as sent, and says when it could not', async ()
     query: 'q',
     filters: { organism_id: 9606 },
     retrieved_at: expect.any(Number),
-    normalization_version: 1,
+    normalization_version: 2,
     responses: [{ url, sha256, bytes: body.length, hashed: 'response_bytes' }],
     response_sha256: sha256,
   })

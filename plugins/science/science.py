@@ -110,11 +110,13 @@ def install(host: Any) -> None:
         *,
         timeout: float = 30,
         progress: bool = True,
+        cursor: str | None = None,
     ) -> Iterator[Record]:
         """Yield every record that a search finds, once each, a page at a time.
 
         A failure on any page raises HostError, so a loop that ends has seen all that the
-        upstream serves. The progress bar goes to stderr.
+        upstream serves. To go on from the page that failed, pass the error's `cursor`.
+        The progress bar goes to stderr.
 
         Example:
             for record in host.science.iter("pubmed", "CRISPR base editing", max_records=2000): ...
@@ -124,16 +126,23 @@ def install(host: Any) -> None:
             raise host.HostError(message, "invalid_input")
         # Hits move between pages when an upstream is updated meanwhile.
         seen: set[str] = set()
-        cursor = None
+        is_resumed = cursor is not None
         is_drawn = False
         try:
             while len(seen) != max_records:
                 wanted = PAGE_SIZE if max_records is None else max_records - len(seen)
-                page = search(database, query, min(PAGE_SIZE, wanted), cursor, filters, timeout)
+                try:
+                    page = search(database, query, min(PAGE_SIZE, wanted), cursor, filters, timeout)
+                except host.HostError as error:
+                    error.cursor = cursor
+                    if seen:
+                        error.__notes__ = [f"To go on after these records, pass cursor={cursor!r}."]
+                    raise
                 fresh = [record for record in page["results"] if record["id"] not in seen]
                 seen.update(record["id"] for record in fresh)
                 if progress:
-                    _draw_progress(page["database"], len(seen), _goal(page, max_records))
+                    goal = max_records if is_resumed else _goal(page, max_records)
+                    _draw_progress(page["database"], len(seen), goal)
                     is_drawn = True
                 yield from fresh
                 cursor = page["next_cursor"]

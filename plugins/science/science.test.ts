@@ -235,6 +235,19 @@ describe('in a cell', () => {
     await expect(evaluate(host, 'list(host.science.iter("chembl", "q"))')).rejects.toThrow(/upstream_error/)
   })
 
+  test('iter goes on from the page that failed, given the cursor of its error', async () => {
+    host.answerWith((request) => (host.mirror.requests.length === 2 ? { status: 400 } : upstreams.chembl(600)(request)))
+    const cell = await host.run(`
+ids = []
+try: ids.extend(record["id"] for record in host.science.iter("chembl", "q"))
+except HostError as error:
+    ids.extend(record["id"] for record in host.science.iter("chembl", "q", cursor=error.cursor))
+    print(ids == [f"CHEMBL{n}" for n in range(600)])
+    raise`)
+    expect(printed(cell)).toBe('True\n')
+    expect(cell.outputs.at(-1).traceback.join()).toContain('To go on after these records, pass cursor=')
+  })
+
   test('hits past what PubMed serves are said to be out of reach', async () => {
     const article = (id) => `<PubmedArticle><MedlineCitation><PMID>${id}</PMID></MedlineCitation></PubmedArticle>`
     host.answerWith(({ url, body }) => {

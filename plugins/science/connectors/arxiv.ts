@@ -1,10 +1,8 @@
 import { type Doc, defineConnector, filter, type Row } from '../contract.ts'
+import { toSearchQuery } from './arxiv-query.ts'
 
 const pastedId =
   /^(?:arxiv:?|(?:export\.)?arxiv\.org\/(?:abs|pdf|html)\/|(?:doi:|doi\.org\/)?10\.48550\/arxiv\.)?(\d{4}\.\d{4,5}|[a-z-]+(?:\.[a-z]{2})?\/\d{7})(v\d+)?(?:\.pdf| ?\[[\w.-]+\])?$/i
-const fields = 'ti|au|abs|co|jr|cat|rn|id|all|submittedDate|lastUpdatedDate'
-const queryToken = new RegExp(String.raw`(?:(${fields}):\s*)?(\(|"[^"]*"|\[[^[\]]* TO [^[\]]*\]|[^\s()"]+)|\)`, 'g')
-const operators: Record<string, string> = { AND: 'AND', OR: 'OR', ANDNOT: 'ANDNOT', NOT: 'ANDNOT' }
 const orders = { relevance: 'relevance', submitted: 'submittedDate', updated: 'lastUpdatedDate' }
 
 export default defineConnector({
@@ -13,15 +11,16 @@ export default defineConnector({
   summary: 'Preprints. A query is words that must all match, "phrases", fields such as au:Hinton, AND, OR and ANDNOT.',
   domain: 'literature',
   type: 'preprint',
+  version: 2,
   origins: ['https://export.arxiv.org'],
-  rate: { perSecond: 1 / 3 },
+  rate: { perSecond: 1 / 3, throttleStatuses: [406] },
   filters: {
     category: filter.text('Such as q-bio.BM or cs.*.'),
     year_from: filter.year('The first year of submission.'),
     year_to: filter.year('The last year of submission.'),
     sort: filter.choice('Dates sort newest first.', ['relevance', 'submitted', 'updated']),
   },
-  paging: { by: 'offset', size: 500, reach: 30_000 },
+  paging: { by: 'offset', size: 500, reach: 10_000 },
   batchSize: 2000,
   endpoints: {
     query: {
@@ -56,9 +55,8 @@ export default defineConnector({
 
   async search({ query, filters: { category, year_from, year_to, sort = 'relevance' }, size, offset, request }) {
     const years = (year_from || year_to) && `submittedDate:[${year_from ?? 1991}01010000 TO ${year_to ?? 2999}12312359]`
-    const limits = [category && toSearchQuery(`cat:${category}`), years].filter(Boolean)
-    const search_query =
-      limits.length > 0 ? [`(${toSearchQuery(query)})`, ...limits].join(' AND ') : toSearchQuery(query)
+    const limits = [category && `cat:(${category})`, years].flatMap((limit) => limit || [])
+    const search_query = toSearchQuery([query, ...limits])
     const { body } = await request('query', {
       query: { search_query, start: offset, max_results: size, sortBy: orders[sort], sortOrder: 'descending' },
     })
@@ -75,31 +73,6 @@ export default defineConnector({
       .sort((a, b) => version(a) - version(b))
   },
 })
-
-/** arXiv joins bare words by OR and reads any `word:` as a field, and people mean neither. */
-function toSearchQuery(query: string): string {
-  const parts: string[] = []
-  const groupFields = ['all']
-  let isAfterTerm = false
-  for (const [token, named, value = ''] of query.replace(/\bAND NOT\b/g, 'ANDNOT').matchAll(queryToken)) {
-    const field = named ?? groupFields.at(-1) ?? 'all'
-    const operator = Object.hasOwn(operators, token) && operators[token]
-    if (token === ')') groupFields.pop()
-    if (value === '(') groupFields.push(field)
-    if (operator || token === ')') parts.push(operator || token)
-    else if (value === '(') parts.push(isAfterTerm ? 'AND (' : '(')
-    else if (/[\p{L}\p{N}]/u.test(value)) parts.push(`${isAfterTerm ? 'AND ' : ''}${field}:${toTerm(value)}`)
-    else continue
-    isAfterTerm = !operator && value !== '('
-  }
-  return parts.join(' ').replaceAll('( ', '(').replaceAll(' )', ')') || `all:"${query.replaceAll('"', ' ')}"`
-}
-
-function toTerm(value: string): string {
-  if (/^"|^\[.* TO /.test(value)) return value
-  const word = value.replace(/[:,;?!.]{1,5}$/, '')
-  return /^[\p{L}\p{N}_.*-]+$/u.test(word) ? word : `"${word}"`
-}
 
 function toRow(entry: Doc): Row {
   const id = entry.text('id')?.split('/abs/')[1]

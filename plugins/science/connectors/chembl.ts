@@ -3,6 +3,8 @@ import { type Doc, defineConnector, filter, type RequestParts, type Row } from '
 const api = 'https://www.ebi.ac.uk/chembl/api/data'
 // A thousand ids do not fit in a URL. This is how ChEMBL's own client sends a long query.
 const asGet = { 'x-http-method-override': 'GET' }
+/** A search takes this many of the best hits, and only then filters and counts them. */
+const reach = 10_000
 const required = ['molecules[].molecule_chembl_id']
 const expected = [
   'molecules[].pref_name',
@@ -19,13 +21,14 @@ export default defineConnector({
   summary: 'Drug-like molecules. A query is a name or synonym; the best match is not always first.',
   domain: 'chemistry',
   type: 'molecule',
+  version: 2,
   origins: ['https://www.ebi.ac.uk'],
   rate: { perSecond: 5 },
   filters: {
     min_phase: filter.number('The clinical phase reached, at least: 4 is approved.'),
     max_weight: filter.number('Molecular weight, at most.'),
   },
-  paging: { by: 'offset', size: 500 },
+  paging: { by: 'offset', size: 500, reach },
   batchSize: 1000,
   endpoints: {
     search: { url: `${api}/molecule/search.json`, required, expected: [...expected, 'page_meta.total_count'] },
@@ -53,9 +56,18 @@ export default defineConnector({
   },
   refusal: (body) => body.text('error_message'),
 
-  async search({ query, filters, size, offset, request }) {
+  async search({ query, filters, size, offset, request, warn }) {
     const limits = { max_phase__gte: filters.min_phase, molecule_properties__full_mwt__lte: filters.max_weight }
     const { body } = await request('search', { query: { q: query, limit: size, offset, ...limits } })
+    if (offset === 0) {
+      const isFiltered = Object.keys(filters).length > 0
+      const unfiltered = isFiltered ? (await request('search', { query: { q: query, limit: 1 } })).body : body
+      if (unfiltered.number('page_meta.total_count') === reach) {
+        warn(
+          `ChEMBL stops at the best ${reach} hits, before any filter, so more may match than it counts. Narrow the query.`,
+        )
+      }
+    }
     return { rows: body.all('molecules[]').map(toRow), total: body.number('page_meta.total_count') }
   },
 

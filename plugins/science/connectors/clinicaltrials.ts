@@ -14,6 +14,7 @@ export default defineConnector({
   summary: 'Clinical studies, with phase, status and eligibility. A query is free text.',
   domain: 'clinical',
   type: 'study',
+  version: 2,
   flag: 'stage10',
   origins: ['https://clinicaltrials.gov'],
   rate: { perSecond: 50 / 60 },
@@ -94,6 +95,11 @@ export default defineConnector({
   },
 })
 
+/** Long texts come as Markdown, in which 10^9 is `10\^9`. */
+function unescaped(markdown: string | undefined): string | undefined {
+  return markdown?.replace(/\\([!-/:-@[-`{-~])/g, '$1')
+}
+
 function toRow(entry: Doc): Row {
   const protocol = entry.at('protocolSection')
   const names = protocol.at('identificationModule')
@@ -114,9 +120,9 @@ function toRow(entry: Doc): Row {
       start_date: status.text('startDateStruct.date'),
       completion_date: status.text('completionDateStruct.date'),
       why_stopped: status.text('whyStopped'),
-      summary: protocol.text('descriptionModule.briefSummary'),
+      summary: unescaped(protocol.text('descriptionModule.briefSummary')),
       primary_outcomes: protocol.texts('outcomesModule.primaryOutcomes[].measure'),
-      eligibility: eligibility.text('eligibilityCriteria'),
+      eligibility: unescaped(eligibility.text('eligibilityCriteria')),
       sex: eligibility.text('sex'),
       minimum_age: eligibility.text('minimumAge'),
       maximum_age: eligibility.text('maximumAge'),

@@ -21,6 +21,7 @@ export default defineConnector({
   summary: 'Human variants and their clinical classifications. A query is a gene, rsID, HGVS name or condition.',
   domain: 'genomics',
   type: 'variant',
+  version: 2,
   filters: {
     gene: filter.text('A gene symbol.'),
     classification: filter.choice('The germline one.', Object.keys(properties) as (keyof typeof properties)[]),

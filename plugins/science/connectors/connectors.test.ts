@@ -117,11 +117,15 @@ describe('queries', () => {
   test.each([
     ['protein folding', 'all:protein AND all:folding'],
     ['"protein folding" au:Jumper', 'all:"protein folding" AND au:Jumper'],
-    ['BERT: pre-training, Q&A', 'all:BERT AND all:pre-training AND all:"Q&A"'],
+    ['BERT: pre-training, Q&A', '(all:BERT AND all:pre-training) AND all:"Q&A"'],
     ['(cats OR dogs) NOT mice', '(all:cats OR all:dogs) ANDNOT all:mice'],
     ['ti:(deep learning) review', '(ti:deep AND ti:learning) AND all:review'],
     ['x submittedDate:[202001010000 TO 202101010000]', 'all:x AND submittedDate:[202001010000 TO 202101010000]'],
-    ['salt & pepper "noise', 'all:salt AND all:pepper AND all:noise'],
+    ['salt & pepper "noise', '(all:salt AND all:pepper) AND all:noise'],
+    ['protein NOT review NOT survey', '(all:protein ANDNOT all:review) ANDNOT all:survey'],
+    ['a b OR c AND NOT d', '(all:a AND all:b) OR (all:c ANDNOT all:d)'],
+    ['NOT review protein', 'all:protein ANDNOT all:review'],
+    ['a OR b) c (d AND', '(all:a OR all:b) AND (all:c AND all:d)'],
   ])('arXiv reads %s as people mean it', async (query, expected) => {
     await search('arxiv', query)
     expect(sent('search_query')).toBe(expected)
@@ -144,7 +148,7 @@ describe('queries', () => {
       'arxiv',
       { category: 'q-bio.BM', year_to: 2020 },
       'search_query',
-      '(all:a OR all:b) AND cat:q-bio.BM AND submittedDate:[199101010000 TO 202012312359]',
+      '((all:a OR all:b) AND cat:q-bio.BM) AND submittedDate:[199101010000 TO 202012312359]',
     ],
     [
       'openalex',
@@ -193,7 +197,7 @@ describe('queries', () => {
 describe('records', () => {
   test('markup in a title or abstract leaves the whole text', async () => {
     expect((await search('pubmed', 'x')).results[0]).toMatchObject({
-      title: 'The action of aspirin in vivo on PGE2.',
+      title: 'The action of aspirin in vivo on PGE_2.',
       attributes: { abstract: 'AIM: To find α=2 in full.\nRESULT: It is synthetic.' },
     })
     expect((await search('openalex', 'x')).results[0]).toMatchObject({

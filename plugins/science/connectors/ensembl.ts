@@ -1,4 +1,5 @@
 import { type Doc, defineConnector, filter, type Row } from '../contract.ts'
+import { sequenceDownload } from './ensembl-sequence.ts'
 
 const api = 'https://rest.ensembl.org'
 // Without these, Ensembl answers with a web page.
@@ -8,9 +9,12 @@ const stableId = /^(?:ensembl:|ensembl\.org\/id\/)?(ENS[A-Z]{1,8}\d{11})((?:\.\d
 export default defineConnector({
   id: 'ensembl',
   source: 'Ensembl',
-  summary: 'Genes, transcripts and their coordinates. A query is one gene symbol or synonym, not free text.',
+  summary:
+    'Genes, transcripts and their coordinates. A query is one gene symbol or synonym, not free text. ' +
+    'The FASTA of a transcript is its cDNA, and that of a gene is genomic.',
   domain: 'genomics',
   type: 'genomic_feature',
+  version: 2,
   origins: [api],
   rate: { perSecond: 15 },
   filters: { species: filter.text('Such as mus_musculus or mouse. Default: homo_sapiens.') },
@@ -29,22 +33,11 @@ export default defineConnector({
     archive: { url: `${api}/archive/id`, headers, required: ['[].id'], expected: ['[].release'] },
   },
   downloads: {
-    fasta: {
-      url: `${api}/sequence/id/{id}?content-type=text/x-fasta`,
-      begins: /^>.*\n[A-Za-z]/,
-      notFound: /ID '[^']*' not found/,
-      identify(head) {
-        const [, id, version] = /^>(ENS[A-Z]+\d+)(\.\d+)?/.exec(head) ?? []
-        return { id, versionedId: version && `${id}${version}` }
-      },
-      // All but a protein come as genomic sequence.
-      async sequenceLength({ id, request }) {
-        const feature = (await request('lookup', { json: { ids: [id] } })).body.at('*')
-        if (feature.text('object_type') === 'Translation') return feature.number('length')
-        const [start, end] = [feature.number('start'), feature.number('end')]
-        return start && end && end - start + 1
-      },
-    },
+    fasta: sequenceDownload(),
+    cdna: sequenceDownload('cdna'),
+    cds: sequenceDownload('cds'),
+    protein: sequenceDownload('protein'),
+    genomic: sequenceDownload('genomic'),
   },
   probe: { query: 'TP53', id: 'ENSG00000141510', retiredId: 'ENSG00000005955' },
 

@@ -4,7 +4,7 @@ const checked = ['title', 'doi', 'publication_year', 'authorships[].author.displ
 const select =
   'id,ids,doi,title,publication_year,publication_date,type,authorships,abstract_inverted_index,' +
   'primary_location,primary_topic,open_access,cited_by_count,is_retracted'
-const inlineTag = /<\/?(?:i|b|u|em|strong|sub|sup|scp|sc|span|italic|bold|(?:mml|jats):\w+)(?:\s[^<>]{0,300})?\/?>/gi
+const maxPagesPerBatch = 20
 
 export default defineConnector({
   id: 'openalex',
@@ -12,6 +12,7 @@ export default defineConnector({
   summary: 'Scholarly works in every field. A query is free text. Fetch takes OpenAlex ids, DOIs and PMID:123.',
   domain: 'literature',
   type: 'work',
+  version: 2,
   origins: ['https://api.openalex.org'],
   rate: { perSecond: 10, throttleStatuses: [403] },
   key: { name: 'openalex', variable: 'OPENALEX_API_KEY', parameter: 'api_key' },
@@ -56,8 +57,10 @@ export default defineConnector({
     }).flatMap(([name, value]) => (value === undefined ? [] : `${name}:${value}`))
     // A question mark that ends a word is punctuation, and OpenAlex would take it for a wildcard.
     const search = query.replace(/\?(?![\p{L}\p{N}])/gu, '') || query
+    // The plain search matches the stems of words, and refuses wildcards.
+    const parameter = /[*?]/.test(search) ? 'search.exact' : 'search'
     const { body } = await request('works', {
-      query: { search, filter: conditions.join(',') || undefined, per_page: size, cursor: token },
+      query: { [parameter]: search, filter: conditions.join(',') || undefined, per_page: size, cursor: token },
     })
     const rows = body.all('results[]').map(toRow)
     const total = body.number('meta.count')
@@ -73,20 +76,37 @@ export default defineConnector({
       const values = ids
         .filter((id) => kindOf(id) === kind && !single.includes(id))
         .map((id) => id.replace(/^pmid:/, ''))
-      if (values.length === 0) continue
-      const { body } = await request('works', { query: { filter: `${kind}:${values.join('|')}`, per_page: 100 } })
-      rows.push(...body.all('results[]').map(toRow))
+      if (values.length > 0) rows.push(...(await fetchBatch(`${kind}:${values.join('|')}`, request)))
     }
     return rows
   },
 
-  // Filters leave merged works out. A lookup is redirected to the work that remains.
-  fetchRetired: ({ ids, request }) =>
-    fetchEach(
-      ids.filter((id) => kindOf(id) === 'openalex'),
-      request,
-    ),
+  // A lookup of a merged work may be redirected to the one that remains. That is not promised, and it may be a 404.
+  async fetchRetired({ ids, request, warn }) {
+    const works = ids.filter((id) => kindOf(id) === 'openalex')
+    const rows = await fetchEach(works, request)
+    if (rows.length < works.length) {
+      warn('A missing OpenAlex id may be that of a work that was merged into another. Fetch it by DOI or PMID.')
+    }
+    return rows
+  },
 })
+
+async function fetchBatch(filter: string, request: FetchRequest<'works'>['request']): Promise<Row[]> {
+  const rows: Row[] = []
+  // Several works may share a DOI, so a batch may run over a page.
+  for (let page = 1; page <= maxPagesPerBatch; page++) {
+    // Without include_xpac, a filter leaves out the datasets and repository records that a lookup finds.
+    const { body } = await request('works', { query: { filter, include_xpac: true, per_page: 100, page } })
+    const mergers = body.all('meta.merged_ids[]')
+    const formerIdsOf = ({ id }: Row): string[] =>
+      mergers.flatMap((merger) => (idIn(merger, 'merge_into_id') === id && idIn(merger, 'id')) || [])
+    const works = body.all('results[]').map(toRow)
+    rows.push(...works.map((row) => ({ ...row, formerIds: formerIdsOf(row) })))
+    if (rows.length >= (body.number('meta.count') ?? 0)) return rows
+  }
+  throw new Error(`its pages did not end after ${maxPagesPerBatch}`)
+}
 
 async function fetchEach(ids: string[], request: FetchRequest<'work'>['request']): Promise<Row[]> {
   const rows: Row[] = []
@@ -111,11 +131,15 @@ function kindOf(id: string): string {
   return id.startsWith('W') ? 'openalex' : id.startsWith('pmid:') ? 'pmid' : 'doi'
 }
 
+function idIn(place: Doc, path: string): string | undefined {
+  return parseId(place.text(path)?.replace(/^https?:\/\//, '') ?? '')
+}
+
 function toRow(work: Doc): Row {
-  const idAt = (path: string): string | undefined => parseId(work.text(path)?.replace(/^https?:\/\//, '') ?? '')
+  const idAt = (path: string): string | undefined => idIn(work, path)
   return {
     id: idAt('id'),
-    title: work.text('title')?.replace(inlineTag, ''),
+    title: work.text('title'),
     aliases: [idAt('doi'), idAt('ids.pmid')],
     attributes: {
       authors: work
@@ -143,5 +167,5 @@ function abstractOf(index: Doc): string {
     Array.isArray(positions) ? positions.map((position) => ({ word, position })) : [],
   )
   const words = placed.sort((a, b) => a.position - b.position).map(({ word }) => word)
-  return words.join(' ').replace(inlineTag, '')
+  return words.join(' ')
 }

@@ -29,6 +29,7 @@ export default defineConnector({
   summary: 'Experimental 3D structures. A query is free text.',
   domain: 'structures',
   type: 'structure',
+  version: 2,
   origins: ['https://search.rcsb.org', 'https://data.rcsb.org', 'https://files.rcsb.org'],
   rate: { perSecond: 10 },
   filters: {
@@ -37,7 +38,8 @@ export default defineConnector({
     organism_id: filter.whole('An NCBI taxonomy id, such as 9606.'),
   },
   paging: { by: 'offset', size: 500 },
-  batchSize: 1000,
+  // RCSB takes 1,000, but often not in time. This is what its own client sends.
+  batchSize: 300,
   endpoints: {
     search: {
       url: 'https://search.rcsb.org/rcsbsearch/v2/query',

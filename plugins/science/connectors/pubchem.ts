@@ -20,6 +20,7 @@ export default defineConnector({
   summary: 'Chemical compounds. A query is a whole name or synonym, or a structure if the filter "by" says so.',
   domain: 'chemistry',
   type: 'compound',
+  version: 2,
   origins: ['https://pubchem.ncbi.nlm.nih.gov'],
   rate: { perSecond: 5, throttleStatuses: [503] },
   filters: {

@@ -10,6 +10,7 @@ export default defineConnector({
   summary: 'Biomedical articles, with abstracts. A query is words, or PubMed syntax such as asthma[mesh].',
   domain: 'literature',
   type: 'article',
+  version: 2,
   filters: {
     year_from: filter.year('The first year of publication.'),
     year_to: filter.year('The last year of publication.'),

@@ -25,8 +25,10 @@ export default defineConnector({
   summary: 'Proteins. A query is words, or UniProt fields such as gene:EGFR. Fetch adds sequence and function.',
   domain: 'proteins',
   type: 'protein',
+  version: 2,
   origins: ['https://rest.uniprot.org'],
-  rate: { perSecond: 10 },
+  // It states no limit, and answers well under ten a second with a pause of a minute.
+  rate: { perSecond: 2 },
   filters: {
     organism_id: filter.whole('An NCBI taxonomy id, such as 9606.'),
     reviewed: filter.boolean('True for Swiss-Prot, false for TrEMBL.'),
@@ -87,7 +89,9 @@ export default defineConnector({
       if (next && next === cursor) throw new Error('it gave the same page again')
       cursor = next
     } while (cursor && rows.length < ids.length)
-    return rows
+    // An entry with no isoforms, as all of TrEMBL is, answers for its "-1". In Swiss-Prot, that may be another sequence.
+    const isOwnIsoform = ({ id = '', attributes }: Row): boolean => attributes.reviewed === false || !ids.includes(id)
+    return rows.map((row) => (isOwnIsoform(row) ? { ...row, aliases: [`${row.id}-1`] } : row))
   },
 
   // The batch endpoint knows only current, primary accessions. A query may hold 100 conditions.

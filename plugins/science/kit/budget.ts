@@ -4,7 +4,7 @@ import { type Database, HostError } from 'labhost'
 import { budgets } from '../tables.ts'
 
 /** The longest that a call waits out an upstream's request for a pause. Past that, it fails at once. */
-export const maxWaitMs = 30_000
+export const maxWaitMs = 120_000
 /** A longer pause would outlive its cause, such as the lack of an API key. */
 const maxPauseMs = 300_000
 /** Requests that leave evenly do not arrive evenly. */

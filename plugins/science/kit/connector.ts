@@ -12,7 +12,7 @@ export interface Doc {
   /** The first match. If there is none, everything read from it is absent. */
   at(path: string): Doc
   has(path?: string): boolean
-  /** An XML element's text includes that of the markup inside it. */
+  /** An XML element's text includes that of the markup inside it, as in `10^6`. */
   text(path?: string): string | undefined
   texts(path: string): string[]
   /** A number, also one that was sent as a string. */
@@ -94,12 +94,18 @@ export interface FetchRequest<Names extends string = string> extends Tools<Names
   ids: string[]
 }
 
+export interface DownloadRequest<Names extends string = string> extends Pick<Tools<Names>, 'request'> {
+  id: string
+}
+
 /** Rows, or only their ids, which the kit then passes to `fetch`. */
 export type SearchPage = ({ rows: Row[] } | { ids: (string | undefined)[] }) & { total?: number; next?: string }
 
 export interface Download<Names extends string = string> {
   /** With `{id}` in its path. */
   url: string
+  /** Further parameters, where they depend on the record. */
+  query?(request: DownloadRequest<Names>): Promise<Parameters>
   /** Default: the format's name. */
   extension?: string
   /** How every such file begins, so that an error page is never saved as one. */
@@ -109,9 +115,9 @@ export interface Download<Names extends string = string> {
   /** What a failure says when there is no such record, where that is not a 404. */
   notFound?: RegExp
   /** What the start of a file says that it holds. The caller is warned if that is not what was asked for. */
-  identify?(head: string): Partial<Pick<Row, 'id' | 'versionedId' | 'obsolete'>>
+  identify?(head: string, askedId: string): Partial<Pick<Row, 'id' | 'versionedId' | 'obsolete'>>
   /** For FASTA, which does not mark its end: the count of residues. It is asked only if the server gave no length. */
-  sequenceLength?(request: { id: string } & Pick<Tools<Names>, 'request'>): Promise<number | undefined>
+  sequenceLength?(request: DownloadRequest<Names> & { query: Parameters }): Promise<number | undefined>
 }
 
 export interface Connector<Names extends string = string, Filters extends z.ZodRawShape = z.ZodRawShape> {
@@ -142,7 +148,7 @@ export interface Connector<Names extends string = string, Filters extends z.ZodR
   filters?: Filters
   /** `offset`: pages run up to `total`. `token`: they run while there is a `next`. `none`: one page holds all. */
   paging: { by: 'offset' | 'token'; size: number; reach?: number } | { by: 'none' }
-  /** The most ids that one request may carry. */
+  /** The most ids that one request may carry. The kit halves it if an answer is too large or too slow. */
   batchSize: number
   endpoints: Record<Names, Endpoint>
   downloads?: Record<string, Download<NoInfer<Names>>>

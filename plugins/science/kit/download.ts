@@ -2,7 +2,7 @@ import { HostError } from 'labhost'
 import type { Written } from 'labhost/plugins/files/contract'
 import type { DownloadResult } from '../results.ts'
 import { parseBody, readWhole } from './body.ts'
-import type { Connector, Download } from './connector.ts'
+import type { Connector, Download, RequestParts } from './connector.ts'
 import { provenanceOf } from './envelope.ts'
 import { failureIn } from './failures.ts'
 import { FileCheck } from './file-check.ts'
@@ -18,6 +18,8 @@ export interface WantedFile extends AskedId {
   format: string
   download: Download
   path: string
+  /** What the download's `query` gave. */
+  query?: RequestParts['query']
 }
 
 /** A format goes by its name or by its extension, as `mmcif` and `cif` do. */
@@ -38,36 +40,42 @@ export function wantedFile(
 
 interface Means {
   transport: Transport
-  /** For any further request that a check needs. */
+  /** For any further request that the connector or a check needs. */
   lookups: Retrieval
   maxBytes: number
   /** It must leave nothing behind if its content throws, since a file is known to be good only at its end. */
   write(content: AsyncIterable<Uint8Array>): Promise<Written>
 }
 
-export function download(wanted: WantedFile, { transport, lookups, maxBytes, write }: Means): Promise<DownloadResult> {
-  const { connector, id, versionedId, format } = wanted
-  const request = buildRequest(format, wanted.download, { path: { id } })
+export async function download(
+  asked: WantedFile,
+  { transport, lookups, maxBytes, write }: Means,
+): Promise<DownloadResult> {
+  const { connector, id, versionedId, format } = asked
+  const query = await lookups.run(async () => asked.download.query?.({ id, request: lookups.request }))
+  const wanted = { ...asked, query }
+  const request = buildRequest(format, wanted.download, { path: { id }, query })
+  const earlier = lookups.exchanges.length
   return transport(request, async (incoming) => {
     if (incoming.status !== 200) throw await explainStatus(wanted, incoming)
     const check = new FileCheck(wanted, incoming.headers, lookups)
     const written = await write(check.watch(incoming.chunks, maxBytes))
-    const responses = [
-      digestOf(request, incoming, written.sha256, written.bytes),
-      ...lookups.exchanges.map(({ digest }) => digest),
-    ]
+    const responses = lookups.exchanges
+      .map(({ digest }) => digest)
+      .toSpliced(earlier, 0, digestOf(request, incoming, written.sha256, written.bytes))
+    const provenance = provenanceOf(connector, { query: versionedId ?? id, filters: {} }, responses)
     return {
       ...written,
       warnings: [...identityWarnings(wanted, check.head), ...check.warnings, ...lookups.warnings],
       version_id: null,
-      provenance: provenanceOf(connector, { query: versionedId ?? id, filters: {} }, responses),
+      provenance: { ...provenance, request_url: request.url.href },
     }
   })
 }
 
 function identityWarnings(wanted: WantedFile, head: string): string[] {
   const { connector, download } = wanted
-  const { id = wanted.id, ...held } = download.identify?.(head) ?? {}
+  const { id = wanted.id, ...held } = download.identify?.(head, wanted.id) ?? {}
   const isOther = id.toLowerCase() !== wanted.id.toLowerCase()
   return [
     ...(isOther ? [`${connector.source} gave ${id} in place of ${wanted.id}.`] : []),

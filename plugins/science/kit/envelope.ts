@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto'
 import type { Provenance, ResponseDigest, ScienceRecord, SearchResult } from '../results.ts'
 import type { Connector, Row } from './connector.ts'
+import { withoutTags } from './markup.ts'
 import type { Retrieval } from './retrieval.ts'
 import { obsoleteWarnings } from './versions.ts'
 
@@ -50,16 +51,23 @@ export function provenanceOf(connector: Connector, { query, filters }: Asked, re
 
 function toRecord(connector: Connector, { id, title, attributes, obsolete }: KnownRow): ScienceRecord {
   const status = obsolete && { obsolete: true, obsolete_reason: obsolete.reason, replaced_by: obsolete.replacedBy }
-  const details = withoutBlanks({ ...status, ...attributes }) as ScienceRecord['attributes'] | undefined
-  return { id, title: title || id, url: connector.link(id), type: connector.type, attributes: details ?? {} }
+  const details = tidied({ ...status, ...attributes }) as ScienceRecord['attributes'] | undefined
+  return {
+    id,
+    title: withoutTags(String(title ?? '')) || id,
+    url: connector.link(id),
+    type: connector.type,
+    attributes: details ?? {},
+  }
 }
 
-/** Undefined, if nothing is left. Zero and false are values. */
-function withoutBlanks(value: unknown): unknown {
-  if (value === null || value === '') return undefined
+/** Without tags or blanks, and undefined if nothing is left. Zero and false are values. */
+function tidied(value: unknown): unknown {
+  if (value === null) return undefined
+  if (typeof value === 'string') return withoutTags(value) || undefined
   if (typeof value !== 'object') return value
   const kept = Object.entries(value)
-    .map(([key, child]) => [key, withoutBlanks(child)])
+    .map(([key, child]) => [key, tidied(child)])
     .filter(([, child]) => child !== undefined)
   if (kept.length === 0) return undefined
   return Array.isArray(value) ? kept.map(([, child]) => child) : Object.fromEntries(kept)

@@ -8,6 +8,8 @@ interface Verdict {
   isPassing?: boolean
   /** How long the upstream asked to be left alone. */
   pauseMs?: number
+  /** The answer took too long, for us or for the upstream's gateway. */
+  isSlow?: boolean
   /** The upstream is up, and turned this very request down. */
   isRejection?: boolean
 }
@@ -52,7 +54,7 @@ export function failureIn(connector: Connector, { status, headers }: Reply, body
   }
   if (passingStatuses.includes(status)) {
     const message = `${source} failed with status ${status}${said} Try again later.`
-    return failure('upstream_error', message, { isPassing: true })
+    return failure('upstream_error', message, { isPassing: true, isSlow: status === 504 })
   }
   const isRejection = status === 410 || (reason !== undefined && rejectionStatuses.includes(status))
   return failure('upstream_error', `${source} refused the request (status ${status})${said}`, { isRejection })

@@ -1,11 +1,14 @@
 import { clip, HostError } from 'labhost'
 import type { FetchResult } from '../results.ts'
 import { envelope, type KnownRow } from './envelope.ts'
-import { drift } from './failures.ts'
+import { drift, verdictOn } from './failures.ts'
 import type { AskedId } from './ids.ts'
 import type { Retrieval } from './retrieval.ts'
 import { versionWarnings } from './versions.ts'
 import { some } from './wording.ts'
+
+/** Past this, it is the upstream that is down, and not the batch that is large. */
+const maxSlowBatches = 3
 
 export async function fetchRecords(retrieval: Retrieval, asked: AskedId[]): Promise<FetchResult> {
   const { connector, warn } = retrieval
@@ -43,6 +46,7 @@ export async function lookUp(
   const { connector, request, warn } = retrieval
   const found = new Map<string, KnownRow>()
   let size = connector.batchSize
+  let slowBatches = 0
   for (let done = 0; done < ids.length; ) {
     const batch = ids.slice(done, done + size)
     try {
@@ -55,7 +59,8 @@ export async function lookUp(
       done += batch.length
     } catch (error) {
       const isTooLarge = error instanceof HostError && error.code === 'too_large'
-      if (!isTooLarge || batch.length === 1) throw error
+      const isTooSlow = verdictOn(error).isSlow && ++slowBatches <= maxSlowBatches
+      if (!(isTooLarge || isTooSlow) || batch.length === 1) throw error
       size = Math.ceil(batch.length / 2)
     }
   }

@@ -62,9 +62,9 @@ export class FileCheck {
   }
 
   async #checkLength(): Promise<void> {
-    const { id, download } = this.#wanted
+    const { id, download, query = {} } = this.#wanted
     const { request, warn } = this.#lookups
-    const expected = await download.sequenceLength?.({ id, request }).catch((error) => {
+    const expected = await download.sequenceLength?.({ id, request, query }).catch((error) => {
       warn(`The length of ${id} could not be looked up. ${messageOf(error)}`)
     })
     if (!expected) return

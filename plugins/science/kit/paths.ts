@@ -1,6 +1,7 @@
 // One path language for JSON and XML, shared by manifests and parsers.
 import { XmlDocument, XmlElement } from '@rgrove/parse-xml'
 import type { Doc } from './connector.ts'
+import { textOfXml } from './markup.ts'
 
 type XmlParent = XmlDocument | XmlElement
 
@@ -117,6 +118,6 @@ export function docOf(value: unknown): Doc {
 }
 
 function textOf(value: unknown): string {
-  if (isXml(value)) return value.text.replace(/\s+/g, ' ').trim()
+  if (isXml(value)) return textOfXml(value)
   return typeof value === 'string' || typeof value === 'number' ? String(value).trim() : ''
 }

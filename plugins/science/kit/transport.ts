@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { type Call, clip, type EgressRequest, HostError, messageOf } from 'labhost'
+import { type Call, Countdown, clip, type EgressRequest, HostError, messageOf } from 'labhost'
 import { type Budget, maxWaitMs } from './budget.ts'
 import type { Connector, Reply } from './connector.ts'
 import { failure, verdictOn } from './failures.ts'
@@ -7,6 +7,7 @@ import { encode, type Outgoing } from './outgoing.ts'
 
 const maxRedirects = 5
 const maxMessageChars = 700
+const noticedPauseMs = 5000
 
 export interface Incoming extends Omit<Reply, 'body'> {
   chunks: AsyncIterable<Uint8Array>
@@ -42,6 +43,13 @@ export function httpTransport(route: Route): Transport {
         const { isPassing, pauseMs = 0 } = verdictOn(error)
         if (pauseMs > 0) budget.pause(request.url.host, pauseMs)
         if (!isPassing || attempt === retries || pauseMs > maxWaitMs) throw fitToShow(error, route.key)
+        if (pauseMs >= noticedPauseMs) {
+          const seconds = Math.ceil(pauseMs / 1000)
+          call.notice(
+            'science_wait',
+            `${route.connector.source} asked for a pause of ${seconds} s before the next try.`,
+          )
+        }
         await sleep(retryDelaySeconds * 1000 * 2 ** attempt, undefined, { signal: call.signal })
       }
     }
@@ -79,7 +87,8 @@ async function open(route: Route, request: Outgoing, deadline: Deadline): Promis
   const { connector, call, timeoutSeconds } = route
   const explain = (error: unknown): unknown => {
     if (deadline.signal.aborted) {
-      return new HostError('timeout', `${connector.source} did not answer within ${timeoutSeconds} s. Try again later.`)
+      const message = `${connector.source} did not answer within ${timeoutSeconds} s. Try again later.`
+      return failure('timeout', message, { isSlow: true })
     }
     if (error instanceof HostError && error.code === 'denied') return error
     const cause = messageOf((error as Error).cause ?? error)
@@ -94,6 +103,7 @@ async function open(route: Route, request: Outgoing, deadline: Deadline): Promis
     body: request.body,
     redirect: 'manual',
     signal: deadline.signal,
+    onWait: () => deadline.pause(),
   }
   const response = await call.egress.fetch(url, options).catch((error) => Promise.reject(explain(error)))
 
@@ -137,20 +147,28 @@ function fitToShow(error: unknown, key: string | undefined): HostError {
 
 class Deadline {
   readonly #controller = new AbortController()
-  readonly #timer: NodeJS.Timeout
+  readonly #start: () => Countdown
+  #countdown: Countdown
   readonly signal = this.#controller.signal
 
   constructor(seconds: number) {
-    this.#timer = setTimeout(() => this.#controller.abort(), seconds * 1000)
+    this.#start = () => new Countdown(seconds, () => this.#controller.abort())
+    this.#countdown = this.#start()
+  }
+
+  /** For as long as a person is asked about the host. */
+  pause(): () => void {
+    return this.#countdown.pause()
   }
 
   extend(): void {
-    this.#timer.refresh()
+    this.#countdown.cancel()
+    this.#countdown = this.#start()
   }
 
   /** Also lets go of a body that was not read to its end. */
   end(): void {
-    clearTimeout(this.#timer)
+    this.#countdown.cancel()
     this.#controller.abort()
   }
 }
