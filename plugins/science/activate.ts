@@ -1,4 +1,5 @@
 import { type Call, HostError, type Implementation, type PluginContext } from 'labhost'
+import type { databaseListing } from 'labhost/plugins/capabilities/contract'
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
 import { ResultCache } from './cache.ts'
 import { runCanary, storedResults, storeResults } from './canary.ts'
@@ -13,12 +14,15 @@ import { Retrieval } from './kit/retrieval.ts'
 import { readFilters, search } from './kit/search.ts'
 import { httpTransport, type Route } from './kit/transport.ts'
 import { unknownName } from './kit/wording.ts'
+import { listingOf } from './listing.ts'
 import type { methods } from './methods.ts'
 import type { needs } from './needs.ts'
 import type { Options } from './options.ts'
 import type { SearchResult } from './results.ts'
 
-export function activate(context: PluginContext<Options, typeof needs>): Implementation<typeof methods> {
+export function activate(
+  context: PluginContext<Options, typeof needs>,
+): Implementation<typeof methods, { listing: typeof databaseListing }> {
   const { options, settings, db } = context
   const catalogue = new Catalogue(context.needs.connectors, settings.flags)
   const budget = new Budget(db)
@@ -61,6 +65,8 @@ export function activate(context: PluginContext<Options, typeof needs>): Impleme
   }
 
   return {
+    listing: listingOf(catalogue),
+
     listDatabases: ({ domain }) => catalogue.list(domain),
 
     async search({ database, timeout, ...input }, call) {

@@ -1,4 +1,5 @@
 import { definePlugin } from 'labhost'
+import { databaseListing } from 'labhost/plugins/capabilities/contract'
 import bundledConnectors from './connectors/index.ts'
 import { methods } from './methods.ts'
 import { needs } from './needs.ts'
@@ -13,6 +14,7 @@ export default definePlugin({
   env: { mirror: 'LABHOST_SCIENCE_MIRROR' },
   methods,
   needs,
+  provides: { listing: databaseListing },
   contributes: bundledConnectors,
   migrations,
   python: new URL('./science.py', import.meta.url),
