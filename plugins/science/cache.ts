@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import type { Track } from 'labhost'
+import { parseJson, stringifyJson, type Track } from 'labhost'
 import { LRUCache } from 'lru-cache'
 import type { Exchange } from './kit/retrieval.ts'
 import type { Options } from './options.ts'
@@ -29,11 +29,11 @@ export class ResultCache {
       body?.write(bytes)
       body?.end()
     }
-    return entry && { ...JSON.parse(entry.result.toString()), cached: true }
+    return entry && { ...(parseJson(entry.result.toString()) as Result), cached: true }
   }
 
   set(question: unknown, result: SearchResult, exchanges: Exchange[]): void {
-    this.#entries?.set(keyOf(question), { result: Buffer.from(JSON.stringify(result)), exchanges })
+    this.#entries?.set(keyOf(question), { result: Buffer.from(stringifyJson(result)), exchanges })
   }
 }
 

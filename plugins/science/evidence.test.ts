@@ -52,3 +52,19 @@ test('a download is kept as a version, and one that fails is not', async () => {
   await expect(download('P04637')).rejects.toMatchObject({ code: 'not_found' })
   expect(await host.call('artifacts', { search: 'fasta' })).toMatchObject({ count: 1 })
 })
+
+test('an integer past 2^53 keeps its digits in a result, in the cache and in its version', async () => {
+  const big = 9007199254740993n
+  host.answerWith(() => ({
+    body: `{"results": [{"id": "W1", "cited_by_count": ${big}, "publication_year": "${big}"}]}`,
+  }))
+  const search = () => host.call('science.search', { database: 'openalex', query: 'big' })
+  const [found, again] = [await search(), await search()]
+  expect(found.results[0].attributes).toEqual({ cited_by_count: big, year: big })
+  expect(again).toMatchObject({ cached: true, results: found.results })
+  const { base64 } = await host.call('artifact_read', { version_id: found.version_id })
+  expect(Buffer.from(base64, 'base64').toString()).toContain(`"cited_by_count":${big}`)
+
+  host.answerWith(() => ({ body: `{"PropertyTable": {"Properties": [{"CID": ${big}}]}}` }))
+  expect((await host.call('science.search', { database: 'pubchem', query: 'big' })).results[0].id).toBe(`${big}`)
+})

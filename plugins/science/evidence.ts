@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import { type Call, HostError, messageOf, type Secrets } from 'labhost'
+import { type Call, HostError, messageOf, type Secrets, stringifyJson } from 'labhost'
 import type { ArtifactStore } from 'labhost/plugins/data/contract'
 import type { DownloadResult, SearchResult } from './results.ts'
 
@@ -26,7 +26,7 @@ export class Evidence {
       result,
     }
     const digest = hash('sha256', JSON.stringify(question)).slice(0, 16)
-    const bytes = Buffer.from(JSON.stringify(this.#secrets.mask(call.session, record)))
+    const bytes = Buffer.from(stringifyJson(this.#secrets.mask(call.session, record)))
     const details = { filename: `science-${result.database}-${digest}.json`, source: provenance, retrieval: provenance }
     const { version_id } = await this.#store.save(call, bytes, details)
     this.#store.recordRetrieval(call, provenance, version_id)

@@ -1,15 +1,9 @@
+import { syncBuiltinESMExports } from 'node:module'
+import timers from 'node:timers/promises'
 import science from 'labhost/plugins/science'
 import { createMirroredHost, fixtureReplies } from 'labhost/testing'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { nextApproval } from '../../test/support/host.ts'
-
-// A wait moves the clock on, and takes no time.
-vi.mock('node:timers/promises', async (original) => {
-  const real = await original()
-  const setTimeout = async (ms, ...rest) =>
-    vi.isFakeTimers() ? vi.setSystemTime(Date.now() + ms) : real.setTimeout(ms, ...rest)
-  return { ...real, setTimeout }
-})
 
 const fixtures = fixtureReplies(science, new URL('./fixtures', import.meta.url))
 
@@ -20,9 +14,20 @@ async function hostWith(answer, config) {
   return { ...host, search }
 }
 
-test("UniProt's pause of a minute is waited out, and its rate is kept low", async () => {
+/** A wait moves the clock on, and takes no time. */
+function skipWaits() {
   vi.useFakeTimers({ toFake: ['Date'] })
-  onTestFinished(() => vi.useRealTimers())
+  const spy = vi.spyOn(timers, 'setTimeout').mockImplementation(async (ms) => vi.setSystemTime(Date.now() + ms))
+  syncBuiltinESMExports()
+  onTestFinished(() => {
+    vi.useRealTimers()
+    spy.mockRestore()
+    syncBuiltinESMExports()
+  })
+}
+
+test("UniProt's pause of a minute is waited out, and its rate is kept low", async () => {
+  skipWaits()
   const began = Date.now()
   const arrivals = []
   const answer = (request) => {
@@ -35,11 +40,11 @@ test("UniProt's pause of a minute is waited out, and its rate is kept low", asyn
 })
 
 test("a request's time does not run while a person is asked about its host", async () => {
-  const rules = [{ method: 'request_network_access', decision: 'ask', target: '127.0.0.1' }]
+  const rules = [{ method: 'science.search', decision: 'ask', target: '127.0.0.1' }]
   const host = await hostWith(fixtures, { attended: true, rules })
   const searching = host.search({ timeout: 1 })
   const { id } = await nextApproval(host)
-  await new Promise((resolve) => setTimeout(resolve, 1200))
+  await timers.setTimeout(1200)
   await host.answerApproval(id, { decision: 'allow' })
   expect((await searching).count).toBe(1)
 })

@@ -1,3 +1,4 @@
+import { clip } from 'labhost'
 import { type Manifest, names } from '../format.ts'
 import type { History } from './history.ts'
 
@@ -11,6 +12,7 @@ export interface Packed {
 }
 
 const profile = 'https://w3id.org/ro/wfrun/process/0.5'
+const failuresNamed = 20
 const ref = (id: string): { '@id': string } => ({ '@id': id })
 const iso = (epochMs: number): string => new Date(epochMs).toISOString()
 
@@ -66,6 +68,7 @@ export function describeCrate(manifest: Manifest, history: History, packed: Pack
         '@type': 'CreateAction',
         name: `Run of ${title}`,
         description: `${cells.length} cells, of which ${cells.filter(({ status }) => status !== 'ok').length} did not succeed.`,
+        ...outcomeOf(history, cells),
         instrument: ref(names.notebook),
         ...(first && last && { startTime: iso(first.began_at), endTime: iso(last.updated_at) }),
         object: entriesOf([...inputs, ...artifacts.filter(({ origin }) => origin === 'given')]),
@@ -83,4 +86,17 @@ export function describeCrate(manifest: Manifest, history: History, packed: Pack
       ...software,
     ],
   }
+}
+
+/** With no `actionStatus`, the profile has a reader assume success. */
+function outcomeOf(history: History, cells: ReturnType<History['cellsOf']>): object {
+  const failed = [...cells.entries()].filter(([, { status }]) => status !== 'ok')
+  if (failed.length === 0) return { actionStatus: 'http://schema.org/CompletedActionStatus' }
+  const lines = failed.slice(0, failuresNamed).map(([index, cell]) => {
+    const raised = history.whole(cell).outputs.findLast((output) => output.output_type === 'error')
+    const reason = raised ? ` ${clip(`${raised.ename}: ${raised.evalue}`, 500)}` : ''
+    return `Cell ${index + 1} ended as "${cell.status}".${reason}`
+  })
+  if (failed.length > failuresNamed) lines.push(`${failed.length - failuresNamed} more cells did not succeed.`)
+  return { actionStatus: 'http://schema.org/FailedActionStatus', error: lines.join('\n') }
 }

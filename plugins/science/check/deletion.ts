@@ -1,4 +1,5 @@
 import { parseXml, type XmlElement } from '@rgrove/parse-xml'
+import { parseJson, stringifyJson } from 'labhost'
 import { isObject, type Step, stepsOf, walk } from '../kit/paths.ts'
 
 /** A body as it would be if the upstream stopped sending this path. */
@@ -10,11 +11,11 @@ export function withoutPath(body: string, format: 'json' | 'xml', path: string):
 
 function deleteFromJson(body: string, toParents: Step[], { name }: Step): string {
   if (name === '') return '{}'
-  const root: unknown = JSON.parse(body)
+  const root = parseJson(body)
   for (const parent of walk(root, toParents).filter(isObject)) {
     for (const key of name === '*' ? Object.keys(parent) : [name]) delete parent[key]
   }
-  return JSON.stringify(root)
+  return stringifyJson(root)
 }
 
 function deleteFromXml(body: string, toParents: Step[], last: Step): string {

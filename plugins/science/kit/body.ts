@@ -1,5 +1,5 @@
 import { parseXml } from '@rgrove/parse-xml'
-import { HostError } from 'labhost'
+import { HostError, parseJson } from 'labhost'
 import type { Connector, Doc } from './connector.ts'
 import { docOf } from './paths.ts'
 
@@ -29,7 +29,7 @@ export function parseBody(bytes: Uint8Array): Body {
   const isMarkup = text.startsWith('<')
   if (isMarkup && /<(!doctype html|html|body)\b/i.test(text.slice(0, 300))) return { format: 'html', ...unread }
   try {
-    return { format: isMarkup ? 'xml' : 'json', text, doc: docOf(isMarkup ? parseXml(text) : JSON.parse(text)) }
+    return { format: isMarkup ? 'xml' : 'json', text, doc: docOf(isMarkup ? parseXml(text) : parseJson(text)) }
   } catch {
     return { format: 'text', ...unread }
   }

@@ -15,7 +15,7 @@ export interface Doc {
   /** An XML element's text includes that of the markup inside it, as in `10^6`. */
   text(path?: string): string | undefined
   texts(path: string): string[]
-  /** A number, also one that was sent as a string. */
+  /** A number, also one that was sent as a string. An integer past 2^53 is a bigint, which keeps its digits. */
   number(path?: string): number | undefined
   boolean(path?: string): boolean | undefined
 }

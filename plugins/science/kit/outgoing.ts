@@ -1,4 +1,4 @@
-import { HostError } from 'labhost'
+import { HostError, stringifyJson } from 'labhost'
 import type { Endpoint, RequestParts } from './connector.ts'
 
 const longestPoliteUrl = 2000
@@ -28,7 +28,7 @@ export function buildRequest(
   })
   if (acceptsForm && search.length > longestPoliteUrl) return post('x-www-form-urlencoded', encode(query))
   url.search = search
-  if (json !== undefined) return post('json', JSON.stringify(json))
+  if (json !== undefined) return post('json', stringifyJson(json))
   return form ? post('x-www-form-urlencoded', encode(form)) : { name, url, headers }
 }
 

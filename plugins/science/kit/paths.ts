@@ -100,7 +100,11 @@ class Place implements Doc {
   }
 
   number(path = ''): number | undefined {
-    const number = Number(this.text(path))
+    const text = this.text(path) ?? 'NaN'
+    const number = Number(text)
+    // Typed as a number, which it is for every count and position. Arithmetic on this one throws, and is never wrong.
+    if (/^-?\d+$/.test(text) && !Number.isSafeInteger(number) && Number.isFinite(number))
+      return BigInt(text) as unknown as number
     return Number.isFinite(number) ? number : undefined
   }
 
@@ -119,5 +123,5 @@ export function docOf(value: unknown): Doc {
 
 function textOf(value: unknown): string {
   if (isXml(value)) return textOfXml(value)
-  return typeof value === 'string' || typeof value === 'number' ? String(value).trim() : ''
+  return ['string', 'number', 'bigint'].includes(typeof value) ? String(value).trim() : ''
 }
