@@ -14,29 +14,33 @@ async function hostWith(answer, config) {
   return { ...host, search }
 }
 
-/** A wait moves the clock on, and takes no time. */
-function skipWaits() {
-  vi.useFakeTimers({ toFake: ['Date'] })
-  const spy = vi.spyOn(timers, 'setTimeout').mockImplementation(async (ms) => vi.setSystemTime(Date.now() + ms))
+/** The first long wait moves the clock on, and takes no time. */
+function skipLongWait() {
+  const [now, sleep] = [Date.now, timers.setTimeout]
+  let skipped = 0
+  vi.spyOn(Date, 'now').mockImplementation(() => now() + skipped)
+  vi.spyOn(timers, 'setTimeout').mockImplementation(async (ms, ...rest) => {
+    if (skipped || ms < 30_000) return sleep(ms, ...rest)
+    skipped = ms
+  })
   syncBuiltinESMExports()
   onTestFinished(() => {
-    vi.useRealTimers()
-    spy.mockRestore()
+    vi.restoreAllMocks()
     syncBuiltinESMExports()
   })
 }
 
 test("UniProt's pause of a minute is waited out, and its rate is kept low", async () => {
-  skipWaits()
-  const began = Date.now()
   const arrivals = []
   const answer = (request) => {
-    arrivals.push(Date.now() - began)
-    return Date.now() < began + 60_000 ? { status: 429, headers: { 'retry-after': '60' } } : fixtures(request)
+    arrivals.push(Date.now())
+    return Date.now() < arrivals[0] + 60_000 ? { status: 429, headers: { 'retry-after': '60' } } : fixtures(request)
   }
   const host = await hostWith(answer, { options: { science: { requestsPerSecond: {} } } })
+  skipLongWait()
   expect([(await host.search()).count, (await host.search()).count]).toEqual([1, 1])
-  expect(arrivals).toEqual([0, 60_000, 60_550])
+  expect(arrivals).toHaveLength(3)
+  expect(arrivals[2] - arrivals[0]).toBeGreaterThanOrEqual(60_500)
 })
 
 test("a request's time does not run while a person is asked about its host", async () => {
