@@ -110,7 +110,8 @@ export class Engine {
   async dispatch(caller: Caller, method: string, input: unknown): Promise<Outcome> {
     const declared = this.registry.methods.get(method)?.method
     const outcome = await this.workload.run(caller, declared, () => this.#dispatcher.dispatch(caller, method, input))
-    if ('result' in outcome && !this.stopping.aborted) this.#notices.deliver(caller)
+    // A cell hears them as it begins and ends, which spares each of its calls a look at the store.
+    if ('result' in outcome && caller.generation === undefined && !this.stopping.aborted) this.#notices.deliver(caller)
     return outcome
   }
 

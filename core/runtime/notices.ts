@@ -30,10 +30,8 @@ export class WaitingNotices {
   }
 
   /** Hands them to a caller that listens. A child agent is left out, since it could keep them from its parent. */
-  deliver({ session, frameId, generation, actionId, isViewing, onNotice }: Caller): void {
-    // A thread that calls between cells has no cell to show them in.
-    const isBetweenCells = generation !== undefined && actionId === undefined
-    if (!onNotice || isViewing || isBetweenCells || frameId !== session.id) return
+  deliver({ session, frameId, generation, isViewing, onNotice }: Caller): void {
+    if (!onNotice || isViewing || frameId !== session.id) return
     const reader: Reader = generation === undefined ? 'call' : 'cell'
     const notices = this.#waiting.all({ session: session.id, reader })
     for (const notice of notices) onNotice(notice)

@@ -151,8 +151,10 @@ export class Runner {
       for (const notice of this.slot.takeNotices()) cell.notice(notice)
       this.#handOverStrays(cell)
       this.#execution = new Execution(cell, kernel, this.#context.options.interruptGraceSeconds)
-      this.#context.host.deliverNotices({ ...this.#caller(), generation: kernel.generation })
+      const caller = { ...this.#caller(), generation: kernel.generation }
+      this.#context.host.deliverNotices(caller)
       const status = await this.#execution.run(timeout).finally(() => kernel.guard?.afterWork())
+      if (!isFinished(cell.status)) this.#context.host.deliverNotices(caller)
       for (const notice of kernel.notices.splice(0)) cell.notice(notice)
       if (status === 'kernel_restarted' && !isFinished(cell.status))
         cell.notice(variablesLost(kernel.endedBecause ?? 'it ended'))

@@ -70,7 +70,7 @@ test('a session whose cell is still running is named, and told', async () => {
   const other = await host.openSession()
   const code =
     'open("partial.csv", "w").close()\nimport os, time\nwhile os.path.exists("partial.csv"): time.sleep(0.05)'
-  const running = run(other, `${code}\nhost.list_dir()`)
+  const running = run(other, code)
   await eventually(() => expect(existsSync(at('partial.csv'))).toBe(true))
   const reverting = revert()
   const request = await nextApproval(host)
