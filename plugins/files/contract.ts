@@ -85,7 +85,7 @@ export interface Walk {
   /** Sorted by path. */
   files: WorkspaceFile[]
   /** What is there, but not among `files`. Secret paths go unnamed. */
-  passedOver: { path: string; reason: 'link' | 'hard_link' | 'sensitive' | 'special' }[]
+  passedOver: { path: string; reason: 'link' | 'hard_link' | 'sensitive' | 'special' | 'denied' }[]
   /** Why some files may be missing, as a sentence. Null when the walk saw everything. */
   incomplete: string | null
 }

@@ -17,6 +17,9 @@ export function serviceOver(context: Context, known?: Boundary): WorkspaceFiles 
     const { place, boundary } = await gate.admit(call, '.', 'list', known)
     return scan({ disk, boundary, budget: new Budget(limits, call.signal) }, place, {
       enters: ({ relative }) => visitor.enters(relative),
+      onHidden({ path, relative }) {
+        if (boundary.isDenied(path)) visitor.passOver({ path: relative, reason: 'denied' })
+      },
       visit({ kind, path, relative, at }) {
         if (kind === 'folder') return
         const stats = kind === 'file' && !boundary.isSensitive(path) ? disk.system.stat(at) : undefined

@@ -38,6 +38,18 @@ test('on a slow disk, a checkpoint within the limits holds every file', async ()
   expect((await host.call('session_create_checkpoint')).checkpoint).toMatchObject({ file_count: 70, incomplete: null })
 })
 
+test('a file that a rule kept out of a checkpoint is counted, and outlasts a revert once the rule is gone', async () => {
+  const config = { plugins: [files, session], workspace: tempFolder({ 'raw/a': '' }), dataDir: tempFolder() }
+  const first = await testHost({ ...config, rules: [{ method: 'read_file', target: 'raw/*', decision: 'deny' }] })
+  const { checkpoint } = await first.call('session_create_checkpoint')
+  expect(checkpoint.left_out).toEqual([{ reason: 'denied', count: 1, paths: [] }])
+  await first.close()
+
+  const resumed = await (await testHost({ ...config, unattendedApproval: 'allow' })).resumeSession(first.session.id)
+  await resumed.call('session_revert', { checkpoint_id: checkpoint.checkpoint_id })
+  expect(readdirSync(join(config.workspace, 'raw'))).toEqual(['a'])
+})
+
 test('a checkpoint that the disk has no room for is refused before it copies', async () => {
   const host = await start(1, { fileBytes: 2 ** 50, checkpointBytes: 2 ** 50 })
   const { blocks, bsize } = statfsSync(host.settings.dataDir)

@@ -9,9 +9,19 @@ export const Branch = z.object({
 export type Branch = z.output<typeof Branch>
 
 export const Omission = z.object({
-  reason: z.enum(['ignored', 'too_large', 'unreadable', 'link', 'hard_link', 'special', 'sensitive', 'secret']),
+  reason: z.enum([
+    'ignored',
+    'too_large',
+    'unreadable',
+    'link',
+    'hard_link',
+    'special',
+    'sensitive',
+    'secret',
+    'denied',
+  ]),
   count: z.int(),
-  paths: z.array(z.string()).describe('The first few. Secret ones are never named.'),
+  paths: z.array(z.string()).describe('The first few. Secret and denied ones are never named.'),
 })
 export type Omission = z.output<typeof Omission>
 

@@ -110,7 +110,11 @@ export class Boundary {
 
   /** Whether listings and searches leave out this real path. */
   hides(path: string): boolean {
-    if (this.#isPrivate(path) || this.#nameIn('secret', path) !== undefined) return true
+    return this.#isPrivate(path) || this.#nameIn('secret', path) !== undefined || this.isDenied(path)
+  }
+
+  /** Whether a rule keeps it from this call. */
+  isDenied(path: string): boolean {
     const name = this.nameOf(path)
     return this.#rules.isDenied(name, path) || this.#rules.isDeniedTo('read_file', name, path)
   }

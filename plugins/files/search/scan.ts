@@ -30,6 +30,7 @@ interface Visitor {
   visit(found: Found): unknown
   /** Is told of what is hidden, and of what cannot be read. */
   skips?: Skips
+  onHidden?(found: Found): void
 }
 
 /** Visits all that is not hidden under a folder, and follows no link. Returns why it missed some, or null. */
@@ -49,6 +50,7 @@ export async function scan({ disk, boundary, budget }: Scope, start: Place, visi
         const found: Found = { name, kind, relative, path: `${start.path}/${relative}`, at: [folder, name] }
         if (boundary.hides(found.path)) {
           visitor.skips?.addUnnamed('hidden', 1)
+          visitor.onHidden?.(found)
           continue
         }
         try {

@@ -224,6 +224,7 @@ function omissionsOf({ leftOut, secretCount = 0 }: Snapshot): Omission[] {
   return Omission.shape.reason.options.flatMap((reason) => {
     const paths = leftOut.filter((each) => each.reason === reason).map(({ path }) => path)
     const count = reason === 'secret' ? secretCount : paths.length
-    return count > 0 ? [{ reason, count, paths: paths.sort().slice(0, omissionsNamed) }] : []
+    const named = reason === 'denied' ? [] : paths.sort().slice(0, omissionsNamed)
+    return count > 0 ? [{ reason, count, paths: named }] : []
   })
 }

@@ -20,6 +20,7 @@ const note = 'Kernel variables are not reverted. Nor are mounts, secret files, o
 const wording: Record<LeftOut['reason'], string> = {
   ignored: 'is ignored by checkpoints',
   too_large: 'is too large for a checkpoint',
+  denied: 'is denied by a rule',
   unreadable: 'cannot be read',
   link: 'is a link',
   hard_link: 'has several hard links',
@@ -33,7 +34,7 @@ export function planRevert(current: Snapshot, target: Snapshot): Plan {
   const [leftOutNow, leftOutThen] = [leftOutOf(current), leftOutOf(target)]
   const changedUnheld = current.leftOut.filter(({ path, reason, stamp }) => {
     const then = leftOutThen(path)
-    return reason !== 'ignored' && (then?.reason !== reason || then.stamp !== stamp)
+    return reason !== 'ignored' && reason !== 'denied' && (then?.reason !== reason || then.stamp !== stamp)
   })
   const paths = new Set([...held.keys(), ...wantedAt.keys(), ...changedUnheld.map(({ path }) => path)])
   // A folder that holds such a file cannot make way for a file of its own name.
