@@ -5,7 +5,8 @@ import { expect, test } from 'vitest'
 import { brokenJson, unlessRefused } from '../../test/support/fuzz/values.ts'
 import { tempFolder } from '../../test/support/host.ts'
 import { UsageError } from '../exit.ts'
-import { readCells, splitScript } from './read-cells.ts'
+import { splitScript } from './percent.ts'
+import { readCells } from './read-cells.ts'
 
 test('any notebook gives cells of code, or a usage error that names the file', () => {
   const file = join(tempFolder(), 'odd.ipynb')
@@ -25,7 +26,13 @@ test('splitting a script loses no code, whatever quotes and markers it holds', (
   const count = (text: string) => text.split('code').length
   fc.assert(
     fc.property(fc.string({ unit: piece, maxLength: 30 }), (script) => {
-      expect(count(splitScript(script).join('\n'))).toBe(count(script))
+      expect(
+        count(
+          splitScript(script)
+            .map(({ code }) => code)
+            .join('\n'),
+        ),
+      ).toBe(count(script))
     }),
   )
 })

@@ -18,6 +18,42 @@ test.each([
   ])
 })
 
+const codeOf = (content: string | Uint8Array) => read('a.py', content).map(({ code }) => code)
+
+test.each(['[markdown]', '[md]', '[raw]'])('code under %s is kept', (kind) => {
+  expect(codeOf(`n = 1\n# %% ${kind}\n# Double it\nn *= 2`)).toEqual(['n = 1', '# Double it\nn *= 2'])
+})
+
+test.each([
+  'for i in x:\n    a()\n# %%\n    b()',
+  'try:\n    a()\n# %% [markdown]\n# Why\nfinally:\n    b()',
+  'x = [\n# %%\n]',
+  '@cache\n# %%\ndef f(): ...',
+])('a marker within the statement %j does not cut it', (code) => {
+  expect(codeOf(code)).toEqual([code])
+})
+
+test.each([
+  ['# ---\n# jupyter:\n#   a: b\n# ---\n\n# %%\n# !ls\nx', '!ls\nx'],
+  ['# %% tags=["parameters"]\nif x:\n    # %time f()', 'if x:\n    %time f()'],
+  ['# %% language="bash" magic_args="-s a"\n# echo $1', '%%bash -s a\necho $1'],
+  ['# %% Fit with color="red"\n# !ls\nx', '# !ls\nx'],
+])('a commented magic in %j runs only if jupytext wrote it', (content, code) => {
+  expect(codeOf(content)).toEqual([code])
+})
+
+test.each([
+  ['latin-1', '\xb5\x80', 'µ\x80'],
+  ['cp1252', '\xb5\x80', 'µ€'],
+  ['iso-8859-15', '\xa4', '€'],
+  ['mac_roman', '\x91', 'ë'],
+  ['shift_jis', '\x82\xa0', 'あ'],
+  ['utf-8-sig', '\xc2\xb5', 'µ'],
+])('a script is read in %s if it says so', (encoding, bytes, text) => {
+  const start = `#!/usr/bin/python\n# -*- coding: ${encoding} -*-\n`
+  expect(codeOf(Buffer.from(`${start}"${bytes}"`, 'latin1'))).toEqual([`${start}"${text}"`])
+})
+
 test("a notebook's code cells are read, with their tags", () => {
   const code = (source, ...tags) => ({ cell_type: 'code', source, metadata: { tags } })
   const cells = [

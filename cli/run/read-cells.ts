@@ -4,11 +4,16 @@ import { z } from 'zod'
 import { messageOf } from '../../core/api/errors.ts'
 import { describeIssues } from '../../core/wording.ts'
 import { UsageError } from '../exit.ts'
+import { splitScript } from './percent.ts'
+import { declaredEncoding, decode } from './python-text.ts'
 
 export interface SourceCell {
   code: string
   /** The notebook's author tagged it as one that should fail. */
   mayFail: boolean
+  inScript?: { line: number; isWhole: boolean }
+  /** The marker that says not to run it. */
+  skippedBy?: string
 }
 
 const maxBytes = 256 * 2 ** 20
@@ -30,19 +35,27 @@ export function readCells(file: string): SourceCell[] {
   const kind = extname(file).toLowerCase()
   if (kind !== '.py' && kind !== '.ipynb')
     throw new UsageError(`${file} is neither a notebook (.ipynb) nor a script (.py).`)
-  const text = readText(file)
-  const cells = kind === '.py' ? splitScript(text).map((code) => ({ code, mayFail: false })) : notebookCells(file, text)
-  return cells.filter(({ code }) => code.trim())
+  const bytes = readBytes(file)
+  if (kind === '.py') return splitScript(textOf(file, bytes, declaredEncoding(bytes)))
+  return notebookCells(file, textOf(file, bytes)).filter(({ code }) => code.trim())
 }
 
-function readText(file: string): string {
+function readBytes(file: string): Buffer {
   const stats = statSync(file, { throwIfNoEntry: false })
   if (!stats?.isFile()) throw new UsageError(`${file} ${stats ? 'is not a file' : 'does not exist'}.`)
   if (stats.size > maxBytes) throw new UsageError(`${file} is over 256 MiB. Clear its outputs first.`)
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file))
+    return readFileSync(file)
   } catch (error) {
-    throw new UsageError(`Cannot read ${file} as UTF-8 text: ${messageOf(error)}.`)
+    throw new UsageError(`Cannot read ${file}: ${messageOf(error)}.`)
+  }
+}
+
+function textOf(file: string, bytes: Buffer, encoding = 'UTF-8'): string {
+  try {
+    return decode(bytes, encoding)
+  } catch (error) {
+    throw new UsageError(`Cannot read ${file} as ${encoding} text: ${messageOf(error)}.`)
   }
 }
 
@@ -63,20 +76,4 @@ function notebookCells(file: string, text: string): SourceCell[] {
       code: [source].flat().join(''),
       mayFail: metadata?.tags?.includes('raises-exception') ?? false,
     }))
-}
-
-// Strings and comments are matched too, so that a marker or a quote inside one is passed over.
-const pythonToken =
-  /^(?<marker>#[ \t]*%%(?:[ \t].*)?)$|#.*|(?<long>"""|''')(?:\\[\s\S]|[^\\])*?\k<long>|(?<short>["'])(?:\\.|[^\\\n])*?\k<short>/gm
-const proseMarker = /\[(markdown|md|raw)\]/i
-
-export function splitScript(script: string): string[] {
-  const text = script.replace(/\r\n?/g, '\n')
-  const markers = [...text.matchAll(pythonToken)].filter(({ groups }) => groups?.marker)
-  const sections = markers.map(({ 0: marker, index }, position) =>
-    proseMarker.test(marker) ? '' : text.slice(index + marker.length, markers[position + 1]?.index),
-  )
-  return [text.slice(0, markers[0]?.index), ...sections]
-    .map((code) => code.replace(/^\s*\n/, '').trimEnd())
-    .filter((code) => code.split('\n').some((line) => !/^\s*(#|$)/.test(line)))
 }

@@ -1,7 +1,9 @@
-import { parse, resolve } from 'node:path'
+import { existsSync } from 'node:fs'
+import { dirname, join, parse, resolve } from 'node:path'
 import { messageOf } from '../../core/api/errors.ts'
 import type { HostEvent, SessionHandle } from '../../core/index.ts'
 import { type Cell, type CellStatus, isFinished, type OutputChange } from '../../plugins/kernel/contract.ts'
+import { exitStatusIn } from '../../plugins/kernel/script.ts'
 import { onStopRequest } from '../exit.ts'
 import { tell } from '../print.ts'
 import { saveFigures } from './figures.ts'
@@ -63,10 +65,15 @@ export async function runCells(
       report.cells.push(cell)
       keepFigures(cell, index)
 
+      if (exitStatusIn(cell.notices) !== undefined) {
+        if (report.status === 'ok') report.status = cell.status
+        break
+      }
       const neverRan = cell.generation === null
       if (cell.status === 'ok' || (mayFail && cell.status === 'error' && !neverRan)) continue
       if (report.status === 'ok') report.status = cell.status
       if (neverRan) break
+      explainMissingModule(file, cell)
       tell(`Cell ${index + 1} of ${sources.length} ended with the status "${cell.status}".`)
       if (!options.keepGoing) break
     }
@@ -81,13 +88,22 @@ export async function runCells(
   return report
 }
 
+function explainMissingModule(file: string, { outputs }: Cell): void {
+  const error = outputs.findLast((output) => output.output_type === 'error')
+  const name = /^No module named '(\w+)'/.exec(error?.evalue ?? '')?.[1]
+  const folder = dirname(resolve(file))
+  if (!name || ![name, `${name}.py`].some((each) => existsSync(join(folder, each)))) return
+  const option = /\.py$/i.test(file) ? '--mount' : '--workspace'
+  tell(`${name} lies beside ${file}, where the kernel does not find it. Add ${option} ${folder}.`)
+}
+
 async function showUntilEnd(cellId: string, events: AsyncIterator<HostEvent>, terminal: Terminal): Promise<void> {
   for (let next = await events.next(); !next.done; next = await events.next()) {
     const { type, data } = next.value
     if (data.cell_id !== cellId) continue
     if (type === 'cell_output') {
       for (const change of data.changes as OutputChange[]) terminal.show(change)
-    } else if (type === 'cell_notice') {
+    } else if (type === 'cell_notice' && data.kind !== 'script_exit') {
       terminal.endLines()
       tell(String(data.message))
     } else if (type === 'cell_status' && isFinished(String(data.status))) {

@@ -31,8 +31,9 @@ export class Terminal {
     this.endLines()
   }
 
+  /** What goes to a pipe or a file is the program's result, and stays as it was printed. */
   endLines(): void {
-    for (const stream of this.#midLine) this.#write(stream, '\n')
+    for (const stream of this.#midLine) if (stream.isTTY || stream === process.stderr) this.#write(stream, '\n')
   }
 
   #showOutput(output: Output): void {
@@ -52,6 +53,7 @@ export class Terminal {
 
   #showBlock(stream: NodeJS.WriteStream, text: string): void {
     this.endLines()
+    if (this.#midLine.has(stream)) this.#write(stream, '\n')
     this.#write(stream, `${stream.isTTY && stream.hasColors() ? text : stripVTControlCharacters(text)}\n`)
   }
 

@@ -4,6 +4,8 @@ import type { Reply } from './jupyter/client.ts'
 import type { Kernel } from './kernel.ts'
 import type { LiveCell } from './live-cell.ts'
 
+const showsOldError = /^%tb\b/m
+
 /** One cell's turn in a kernel: its deadline, its interruption and the status that it ends with. */
 export class Execution {
   readonly cell: LiveCell
@@ -27,7 +29,10 @@ export class Execution {
     // Stored before it is sent, so that a cell that may have run is never missing from the record.
     cell.moveTo('running')
     if (timeout) this.#deadline = new Countdown(timeout, () => this.stop('timeout'))
+    const logBefore = this.#kernel.log()
+    let showedError = false
     const reply = await this.#kernel.client.execute(cell.code, false, (message) => {
+      showedError ||= message.type === 'error'
       cell.receive(message)
       if (message.type === 'execute_input' && this.#stoppedAs) this.#interrupt()
     })
@@ -37,11 +42,17 @@ export class Execution {
 
     this.#showPages(reply)
     await cell.flushOutput()
-    if (reply === null && this.#kernel.endedBecause) return 'kernel_restarted'
+    if (reply === null && this.#kernel.endedBecause) {
+      if (this.#kernel.log() !== logBefore) cell.noticeLastOutput(this.#kernel.log())
+      return 'kernel_restarted'
+    }
     if (this.#stoppedAs === 'timeout') {
       cell.notice({ kind: 'timeout', message: `The cell was interrupted after ${timeout} s. Variables are kept.` })
     }
-    return this.#stoppedAs ?? (reply?.status === 'ok' ? 'ok' : 'error')
+    if (this.#stoppedAs || reply?.status !== 'ok') return this.#stoppedAs ?? 'error'
+    if (!showedError || showsOldError.test(cell.code)) return 'ok'
+    cell.notice({ kind: 'error_shown', message: 'The code ran to its end, but it showed an exception, so it failed.' })
+    return 'error'
   }
 
   /** One of the cell's calls waits for a person, until the returned function runs. */

@@ -35,6 +35,13 @@ interface Attachment {
   onDeath(reason: string): void
 }
 
+const kernelFlags = [
+  // IPython's history would be a second, unmasked copy of every cell.
+  '--HistoryManager.enabled=False',
+  // Its way of reading descriptors 1 and 2 hangs when C code holds the GIL, so labhost has its own.
+  '--IPKernelApp.capture_fd_output=False',
+]
+
 /** Time for Python to flush its open files and run its exit handlers. */
 const shutdownMs = 3000
 const maxAnswerChars = 16_000_000
@@ -72,8 +79,7 @@ export class Kernel {
         socket = join(scratch, 'host')
         await bridge.listen(socket)
         connection = await writeConnectionFile(scratch, hasNetwork ? spec.options.transport : 'ipc')
-        // IPython's history would be a second, unmasked copy of every cell.
-        return ['-m', 'ipykernel_launcher', '-f', connection.file, '--HistoryManager.enabled=False']
+        return ['-m', 'ipykernel_launcher', '-f', connection.file, ...kernelFlags]
       })
       kernel = new Kernel(spec, process, bridge, connection)
       await kernel.#boot(spec, socket)
@@ -114,6 +120,11 @@ export class Kernel {
     const { printed } = await this.#runSilently(inspectionCode(question, marker))
     const answer = printed.split('\n').find((line) => line.startsWith(marker))
     return answer && JSON.parse(answer.slice(marker.length))
+  }
+
+  /** The end of what was written to its descriptors 1 and 2. */
+  log(): string {
+    return this.#process.log()
   }
 
   async kill(reason: string): Promise<void> {

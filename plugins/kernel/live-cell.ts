@@ -21,6 +21,7 @@ import { OutputCollector } from './outputs/collector.ts'
 import { Masking } from './outputs/masking.ts'
 import { Notices } from './outputs/notices.ts'
 import { Spill } from './outputs/spill.ts'
+import { scriptNotice } from './script.ts'
 
 export interface CellContext {
   session: Session
@@ -99,6 +100,8 @@ export class LiveCell {
       this.#inBackground(() => {
         for (const notice of failedCommandNotices(message.content, (text) => this.#masked(text))) this.notice(notice)
       })
+    } else if (message.type === 'labhost_script') {
+      this.#inBackground(() => this.notice(scriptNotice(message.content)))
     } else {
       this.#masking.add(message)
     }
@@ -122,7 +125,15 @@ export class LiveCell {
   }
 
   notice(notice: Notice): void {
+    // A notice follows the output that it is about.
+    this.#inBackground(() => this.#publish())
     if (this.#notices.add(notice)) this.#emit('cell_notice', notice)
+  }
+
+  /** A library that aborts says why, and the kernel dies before it can pass that on. */
+  noticeLastOutput(log: string): void {
+    const message = `The last that the kernel's process wrote:\n${this.#masked(log).slice(-1000)}`
+    this.notice({ kind: 'last_output', message })
   }
 
   moveTo(status: CellStatus): void {

@@ -1,6 +1,7 @@
 """Makes `from labhost_skills import NAME` import a skill's kernel.py, which the host hands over."""
 
 import base64
+import builtins
 import functools
 import importlib
 import importlib.abc
@@ -87,7 +88,9 @@ def install(host: Any) -> None:
         if PACKAGE in cell.raw_cell:
             sidecars.forget_outdated()
 
-    importlib.import_module("IPython").get_ipython().events.register("pre_run_cell", before_cell)
+    # A worker process has no cells.
+    if get_ipython := vars(builtins).get("get_ipython"):
+        get_ipython().events.register("pre_run_cell", before_cell)
 
     # A child agent may have only some of the methods, or none.
     skills = getattr(host, "skills", None)

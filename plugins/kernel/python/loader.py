@@ -26,6 +26,6 @@ class SentModules(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         exec(compile(source, filename, "exec"), vars(module))
 
 
-def boot(modules: dict[str, str], settings: dict[str, Any]) -> None:
+def boot(modules: dict[str, str], settings: dict[str, Any], entry: str) -> None:
     sys.meta_path.insert(0, SentModules(modules))
-    importlib.import_module("labhost_kernel.start").start(**settings)
+    importlib.import_module(f"labhost_kernel.{entry}").start(modules, **settings)

@@ -29,6 +29,7 @@ export interface BootSettings {
 export function bootCode(settings: BootSettings, extensions: { plugin: string; file: URL }[]): string {
   const files = readdirSync(new URL('labhost_kernel', import.meta.url)).filter((file) => file.endsWith('.py'))
   const modules = Object.fromEntries([
+    ['labhost_loader', pythonSource('loader.py')],
     ...files.map((file) => [
       `labhost_kernel.${file.slice(0, -3)}`.replace('.__init__', ''),
       pythonSource(`labhost_kernel/${file}`),
@@ -36,7 +37,7 @@ export function bootCode(settings: BootSettings, extensions: { plugin: string; f
     ...extensions.map(({ plugin, file }) => [moduleOf(plugin), readFileSync(file, 'utf8')]),
   ])
   const payload = { modules, settings: { ...settings, extensions: extensions.map(({ plugin }) => moduleOf(plugin)) } }
-  const loader = `${pythonSource('loader.py')}\nboot(**payload)`
+  const loader = `${modules.labhost_loader}\nboot(**payload, entry="start")`
   return `exec(${JSON.stringify(loader)}, {"__name__": "labhost_loader", "payload": ${pythonValue(payload)}})`
 }
 

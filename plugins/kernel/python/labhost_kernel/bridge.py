@@ -4,13 +4,14 @@ import itertools
 import json
 import os
 import socket
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from .errors import HostError
-from .inspection import answer
 from .values import to_arguments
-from .written import Tracker
+
+if TYPE_CHECKING:
+    from .written import Tracker
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 _decode = json.JSONDecoder().raw_decode
@@ -41,18 +42,27 @@ class Bridge:
     """Each call has a connection to itself, so threads never wait for one another."""
 
     def __init__(
-        self, path: str, token: str, max_request_bytes: int, max_depth: int, tracker: Tracker
+        self,
+        path: str,
+        token: str,
+        max_request_bytes: int,
+        max_depth: int,
+        answer: Callable[[dict[str, Any]], dict[str, Any]],
+        tracker: "Tracker | None" = None,
     ) -> None:
         self._path = path
         self._token = token
         self._max_request_bytes = max_request_bytes
         self._max_depth = max_depth
+        self._answer = answer
         self._tracker = tracker
         self._ids = itertools.count()
         self._idle: list[Connection] = []
         os.register_at_fork(after_in_child=self._idle.clear)
 
     def call(self, method: str, arguments: Mapping[str, Any]) -> Any:
+        if not self._tracker:
+            return self._call(method, arguments)
         return self._tracker.host_call(lambda: self._call(method, arguments), arguments.get("path"))
 
     def _call(self, method: str, arguments: Mapping[str, Any]) -> Any:
@@ -84,7 +94,7 @@ class Bridge:
             message = connection.exchange(line)
             # The shell channel is busy with this very cell, so the host asks its questions here.
             while message["type"] == "host_question":
-                reply = {"type": "kernel_answer", "answer": answer(message["question"])}
+                reply = {"type": "kernel_answer", "answer": self._answer(message["question"])}
                 message = connection.exchange((json.dumps(reply) + "\n").encode())
         except BaseException:
             # Closing is also how an interrupt cancels the call.

@@ -9,6 +9,8 @@ import sys
 from collections.abc import Awaitable
 from typing import Any
 
+from .escapes import run_escape
+
 MAX_REPORTED = 10
 MAX_COMMAND_CHARS = 100_000
 NOT_FOUND = 127
@@ -67,10 +69,9 @@ def report_failed_commands(shell: Any) -> None:
 
 def _watch_escapes(module: Any, failures: Failures) -> None:
     """`!x`, and magics such as `%pip` and `%cp`."""
-    run = module.system
 
     def system(command: str) -> Any:
-        status = run(command)
+        status = run_escape(command)
         failures.note(command, status)
         return status
 

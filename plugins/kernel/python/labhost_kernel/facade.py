@@ -1,8 +1,9 @@
 """Builds `host` from the host's own list of methods."""
 
 import difflib
+import pkgutil
 from collections.abc import Callable
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from .bridge import Bridge
@@ -30,6 +31,9 @@ class Namespace(ModuleType):
     def __repr__(self) -> str:
         return f"<{self.__name__}: {', '.join(dir(self))}>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pkgutil.resolve_name, (f"host:{self.__name__.partition('.')[2]}",)
+
 
 def build_host(bridge: Bridge, methods: list[Method]) -> Namespace:
     host = Namespace("host", _overview("The host's methods. Failures raise HostError.", methods))
@@ -53,6 +57,15 @@ def build_host(bridge: Bridge, methods: list[Method]) -> Namespace:
     return host
 
 
+def name_for_pickle(owner: object, prefix: str = "") -> None:
+    """Pickle sends a function by its name, and those that plugins add have a local one."""
+    for name, member in list(vars(owner).items()):
+        if isinstance(member, FunctionType | Namespace) and not name.startswith("_"):
+            if isinstance(member, FunctionType):
+                member.__module__, member.__qualname__ = "host", prefix + name
+            name_for_pickle(member, f"{prefix}{name}.")
+
+
 def _overview(title: str, methods: list[Method]) -> str:
     return "\n".join([title, "", *(f"host.{each['name']}: {each['summary']}" for each in methods)])
 
@@ -74,8 +87,6 @@ def _function(bridge: Bridge, method: Method) -> Callable[..., Any]:
         return bridge.call(name, named)
 
     function.__name__ = name.rpartition(".")[2]
-    function.__qualname__ = name
-    function.__module__ = "host"
     function.__doc__ = docstring(method)
     vars(function)["__signature__"] = signature(method)
     return function

@@ -1,7 +1,6 @@
 """Keeps output lossless, and each message small enough for the host's memory to stay flat."""
 
 import base64
-import itertools
 import json
 import re
 import uuid
@@ -51,29 +50,6 @@ def _well_formed(value: Any) -> Any:
 def keep_no_copy_of_output(shell: Any) -> None:
     """IPython 9 holds all printed text for `%notebook`, so a chatty loop would fill the memory."""
     shell._tee = lambda channel: nullcontext()
-
-
-def skip_empty_flushes(stream: Any) -> None:
-    """ipykernel flushes several times in each cell, and each time waits for another thread."""
-    # Each write calls this, once its text is in the buffer.
-    note_write, flush = getattr(stream, "_schedule_flush", None), stream.flush
-    if note_write is None:
-        return
-    writes = itertools.count(1)
-    written, flushed = 0, -1
-
-    def count_write() -> None:
-        nonlocal written
-        written = next(writes)
-        note_write()
-
-    def flush_if_written() -> None:
-        nonlocal flushed
-        if (seen := written) != flushed:
-            flush()
-            flushed = seen
-
-    stream._schedule_flush, stream.flush = count_write, flush_if_written
 
 
 def split_large_messages(kernel: Any, max_rich_chars: int) -> None:

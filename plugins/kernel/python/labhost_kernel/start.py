@@ -11,25 +11,30 @@ from .bridge import Bridge
 from .clients import refuse_other_clients
 from .commands import report_failed_commands
 from .errors import HostError
-from .facade import build_host
+from .facade import build_host, name_for_pickle
+from .inspection import answer
 from .limits import spare_the_machine
 from .network import hand_over_listeners, report_failed_connections
 from .output import (
     keep_no_copy_of_output,
     never_drop_output,
-    skip_empty_flushes,
     split_large_messages,
     survive_lone_surrogates,
 )
 from .refusals import refuser
+from .script import run_scripts
 from .shell import shell
-from .tracebacks import hide_own_frames
+from .streams import join_streams
+from .tracebacks import hide_own_frames, show_thread_failures
+from .widgets import keep_widgets_current
+from .workers import equip_workers
 from .written import track_files
 
 _extensions: list[ModuleType] = []
 
 
 def start(
+    modules: dict[str, str],
     socket: str,
     token: str,
     network: dict[str, Any] | None,
@@ -52,16 +57,26 @@ def start(
     never_drop_output(shell.kernel)
     survive_lone_surrogates(shell.kernel.session)
     keep_no_copy_of_output(shell)
-    skip_empty_flushes(sys.stdout)
-    skip_empty_flushes(sys.stderr)
+    join_streams(shell, modules["labhost_kernel.pipe_reader"])
     split_large_messages(shell.kernel, max_rich_chars)
     tracker = track_files(shell, workspace, refuser(refusals))
     refuse_other_clients(shell)
     spare_the_machine()
     hide_own_frames(shell)
+    show_thread_failures(shell)
     report_failed_commands(shell)
+    keep_widgets_current(shell)
+    run_scripts(shell)
 
-    host = build_host(Bridge(socket, token, max_request_bytes, max_depth, tracker), methods)
+    bridge: dict[str, Any] = {
+        "path": socket,
+        "token": token,
+        "max_request_bytes": max_request_bytes,
+        "max_depth": max_depth,
+    }
+    for_workers = {"bridge": bridge, "methods": methods, "extensions": extensions}
+    equip_workers(os.path.dirname(socket), modules, for_workers)
+    host = build_host(Bridge(**bridge, answer=answer, tracker=tracker), methods)
     sys.modules["host"] = host
     names = {"host": host, "HostError": HostError}
     shell.push(names, interactive=False)
@@ -77,6 +92,7 @@ def install_extensions() -> None:
     for extension in _extensions:
         with _reporting_faults(extension.__name__):
             extension.install(sys.modules["host"])
+    name_for_pickle(sys.modules["host"])
 
 
 @contextmanager

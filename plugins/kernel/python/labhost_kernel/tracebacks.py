@@ -1,5 +1,8 @@
-"""Ends the traceback of a failed host call at the user's own line."""
+"""Shows exceptions without labhost's own frames, and those of threads as the cell's errors."""
 
+import os
+import threading
+import traceback
 from types import TracebackType
 from typing import Any
 
@@ -10,11 +13,43 @@ def hide_own_frames(shell: Any) -> None:
     shell.set_custom_exc((HostError,), _show)
 
 
+def show_thread_failures(shell: Any) -> None:
+    """A thread that an earlier cell left running is no failure of this one, and is only printed."""
+    print_failure, kernel = threading.excepthook, os.getpid()
+    older: list[threading.Thread] = []
+
+    def on_cell_start(info: Any) -> None:
+        if info.store_history:
+            older[:] = threading.enumerate()
+
+    def show(failure: threading.ExceptHookArgs) -> None:
+        thread, error = failure.thread, failure.exc_value
+        is_cells = thread not in older and os.getpid() == kernel
+        if thread and is_cells and isinstance(error, Exception):
+            show_as_python(shell, error, f"Exception in thread {thread.name}:\n")
+        else:
+            print_failure(failure)
+
+    shell.events.register("pre_run_cell", on_cell_start)
+    threading.excepthook = show
+
+
+def show_as_python(shell: Any, error: BaseException, heading: str = "") -> None:
+    if isinstance(error, HostError) and error.__traceback__:
+        _end_at_users_line(error.__traceback__)
+    text = heading + "".join(traceback.format_exception(error))
+    shell._showtraceback(type(error), error, text.rstrip("\n").split("\n"))
+
+
 def _show(
     shell: Any, kind: type, error: HostError, trace: TracebackType, tb_offset: int | None = None
 ) -> None:
+    _end_at_users_line(trace)
+    shell.showtraceback((kind, error, trace), tb_offset=tb_offset)
+
+
+def _end_at_users_line(trace: TracebackType) -> None:
     last = trace
     while last.tb_next and not last.tb_next.tb_frame.f_code.co_filename.startswith("<labhost_"):
         last = last.tb_next
     last.tb_next = None
-    shell.showtraceback((kind, error, trace), tb_offset=tb_offset)

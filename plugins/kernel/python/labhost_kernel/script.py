@@ -1,0 +1,189 @@
+"""Runs the cells of a script as `python` would run the file.
+
+`labhost run` ends each such cell with a comment that says where it is from. Being part of the
+code, that is recorded and replayed with it.
+"""
+
+import ast
+import inspect
+import json
+import linecache
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from types import CodeType
+from typing import Any
+
+from .script_exit import Exit, status_of
+from .script_surroundings import as_under_python, event_loop_of_its_own, provide_stdin, replaced
+from .tracebacks import show_as_python
+
+MARK = "\n# labhost run "
+
+
+@dataclass
+class Origin:
+    """See `ScriptOrigin` in the host, which writes it."""
+
+    file: str
+    argv: list[str]
+    line: int
+    is_whole: bool = False
+    is_last: bool = False
+    may_fail: bool = False
+    stdin: str | None = None
+    variables: list[str] = field(default_factory=list)
+
+
+class Script:
+    def __init__(self, shell: Any, origin: Origin) -> None:
+        self.has_ended = False
+        self.file = origin.file
+        self._shell = shell
+        self._lines: list[str] = []
+        self._process = os.getpid()
+        self._exit = Exit()
+        self._has_begun = False
+        sys.argv = list(origin.argv)
+        sys.path.insert(0, os.path.dirname(os.path.realpath(origin.file)))
+        # IPython's `exit()` returns, and lets the rest of the cell run.
+        names = {"__file__": origin.file, "__doc__": None, "exit": sys.exit, "quit": sys.exit}
+        shell.push(names, interactive=False)
+        provide_stdin(origin.stdin)
+        if missing := [name for name in origin.variables if name not in os.environ]:
+            self._tell({"missing_variables": missing})
+
+    @contextmanager
+    def running(self, source: str, origin: Origin) -> Iterator[None]:
+        """Takes over the steps of this one cell. A magic that runs another gets IPython's own."""
+        shell = self._shell
+        transform, cache = shell.transform_cell, shell.compile.cache
+
+        def transform_cell(code: str) -> str:
+            return "\n" * (origin.line - 1) + (code if _is_python(code) else transform(code))
+
+        def name_cell(*arguments: Any, **named: Any) -> str:
+            # Some libraries insist that the file exists, as it may not in a replay.
+            if not os.path.isfile(self.file):
+                return str(cache(*arguments, **named))
+            self._keep_lines(source, origin.line)
+            return self.file
+
+        async def run_nodes(nodes: list[ast.stmt], name: str, *, result: Any, **_: Any) -> bool:
+            steps.close()
+            result.error_in_exec = await self._run(nodes, name, origin, source)
+            return result.error_in_exec is not None
+
+        with ExitStack() as steps:
+            steps.enter_context(replaced(shell, transform_cell=transform_cell))
+            steps.enter_context(replaced(shell, run_ast_nodes=run_nodes))
+            steps.enter_context(replaced(shell.compile, cache=name_cell))
+            yield
+
+    async def _run(
+        self, nodes: list[ast.stmt], name: str, origin: Origin, source: str
+    ) -> BaseException | None:
+        shell, status = self._shell, None
+        failure: BaseException | None = None
+        with as_under_python(shell, origin.is_whole):
+            usual_hook = sys.excepthook
+            try:
+                echoes = not origin.is_whole and not source.rstrip().endswith(";")
+                for code in self._compile(nodes, name, echoes):
+                    if code.co_flags & inspect.CO_COROUTINE:
+                        await eval(code, shell.user_ns)
+                    else:
+                        with event_loop_of_its_own():
+                            exec(code, shell.user_ns)
+            except SystemExit as request:
+                status = status_of(request)
+                failure = request if status else None
+            except BaseException as error:
+                failure = error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
+                self._show(failure, usual_hook)
+            if os.getpid() != self._process:
+                # The script has forked, and this copy of the kernel must not answer the host.
+                sys.stdout.flush()
+                os._exit(status or int(failure is not None))
+            if status is not None:
+                self._tell({"exit_status": status})
+            if isinstance(failure, SystemExit):
+                shell._showtraceback(SystemExit, failure, [f"SystemExit: {status}"])
+            if origin.is_last or status is not None or (failure and not origin.may_fail):
+                self.has_ended = True
+                self._exit.run(shell, waits=not isinstance(failure, KeyboardInterrupt))
+        return failure
+
+    def _compile(self, nodes: list[ast.stmt], name: str, echoes: bool) -> list[CodeType]:
+        """In one piece, where IPython would take every bare string for the docstring."""
+        is_docstring = not self._has_begun and len(nodes) == 1 and _is_text(nodes[0])
+        if self._has_begun and nodes and _is_text(nodes[0]):
+            nodes = [ast.copy_location(ast.Pass(), nodes[0]), *nodes]
+        self._has_begun = True
+        echoes = echoes and not is_docstring and bool(nodes) and isinstance(nodes[-1], ast.Expr)
+        compiler = self._shell.compile
+        with compiler.extra_flags(ast.PyCF_ALLOW_TOP_LEVEL_AWAIT):
+            if not echoes:
+                return [compiler(ast.Module(nodes, []), name, "exec")]
+            body = compiler(ast.Module(nodes[:-1], []), name, "exec")
+            return [body, compiler(ast.Interactive(nodes[-1:]), name, "single")]
+
+    def _show(self, error: BaseException, usual_hook: object) -> None:
+        if os.getpid() != self._process:
+            sys.__excepthook__(type(error), error, error.__traceback__)
+            return
+        if sys.excepthook is not usual_hook:
+            with suppress(Exception, SystemExit):
+                sys.excepthook(type(error), error, error.__traceback__)
+        show_as_python(self._shell, error)
+
+    def _keep_lines(self, source: str, first: int) -> None:
+        """For tracebacks and `inspect`. If they read the file, it would count as an input."""
+        self._lines[first - 1 :] = ["\n"] * (first - 1 - len(self._lines))
+        self._lines.extend(f"{line}\n" for line in source.split("\n"))
+        linecache.cache[self.file] = (0, None, self._lines, self.file)
+
+    def _tell(self, report: dict[str, Any]) -> None:
+        kernel = self._shell.kernel
+        kernel.session.send(
+            kernel.iopub_socket, "labhost_script", report, self._shell.parent_header
+        )
+
+
+def _is_text(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(getattr(node.value, "value", None), str)
+
+
+def _is_python(code: str) -> bool:
+    """IPython rewrites some valid Python, such as `>>>` in a docstring. One line may be a magic."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            ast.parse(code)
+    except (SyntaxError, ValueError):
+        return False
+    return "\n" in code
+
+
+def run_scripts(shell: Any) -> None:
+    execute = shell.kernel.do_execute
+    script: Script | None = None
+
+    async def execute_part(source: str, origin: Origin, **request: Any) -> Any:
+        nonlocal script
+        if not script or script.has_ended or script.file != origin.file:
+            script = Script(shell, origin)
+        with script.running(source, origin):
+            return await execute(code=source, **request)
+
+    def do_execute(code: str, **request: Any) -> Any:
+        source, mark, comment = code.rpartition(MARK)
+        with suppress(ValueError, TypeError):
+            if mark:
+                return execute_part(source, Origin(**json.loads(comment)), **request)
+        return execute(code=code, **request)
+
+    shell.kernel.do_execute = do_execute
