@@ -19,6 +19,7 @@ export default defineConfig({
       // Importing labhost afresh for each of so many files would add a minute.
       suite('unit', ['{core,cli,client,console,plugins,surfaces,testing}/**/*.test.ts', 'test/*.test.ts'], 60, false),
       suite('corpus', ['test/corpus/**/*.test.ts'], 180),
+      suite('differential', ['test/differential/**/*.test.ts'], 180),
       suite('system', ['test/system/**/*.test.ts'], 600),
     ],
   },

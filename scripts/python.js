@@ -1,6 +1,6 @@
 import envPaths from 'env-paths'
 
-const packages = [
+const usual = [
   'ipykernel',
   'pandas',
   'matplotlib',
@@ -11,10 +11,28 @@ const packages = [
   'rocrate',
   'ruff',
   'mypy',
+  'ipywidgets',
+  'plotly',
+  'tqdm',
+  'jinja2',
+]
+
+/** The libraries of the programs that are run both with labhost and without. */
+export const differential = [
+  'ipykernel',
+  'nbclient',
+  'jupytext',
+  'pandas',
+  'matplotlib',
+  'h5py',
+  'joblib',
+  'dask[distributed]',
+  'numba',
+  'tqdm',
 ]
 
 /** The Python that tests, benchmarks and linters use. It is built as a user's would be, once. */
-export async function developmentPython() {
+export async function developmentPython(packages = usual) {
   /** @type {typeof import('../plugins/kernel/python/build.ts')} */
   const { buildEnvironment } = await import(new URL('../dist/plugins/kernel/python/build.js', import.meta.url).href)
   return buildEnvironment({

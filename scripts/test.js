@@ -3,9 +3,10 @@ import { setUp } from './setup.js'
 import { binOf, run } from './shell.js'
 
 setUp()
-const { developmentPython } = await import('./python.js')
+const { developmentPython, differential } = await import('./python.js')
 const [suite = 'unit', ...rest] = process.argv.slice(2)
-const python = process.env.LABHOST_TEST_PYTHON ?? (await developmentPython())
+const packages = suite === 'differential' ? differential : undefined
+const python = process.env.LABHOST_TEST_PYTHON ?? (await developmentPython(packages))
 const env = { ...process.env, LABHOST_TEST_PYTHON: python, ...(await sandboxVariables()) }
 run(process.execPath, [binOf('vitest', 'vitest'), 'run', '--project', suite, ...rest], { env })
 
