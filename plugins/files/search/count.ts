@@ -44,6 +44,13 @@ export class Tally {
     this.lines += lines
     this.files.offer(path, { path, lines })
   }
+
+  withSkipsOf({ skips, withheld, incomplete }: Tally): this {
+    this.skips.addAll(skips)
+    for (const name of withheld.items()) this.withheld.offer(name, name)
+    this.incomplete ??= incomplete
+    return this
+  }
 }
 
 /**
@@ -61,7 +68,7 @@ export async function countByName(search: Search): Promise<Tally | undefined> {
     const stats = attempt(() => lstatSync(path))
     if (stats && isPlainFile(stats)) use(path)
   }
-  const counting = ripgrep({
+  const readAll = await ripgrep({
     ...search,
     folder: start.path,
     flags: ['--count', '--hidden', '--no-ignore', ...narrowingFlags(search)],
@@ -70,12 +77,17 @@ export async function countByName(search: Search): Promise<Tally | undefined> {
   }).catch((error) => {
     tally.incomplete = whyStopped(error)
   })
-  // Each file is looked at, since to count only those that match would tell of their content.
-  const findingHardLinks = forEachWanted(search, tally, ({ path }) => {
-    if (lstatSync(path).nlink > 1) tally.skips.add('hard_link', boundary.nameOf(path))
-  })
-  const [readAll] = await Promise.all([counting, findingHardLinks])
   return readAll === false ? undefined : tally
+}
+
+/** What `countByName` passes over unseen. Each file is looked at, since to count only matches would tell of them. */
+export async function countSkipped(search: Search): Promise<Tally> {
+  const { disk, boundary } = search
+  const tally = new Tally(search)
+  await forEachWanted(search, tally, ({ at, path }) => {
+    if (!isPlainFile(disk.system.stat(at))) tally.skips.add('hard_link', boundary.nameOf(path))
+  })
+  return tally
 }
 
 /** Visits the regular files that the search may read, and counts the rest as skipped. */

@@ -6,7 +6,16 @@ import { explaining, refusal } from '../disk/failures.ts'
 import type { Input, Output } from '../methods.ts'
 import { isWithin } from '../rules/paths.ts'
 import { compare, report } from './collection.ts'
-import { countByDescriptor, countByName, countIn, type Search, searchOpenFiles, Tally, textOrNothing } from './count.ts'
+import {
+  countByDescriptor,
+  countByName,
+  countIn,
+  countSkipped,
+  type Search,
+  searchOpenFiles,
+  Tally,
+  textOrNothing,
+} from './count.ts'
 import { Glob } from './pattern.ts'
 import { whyStopped } from './scan.ts'
 
@@ -42,19 +51,26 @@ export async function grep(context: Context, input: Input<'grep'>, call: Call): 
   return { matches, ...counters, ...tally.skips.report(call, 'grep'), ...(names.length > 0 && { withheld: names }) }
 }
 
-async function countInFolder({ gate }: Context, search: Search, call: Call): Promise<Tally> {
+async function countInFolder(context: Context, search: Search, call: Call): Promise<Tally> {
+  if (!isWithin(search.boundary.workspace, search.start.path)) return countByDescriptor(search)
+  const budget = new Budget(context.options, call.signal)
+  const [tally, skipped] = await Promise.all([
+    countWhileSteady(context, search, call),
+    countSkipped({ ...search, budget }),
+  ])
+  return tally?.withSkipsOf(skipped) ?? countByDescriptor({ ...search, boundary: await context.gate.boundary(call) })
+}
+
+async function countWhileSteady({ gate }: Context, search: Search, call: Call): Promise<Tally | undefined> {
   let current = search
-  const isWatched = isWithin(search.boundary.workspace, search.start.path)
-  for (let tries = 0; isWatched && tries < triesByName; tries++) {
+  for (let tries = 0; tries < triesByName; tries++) {
     const tally = await countByName(current)
     // Had a folder been swapped for a link and back, even a bare count could tell of a file outside.
     const boundary = await gate.boundary(call)
-    const isSteady = boundary.survey.revision === current.boundary.survey.revision
+    if (boundary.survey.revision === current.boundary.survey.revision) return tally
     current = { ...current, boundary }
-    if (!tally) break
-    if (isSteady) return tally
   }
-  return countByDescriptor(current)
+  return undefined
 }
 
 async function countInFile(search: Search): Promise<Tally> {

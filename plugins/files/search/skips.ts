@@ -35,6 +35,13 @@ export class Skips {
     this.total += count
   }
 
+  /** The two must have no reason in common. */
+  addAll(other: Skips): void {
+    Object.assign(this.#counts, other.#counts)
+    for (const [reason, examples] of other.#examples) this.#examples.set(reason, examples)
+    this.total += other.total
+  }
+
   /** The counters of a result, and a notice, if anything was skipped. */
   report(call: Call, method: string): Pick<Counters, 'skipped' | 'skipped_by_reason'> {
     if (this.total === 0) return {}
