@@ -167,6 +167,43 @@ test('collections keep the first by name, and count the rest', async () => {
   }
 })
 
+describe.each(['the workspace', 'a mount', 'one file'])('grep agrees with read_file in %s', (where) => {
+  const text = 'id,name\nS1,Zoë\n\nS2,5 µl\nS20,Zoë\n'
+
+  async function grepIn(content, pattern, options = {}) {
+    const folder = tempFolder({ 'a.csv': content, 'wide.txt': `a${'€'.repeat(100_000)}`, 'image.png': '\0' })
+    const host = await (where === 'a mount' ? hostIn(tempFolder(), options, [folder]) : hostIn(folder, options))
+    const [file, notices] = [join(folder, 'a.csv'), []]
+    const onNotice = ({ kind, message }) => kind === 'files_not_utf8' && notices.push(message)
+    const found = await host.call('grep', { pattern, path: where === 'one file' ? file : folder }, { onNotice })
+    const lines = found.matches.map(({ line, text }) => [line, text])
+    return { ...found, lines, notices, read: await host.call('read_file', { path: file }) }
+  }
+
+  test.each([
+    ['CR', text.replaceAll('\n', '\r'), 3],
+    ['CR and a byte order mark', `\uFEFF${text.replaceAll('\n', '\r')}`, 3],
+    ['CRLF', text.replaceAll('\n', '\r\n'), 3],
+    ['a progress bar', `1%\r2%\n${text}`, 3],
+  ])('on the lines of a file with %s', async (_, content, total_count) => {
+    const found = await grepIn(content, '^S2|Zoë$')
+    const numbered = found.read.content.split('\n').map((line, index) => [index + 1, line])
+    const lines = numbered.filter(([, line]) => /^S2|Zoë$/.test(line))
+    expect(found).toMatchObject({ lines, total_count, truncated: false, notices: [] })
+  })
+
+  test('on how many lines of a long CR file match', async () => {
+    const found = await grepIn('hit\r'.repeat(200_000), 'hit', { grepHits: 1 })
+    expect(found).toMatchObject({ lines: [[1, 'hit']], total_count: 200_000, scan_truncated: false })
+  })
+
+  test.each(['Zoë', 'Zo.$', 'Zo'])('that a file is not UTF-8, where that bears on %s', async (pattern) => {
+    const { read, notices } = await grepIn(Buffer.from('x\n'.repeat(50_000) + text, 'latin1'), pattern)
+    expect(read.binary).toBe(true)
+    expect(notices).toEqual([expect.stringMatching(/^Not UTF-8: \S*a\.csv, so/)])
+  })
+})
+
 test('a scan that is cut short says so', async () => {
   const mount = tempFolder({ a: 'hit', b: 'hit', c: 'hit' })
   const host = await testHost({

@@ -1,18 +1,18 @@
-import { closeSync, lstatSync, readSync } from 'node:fs'
-import { HostError } from 'labhost'
+import { closeSync, lstatSync } from 'node:fs'
 import { isPlainFile, type Place } from '../disk/disk.ts'
 import { secretFolders } from '../rules/names.ts'
 import { below } from '../rules/paths.ts'
 import { Smallest } from './collection.ts'
+import { hasCrLinesAt, isUtf8File, reachesPastAscii } from './forms.ts'
 import { attempt, skipIfWanted } from './links.ts'
+import { closeAll, type OpenText, openTexts, searchOpenFiles, textOrNothing } from './open-files.ts'
 import type { Glob } from './pattern.ts'
 import { ripgrep } from './ripgrep.ts'
 import { type Found, type Scope, scan, whyStopped } from './scan.ts'
 import { Skips } from './skips.ts'
 
 const filesPerRun = 256
-const mostWithheldNamed = 20
-const sniffedBytes = 64 * 1024
+const mostNamed = 20
 
 export interface Search extends Scope {
   pattern: string
@@ -20,6 +20,7 @@ export interface Search extends Scope {
   include: Glob | undefined
   signal: AbortSignal
   mostHits: number
+  textBytes: number
   /** A person has allowed this search of what may hold credentials. */
   isApproved: boolean
 }
@@ -33,7 +34,8 @@ export class Tally {
   lines = 0
   incomplete: string | null = null
   readonly skips = new Skips()
-  readonly withheld = new Smallest<string>(mostWithheldNamed)
+  readonly withheld = new Smallest<string>(mostNamed)
+  notUtf8 = new Smallest<string>(mostNamed)
   readonly files: Smallest<{ path: string; lines: number }>
 
   constructor({ mostHits }: Search) {
@@ -45,7 +47,8 @@ export class Tally {
     this.files.offer(path, { path, lines })
   }
 
-  withSkipsOf({ skips, withheld, incomplete }: Tally): this {
+  withSkipsOf({ skips, withheld, notUtf8, incomplete }: Tally): this {
+    this.notUtf8 = notUtf8
     this.skips.addAll(skips)
     for (const name of withheld.items()) this.withheld.offer(name, name)
     this.incomplete ??= incomplete
@@ -68,24 +71,49 @@ export async function countByName(search: Search): Promise<Tally | undefined> {
     const stats = attempt(() => lstatSync(path))
     if (stats && isPlainFile(stats)) use(path)
   }
+  const withCrLines: string[] = []
+  function count(path: string, lines: number): void {
+    // To ripgrep, such a file is one line.
+    if (lines === 1 && hasCrLinesAt(path, search.textBytes)) withCrLines.push(path)
+    else tally.add(path, lines)
+  }
   const readAll = await ripgrep({
     ...search,
     folder: start.path,
     flags: ['--count', '--hidden', '--no-ignore', ...narrowingFlags(search)],
-    onLine: (relative, lines) => ifSearchable(relative, (path) => tally.add(path, Number(lines))),
+    onLine: (relative, lines) => ifSearchable(relative, (path) => count(path, Number(lines))),
     onBinary: (relative) => ifSearchable(relative, (path) => tally.skips.add('binary', boundary.nameOf(path))),
-  }).catch((error) => {
-    tally.incomplete = whyStopped(error)
   })
+    .then(async (isWhole) => {
+      for (const path of withCrLines) await countIn(search, openTexts(search, [path]), tally)
+      return isWhole
+    })
+    .catch((error) => {
+      tally.incomplete = whyStopped(error)
+    })
   return readAll === false ? undefined : tally
+}
+
+/** Notes which of these open files are not UTF-8, and closes them. */
+export async function checkEncodings(search: Search, files: OpenText[], tally: Tally): Promise<void> {
+  await noteEncodings(search, files, tally).finally(() => closeAll(files))
+}
+
+async function noteEncodings({ boundary, budget }: Search, files: OpenText[], tally: Tally): Promise<void> {
+  for (const { path, descriptor } of files) {
+    if (!(await isUtf8File(descriptor, budget))) tally.notUtf8.offer(path, boundary.nameOf(path))
+  }
 }
 
 /** What `countByName` passes over unseen. Each file is looked at, since to count only matches would tell of them. */
 export async function countSkipped(search: Search): Promise<Tally> {
   const { disk, boundary } = search
   const tally = new Tally(search)
-  await forEachWanted(search, tally, ({ at, path }) => {
-    if (!isPlainFile(disk.system.stat(at))) tally.skips.add('hard_link', boundary.nameOf(path))
+  const mayMiss = reachesPastAscii(search.pattern)
+  await forEachWanted(search, tally, ({ at, path, relative }) => {
+    if (!isPlainFile(disk.system.stat(at))) return tally.skips.add('hard_link', boundary.nameOf(path))
+    const descriptor = mayMiss ? textOrNothing(() => disk.openAt(at, relative).descriptor) : undefined
+    return descriptor !== undefined && checkEncodings(search, [{ path, descriptor }], tally)
   })
   return tally
 }
@@ -142,55 +170,14 @@ export async function countByDescriptor(search: Search): Promise<Tally> {
   return tally
 }
 
-interface OpenText {
-  path: string
-  descriptor: number
-}
-
 /** Counts in open files, and closes them. */
 export async function countIn(search: Search, files: OpenText[], tally: Tally): Promise<void> {
+  if (reachesPastAscii(search.pattern)) {
+    await noteEncodings(search, files, tally).catch((error) => {
+      closeAll(files)
+      throw error
+    })
+  }
   const readAll = await searchOpenFiles(search, files, ['--count'], (path, lines) => tally.add(path, Number(lines)))
   if (!readAll) tally.incomplete ??= 'Some files could not be read.'
-}
-
-/** Runs ripgrep over open files, and closes them. */
-export function searchOpenFiles(
-  search: Search,
-  files: OpenText[],
-  flags: string[],
-  onLine: (path: string, line: string) => void,
-): Promise<boolean> {
-  return ripgrep({
-    ...search,
-    flags: ['--no-mmap', ...flags],
-    files: { descriptors: files.map(({ descriptor }) => descriptor), foundIn: search.disk.system.descriptors },
-    onLine: (index, line) => onLine(files[Number(index)]?.path ?? '', line),
-  }).finally(() => closeAll(files))
-}
-
-function closeAll(files: OpenText[]): void {
-  for (const { descriptor } of files) closeSync(descriptor)
-}
-
-const head = Buffer.alloc(sniffedBytes)
-
-/** As ripgrep judges it when it finds the files itself: a NUL means binary, except in UTF-16. */
-function isText(descriptor: number): boolean {
-  const bytes = head.subarray(0, readSync(descriptor, head, 0, sniffedBytes, 0))
-  return !bytes.includes(0) || ['fffe', 'feff'].includes(bytes.toString('hex', 0, 2))
-}
-
-/** Undefined for a file that searches pass over. */
-export function textOrNothing(open: () => number): number | undefined {
-  let descriptor: number | undefined
-  let isKept = false
-  try {
-    descriptor = open()
-    isKept = isText(descriptor)
-  } catch (error) {
-    if (!(error instanceof HostError)) throw error
-  } finally {
-    if (descriptor !== undefined && !isKept) closeSync(descriptor)
-  }
-  return isKept ? descriptor : undefined
 }

@@ -6,16 +6,9 @@ import { explaining, refusal } from '../disk/failures.ts'
 import type { Input, Output } from '../methods.ts'
 import { isWithin } from '../rules/paths.ts'
 import { compare, report } from './collection.ts'
-import {
-  countByDescriptor,
-  countByName,
-  countIn,
-  countSkipped,
-  type Search,
-  searchOpenFiles,
-  Tally,
-  textOrNothing,
-} from './count.ts'
+import { checkEncodings, countByDescriptor, countByName, countIn, countSkipped, type Search, Tally } from './count.ts'
+import { reachesPastAscii } from './forms.ts'
+import { openTexts, searchOpenFiles, textOrNothing } from './open-files.ts'
 import { Glob } from './pattern.ts'
 import { whyStopped } from './scan.ts'
 
@@ -37,6 +30,7 @@ export async function grep(context: Context, input: Input<'grep'>, call: Call): 
     start: place,
     include: input.include ? new Glob(input.include.includes('/') ? input.include : `**/${input.include}`) : undefined,
     mostHits: options.grepHits,
+    textBytes: options.textBytes,
     isApproved: place.sensitiveAs !== undefined,
   }
 
@@ -47,6 +41,12 @@ export async function grep(context: Context, input: Input<'grep'>, call: Call): 
   const names = tally.withheld.items()
   if (names.length > 0)
     call.notice('files_withheld', `grep left out ${names.join(', ')}, which may hold credentials. Name one to ask.`)
+  const notUtf8 = tally.notUtf8.items()
+  if (notUtf8.length > 0) {
+    const more = tally.notUtf8.offered > notUtf8.length ? ', …' : ''
+    const advice = 'so grep may miss or garble what is beyond ASCII. Open such a file in a cell, with its own encoding.'
+    call.notice('files_not_utf8', `Not UTF-8: ${notUtf8.join(', ')}${more}, ${advice}`)
+  }
   const counters = report(call, 'grep', matches.length, Math.max(tally.lines, matches.length), tally.incomplete)
   return { matches, ...counters, ...tally.skips.report(call, 'grep'), ...(names.length > 0 && { withheld: names }) }
 }
@@ -88,27 +88,33 @@ async function countInFile(search: Search): Promise<Tally> {
 }
 
 async function firstHits(search: Search, tally: Tally, hitChars: number): Promise<Hit[]> {
-  const { disk, boundary, start, mostHits } = search
+  const { boundary, mostHits } = search
   const files = []
   let expected = 0
   for (const { path, lines } of tally.files.items()) {
     if (expected >= mostHits) break
-    const descriptor = textOrNothing(() => disk.open({ ...start, path }).descriptor)
-    if (descriptor === undefined) continue
-    files.push({ path, descriptor })
-    expected += lines
+    const opened = openTexts(search, [path])
+    files.push(...opened)
+    expected += opened.length * lines
   }
   if (files.length === 0) return []
 
   const hits: Hit[] = []
+  const garbled = new Set<string>()
   const limits = [`--max-count=${mostHits}`, `--max-columns=${4 * hitChars}`, '--max-columns-preview']
-  await searchOpenFiles(search, files, ['--line-number', '--text', ...limits], (path, numbered) => {
+  function take(path: string, numbered: string): void {
     const text = numbered
       .slice(numbered.indexOf(':') + 1)
       .replace(/\r? \[\.\.\. (omitted end of long line|\d+ more match(es)?)\]$/, '')
+    if (/[\uFFFD\r]/.test(text)) garbled.add(path)
     hits.push({ file: boundary.nameOf(path), line: Number.parseInt(numbered, 10), text: clip(text, hitChars) })
-  }).catch((error) => {
+  }
+  try {
+    await searchOpenFiles(search, files, ['--line-number', '--text', ...limits], take)
+    // With any other pattern, every file has been checked.
+    if (!reachesPastAscii(search.pattern)) await checkEncodings(search, openTexts(search, [...garbled]), tally)
+  } catch (error) {
     tally.incomplete = whyStopped(error)
-  })
+  }
   return hits.sort((a, b) => compare(a.file, b.file) || a.line - b.line).slice(0, mostHits)
 }

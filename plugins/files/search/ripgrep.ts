@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
+import { pipeline } from 'node:stream/promises'
 import { clip, HostError } from 'labhost'
 import type { Budget } from '../budget.ts'
 
@@ -12,6 +13,8 @@ interface Run {
   files?: { descriptors: readonly number[]; foundIn: string }
   /** Searches all under this folder. */
   folder?: string
+  /** Searches these bytes. */
+  input?: Iterable<Uint8Array>
   budget: Budget
   signal: AbortSignal
   /** Called for each line of output, with the file that it is about. */
@@ -26,28 +29,29 @@ const binaryEntry = /: ignoring \.\/(.*): found binary data at offset \d+\n$/s
 
 /** Runs ripgrep until it ends or the budget does. Returns false if it could not read every file. */
 export async function ripgrep(run: Run): Promise<boolean> {
-  const { pattern, files, folder, budget, signal, onLine, onBinary } = run
+  const { pattern, files, folder, input, budget, signal, onLine, onBinary } = run
   const flags = onBinary ? [...run.flags, '--debug'] : run.flags
   const { rgPath } = await import('@vscode/ripgrep')
   signal.throwIfAborted()
   const descriptors = files?.descriptors ?? []
   const paths = files
     ? ['/dev/null', ...descriptors.map((_, index) => `${files.foundIn}/${firstDescriptor + index}`)]
-    : ['.']
+    : [input ? '-' : '.']
   const nameOf = (path: string): string =>
     files ? String(Number(path.slice(files.foundIn.length + 1)) - firstDescriptor) : path.slice('./'.length)
 
   const child = spawn(rgPath, [...always, ...flags, `--regexp=${pattern}`, '--', ...paths], {
     cwd: folder ?? '/',
     env: {},
-    stdio: ['ignore', 'pipe', 'pipe', ...descriptors],
+    stdio: [input ? 'pipe' : 'ignore', 'pipe', 'pipe', ...descriptors],
   })
   const stop = (): boolean => child.kill('SIGKILL')
   const timer = setTimeout(stop, budget.millisecondsLeft)
   signal.addEventListener('abort', stop)
   try {
-    const [[status], complaint] = await Promise.all([
+    const [[status], isFed, complaint] = await Promise.all([
       once(child, 'close'),
+      input && child.stdin ? pipeline(input, child.stdin).then(() => true, isEarlyEnd) : true,
       readLog(child.stderr?.setEncoding('utf8') ?? [], onBinary),
       readLines(child.stdout?.setEncoding('utf8') ?? [], (path, line) => onLine(nameOf(path), line)),
     ])
@@ -55,12 +59,17 @@ export async function ripgrep(run: Run): Promise<boolean> {
     if (child.killed) throw budget.outOfTime()
     if (status === null || status > 2) throw new HostError('failed', `ripgrep crashed. ${clip(complaint, 500)}`)
     if (status === 2 && complaint) throw badPattern(complaint)
-    return status !== 2
+    return isFed && status !== 2
   } finally {
     clearTimeout(timer)
     signal.removeEventListener('abort', stop)
     stop()
   }
+}
+
+/** It stops reading once it has enough lines. */
+function isEarlyEnd({ syscall }: NodeJS.ErrnoException): boolean {
+  return syscall !== 'read'
 }
 
 /** Each record is a path, a NUL and a line. The path may hold line ends of its own. */
