@@ -15,6 +15,7 @@ const cellFunctions = [
         query: z.string(),
         max_records: z.int().optional(),
         filters: z.record(z.string(), z.unknown()).optional(),
+        cursor: z.string().optional().describe('The cursor of a HostError, to go on from the page that failed.'),
       }),
     ),
     example: `for record in ${everyRecord}: ...`,

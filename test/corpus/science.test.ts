@@ -2,6 +2,7 @@
 // one was recorded, the other is synthetic.
 import { hash } from 'node:crypto'
 import { readdirSync, readFileSync } from 'node:fs'
+import science from 'labhost/plugins/science'
 import { createMirroredHost } from 'labhost/testing'
 import { afterAll, expect, test } from 'vitest'
 import { corpus } from '../support/corpus.ts'
@@ -11,7 +12,7 @@ afterAll(() => host.close())
 
 const recordings = Object.fromEntries(
   readdirSync(corpus('science'), { withFileTypes: true })
-    .filter((entry) => entry.isDirectory())
+    .filter(({ name }) => science.contributes.some(({ id }) => id === name))
     .flatMap(({ name: database }) =>
       JSON.parse(readFileSync(corpus('science', database, 'index.json'), 'utf8')).map((entry) => {
         const name = `${database}/${entry.file}`
@@ -202,7 +203,7 @@ test.each(otherEndpoints)("another endpoint's body is refused: %s", async (name)
   await expect(asked).rejects.toMatchObject({ code: name.endsWith('.xml') ? 'upstream_error' : 'upstream_drift' })
 })
 
-test('every recording is used above', () => {
+test('every recording of a bundled database is used above', () => {
   const used = [searches, fetches, wrapped, unknownIds, failures].flatMap(Object.keys)
   expect([...used, ...otherEndpoints].sort()).toEqual(Object.keys(recordings).sort())
 })
