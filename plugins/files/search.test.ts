@@ -205,7 +205,8 @@ describe.each(['the workspace', 'a mount', 'one file'])('grep agrees with read_f
 })
 
 test('a scan that is cut short says so', async () => {
-  const mount = tempFolder({ a: 'hit', b: 'hit', c: 'hit' })
+  const mount = tempFolder({ 'in/a': 'hit', 'in/b': 'hit', 'in/c': 'hit' })
+  const path = join(mount, 'in')
   const host = await testHost({
     plugins: [files],
     mounts: [mount],
@@ -213,9 +214,9 @@ test('a scan that is cut short says so', async () => {
     options: { files: { scanEntries: 2 } },
   })
   const cut = { count: 2, truncated: true, scan_truncated: true, scan_note: expect.stringContaining('scanEntries') }
-  expect(await host.call('list_dir', { path: mount })).toMatchObject(cut)
-  expect(await host.call('glob', { pattern: '*', path: mount })).toMatchObject(cut)
-  expect(await host.call('grep', { pattern: 'hit', path: mount })).toMatchObject(cut)
+  expect(await host.call('list_dir', { path })).toMatchObject(cut)
+  expect(await host.call('glob', { pattern: '*', path })).toMatchObject(cut)
+  expect(await host.call('grep', { pattern: 'hit', path })).toMatchObject(cut)
 })
 
 test('grep gives up on an endless file, and says so', async () => {

@@ -99,7 +99,7 @@ describe("Ensembl's FASTA", () => {
       const sequence = sequences[type].slice(0, sequences[type].length - cut)
       return { body: `>${type === 'protein' ? protein : id}.1\n${sequence}\n`, unframed }
     }
-  const download = (id, format) => host.call('science.download', { database: 'ensembl', id, format, overwrite: true })
+  const download = (id, format) => host.call('science.download', { database: 'ensembl', id, format })
   beforeEach(() => host.answerWith(ensembl()))
 
   test.each([
@@ -110,8 +110,8 @@ describe("Ensembl's FASTA", () => {
     ...Object.keys(sequences).map((type) => [transcript, type, type, `${type}.fasta`]),
   ])('of %s as %s is its %s sequence', async (id, format, type, extension) => {
     const { path, warnings, provenance } = await download(id, format)
-    expect([path, warnings]).toEqual([`${id}.${extension}`, []])
     expect(readFileSync(join(host.workspace, path), 'utf8').split('\n')[1]).toBe(sequences[type])
+    expect([path, warnings]).toEqual([`${id}.${extension}`, []])
     expect(provenance.request_url).toMatch(new RegExp(`/sequence/id/.*type=${type}$`))
     expect(provenance.responses.map(({ url }) => url)).toEqual(host.mirror.requests.map(({ url }) => url.href))
   })
