@@ -14,6 +14,7 @@ const readsVariable = /\b(?:environ(?:\.get\(|\[)|getenv\()\s*["'](\w+)["']/g
 
 export async function cellsToRun(file: string, args: string[], keepGoing = false): Promise<SourceCell[]> {
   const cells = readCells(file)
+  if (cells.length === 0) tell(`${file} has no code to run.`)
   if (/\.ipynb$/i.test(file)) {
     if (args.length > 0) throw new UsageError(`Only a script takes arguments, and ${file} is a notebook.`)
     return cells

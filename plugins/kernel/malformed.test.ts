@@ -3,6 +3,7 @@ import { connect } from 'node:net'
 import { join } from 'node:path'
 import fc from 'fast-check'
 import { expect, onTestFinished, test } from 'vitest'
+import { SecretBroker } from '../../core/runtime/secrets.ts'
 import { brokenJson, damaged } from '../../test/support/fuzz/values.ts'
 import { tempFolder } from '../../test/support/host.ts'
 import { Bridge } from './bridge.ts'
@@ -37,12 +38,15 @@ test('messages of any content give outputs that a notebook can hold', () => {
     clear_output: { wait: true },
     labhost_piece: { key: 'key', mime: 'text/html', text: '<p>' },
   }).map(([type, good]) => fc.record({ type: fc.constant(type), content: damaged(good).map(Object) }))
-  const folder = tempFolder()
+  const masker = {
+    secrets: new SecretBroker({ secrets: {} }, () => {}),
+    session: { id: 's', storageDir: tempFolder() },
+  }
   // `String()` throws on an object like this one.
   const piece = { type: 'labhost_piece', content: { key: 'key', mime: { toString: 1 }, text: '' } }
   fc.assert(
     fc.property(fc.array(fc.oneof(...messages), { maxLength: 6 }), (received) => {
-      const spill = new Spill(folder, 10_000)
+      const spill = new Spill(masker, 'cell', 10_000)
       const collector = new OutputCollector({ maxTextChars: 200, maxRichChars: 400 }, spill, () => {})
       for (const message of received) collector.add(message)
       for (const output of collector.outputs()) Output.parse(output)

@@ -67,6 +67,15 @@ agrees(
 )
 
 agrees(
+  'matplotlib saves a figure that has been shown',
+  py`
+    import matplotlib.pyplot as plt
+    plt.plot([1, 4, 9])
+    plt.show()
+    plt.savefig("shown.png")`,
+)
+
+agrees(
   'h5py writes and reads',
   py`
     import h5py, numpy as np

@@ -231,6 +231,8 @@ describe('output', () => {
   )
 })
 
+differs('binary output is named', 'import sys\nsys.stdout.buffer.write(b"\\x89PNG")', /not UTF-8.*to a file/)
+
 describe('asyncio', () => {
   agrees(
     'asyncio.run works, more than once',

@@ -17,6 +17,7 @@ from typing import NoReturn
 # Of the size that the host does not take for a write to a file.
 REQUEST = bytes(8)
 LINE_BUFFERED = 1
+NOT_TEXT = "labhost: Output that is not UTF-8 is shown as \\xNN. Write binary data to a file.\n"
 
 
 class Descriptors:
@@ -64,9 +65,17 @@ class Descriptors:
         return bool(select.select(watched, [], [], timeout)[0])
 
     def _forward(self, *writers: Callable[[str], object]) -> NoReturn:
+        warnings = [NOT_TEXT]
+
+        def escape(error: UnicodeError) -> tuple[str | bytes, int]:
+            if warnings:
+                writers[1](warnings.pop())
+            return codecs.backslashreplace_errors(error)
+
+        codecs.register_error("labhost", escape)
         decoder = codecs.getincrementaldecoder("utf-8")
         routes = {
-            pipe: (write, decoder("backslashreplace"))
+            pipe: (write, decoder("labhost"))
             for (pipe, _), write in zip(self._pipes, writers, strict=True)
         }
         while True:

@@ -18,6 +18,7 @@ from types import CodeType
 from typing import Any
 
 from .script_exit import Exit, status_of
+from .script_figures import ShownFigures
 from .script_surroundings import as_under_python, event_loop_of_its_own, provide_stdin, replaced
 from .tracebacks import show_as_python
 
@@ -46,6 +47,7 @@ class Script:
         self._lines: list[str] = []
         self._process = os.getpid()
         self._exit = Exit()
+        self._figures = ShownFigures(shell)
         self._has_begun = False
         sys.argv = list(origin.argv)
         sys.path.insert(0, os.path.dirname(os.path.realpath(origin.file)))
@@ -115,6 +117,7 @@ class Script:
             if origin.is_last or status is not None or (failure and not origin.may_fail):
                 self.has_ended = True
                 self._exit.run(shell, waits=not isinstance(failure, KeyboardInterrupt))
+                self._figures.close()
         return failure
 
     def _compile(self, nodes: list[ast.stmt], name: str, echoes: bool) -> list[CodeType]:

@@ -71,6 +71,8 @@ def _join(stream: Any, descriptor: int, descriptors: Descriptors) -> Any:
 
     asyncio.get_running_loop().call_soon(setattr, stream, "write", write_in_order)
     stream.flush = flush_if_written
+    # A forked process never gets as far as this check, which costs each write a system call.
+    stream._is_master_process = True.__bool__
     stream.buffer = Buffer(descriptor, "w", closefd=False)
     stream.fileno = lambda: descriptor
     # It is always UTF-8, and sent within moments.
