@@ -109,10 +109,12 @@ export function activate(context: PluginContext<Options>): Implementation<typeof
       refuseOwnKernel(call, 'queue a cell in')
       return untilEnd(runnerOf(call).submit(code, timeout), wait)
     },
-    result({ cell_id, wait }, call) {
+    async result({ cell_id, wait }, call) {
       const runner = runnerOf(call)
       const live = runner.liveCell(cell_id)
-      return live && !runner.ownLine(call.caller.via) ? untilEnd(live, wait) : findCell(call, cell_id)
+      const cell = live && !runner.ownLine(call.caller.via) ? await untilEnd(live, wait) : findCell(call, cell_id)
+      if (cell.status !== 'queued' || !live) return cell
+      return { ...cell, notices: [{ kind: 'queued', message: runner.whyQueued() }, ...cell.notices] }
     },
     cell({ cell_id }, { session, frame }) {
       const cell = store.inSession(session.id, cell_id)

@@ -12,7 +12,6 @@ const Status = z.object({
   ready: z.boolean().describe('The kernel answered a probe.'),
   generation: z.number().nullable(),
   python: z.string().nullable(),
-  building: z.string().nullable().describe('What is being built before the kernel can start.'),
   running_cell: z.string().nullable(),
   queued_cells: z.array(z.string()),
 })

@@ -96,6 +96,14 @@ export class Runner {
     })
   }
 
+  whyQueued(): string {
+    const building = this.slot.isStarting && this.#context.supply.runtimes.building
+    if (building) return `It waits while labhost builds ${building}. That happens once, and can take a few minutes.`
+    const running = this.#execution?.cell.id
+    if (running) return `It waits for an earlier cell, ${running}, which may itself be awaiting approval.`
+    return 'It waits for the kernel to start.'
+  }
+
   async status(): Promise<Status> {
     const { slot } = this
     const ready = slot.current !== undefined && (await slot.readiness.check())
@@ -106,7 +114,6 @@ export class Runner {
       ready,
       generation: slot.current?.generation ?? null,
       python: slot.current?.runtime.interpreter.executable ?? null,
-      building: slot.isStarting ? this.#context.supply.runtimes.building : null,
       running_cell: running,
       queued_cells: [...this.#cells.keys()].filter((id) => id !== running),
     }

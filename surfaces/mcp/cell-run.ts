@@ -2,7 +2,6 @@ import type { CallToolResult, ImageContent } from '@modelcontextprotocol/server'
 import type { Approval, Notice, SessionHandle } from '../../core/index.ts'
 import { clip } from '../../core/wording.ts'
 import { type Cell, isFinished, type Output } from '../../plugins/kernel/contract.ts'
-import type { Status } from '../../plugins/kernel/methods.ts'
 import { excerpt } from './excerpt.ts'
 import { bytesAsJson, leading, limits } from './limits.ts'
 import { fitNotices } from './notices.ts'
@@ -13,7 +12,6 @@ export class CellRun implements Work {
   readonly id: string
   readonly session: SessionHandle
   #cell: Cell
-  #whyQueued = ''
 
   constructor(session: SessionHandle, cell: Cell) {
     this.id = cell.cell_id
@@ -25,7 +23,6 @@ export class CellRun implements Work {
     if (!isFinished(this.#cell.status)) {
       this.#cell = await this.session.call('kernel.result', { cell_id: this.id, wait })
     }
-    if (this.#cell.status === 'queued') this.#whyQueued = whyQueued(await this.session.call('kernel.status'))
     return isFinished(this.#cell.status)
   }
 
@@ -35,8 +32,8 @@ export class CellRun implements Work {
   }
 
   progress(): string {
-    const { status, outputs } = this.#cell
-    if (status === 'queued') return `${status}: ${this.#whyQueued}`
+    const { status, outputs, notices } = this.#cell
+    if (status === 'queued') return [status, ...notices.slice(0, 1).map(({ message }) => message)].join(': ')
     const latest = textOf(outputs.slice(-1).map(plain))
       .slice(-1000)
       .trim()
@@ -62,7 +59,6 @@ export class CellRun implements Work {
       ...fitNotices(cell.notices, readWhole),
       ...remarks,
       ...(files.length < cell.files_written.length ? [moreFiles(cell.files_written.length, readWhole)] : []),
-      ...(cell.status === 'queued' ? [{ kind: 'queued', message: this.#whyQueued }] : []),
       ...(unfinished?.notices ?? []),
     ]
     const status = unfinished?.approvals.length && cell.status === 'running' ? 'awaiting_approval' : cell.status
@@ -108,12 +104,6 @@ export class CellRun implements Work {
     const { base64 } = await this.session.call<{ base64: string }>('kernel.image', { cell_id: this.id, name })
     return Buffer.from(base64, 'base64')
   }
-}
-
-function whyQueued({ building, running_cell }: Status): string {
-  if (building) return `It waits while labhost builds ${building}. That happens once, and can take a few minutes.`
-  if (running_cell) return `It waits for an earlier cell, ${running_cell}, which may itself be awaiting approval.`
-  return 'It waits for the kernel to start.'
 }
 
 function moreFiles(count: number, howToRead: string): Notice {
