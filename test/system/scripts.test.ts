@@ -59,3 +59,15 @@ test('a module beside a script outside the sandbox has a remedy, which works', a
   expect((await run()).stderr).toContain(`Add --mount ${folder}.`)
   expect((await run('--mount', folder)).stdout).toBe('found\n')
 })
+
+test('a class that cannot be sent to a worker fails at once, with the remedy', async () => {
+  const script = `import multiprocessing, sys
+sys.modules["cloudpickle"] = None
+class Well: pass
+with multiprocessing.get_context("spawn").Pool(1) as pool:
+    pool.map(repr, [Well()])`
+  expect(await testUser({ 'a.py': script }).labhost(['run', 'a.py'])).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('Run %pip install cloudpickle'),
+  })
+})
