@@ -39,8 +39,7 @@ export class Gate {
     const skip = [...settings.privatePaths, ...settings.unsearched]
     this.#mounts = new LRUCache({
       max: treesRemembered,
-      memoMethod: (root) =>
-        new SecretSearch(root, (folder) => !skip.includes(root) && !skip.includes(`${root}/${folder}`)),
+      memoMethod: (root) => new SecretSearch(root, (folder) => !skip.includes(`${root}/${folder}`)),
     })
     this.#inventories = new LRUCache({
       max: treesRemembered,
@@ -99,7 +98,7 @@ export class Gate {
     const place = boundary.admit(given, access)
     if (use !== 'list') holdToFileRules(call, place, access)
     const roots = call.mounts
-      .map(({ path }) => path)
+      .flatMap(({ path }) => (this.#settings.unsearched.includes(path) ? [] : path))
       .filter((root) => (isWithin(root, place.path) || isWithin(place.path, root)) && !boundary.mountAliases.has(root))
     if (roots.length === 0 || isWithin(boundary.workspace, place.path)) return { place, boundary }
     for (const root of roots)
