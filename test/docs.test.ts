@@ -62,7 +62,8 @@ test('every command and flag exists', () => {
   const command = RegExp(`(?:^|npx |[(] ?)labhost ([a-z-].*)|^npm start -- (.*)|^((?:${names}) .*--.*)`)
   const linesOf = ({ spans, blocks }: Page) => [...spans, ...blocks('sh').flatMap((block) => block.split('\n'))]
   const argumentsIn = (line: string) =>
-    command.exec(line.replace(/^\w+ mcp add .*?(-- |$)/, '').replace(/(?<=\.py) -- .*/, ''))?.findLast(Boolean) ?? []
+    command.exec(line.replace(/^\w+ mcp add .*?(-- |$)/, '').replace(/(?<=run \S+) \[?-- .*/, ''))?.findLast(Boolean) ??
+    []
   expect(problemsIn((page) => linesOf(page).flatMap(argumentsIn).flatMap(unknownWords))).toEqual([])
   const wrong = ['labhost token create --user a --admin', 'npx labhost walk', 'run FILE [--port N]']
   expect(wrong.flatMap(argumentsIn).flatMap(unknownWords)).toEqual(['--admin', 'walk', '--port'])
