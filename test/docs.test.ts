@@ -31,7 +31,7 @@ function brokenLinks({ path, prose }: Pick<Page, 'path' | 'prose'>) {
 
 test('every link leads to a file and a heading', () => {
   expect(problemsIn(brokenLinks)).toEqual([])
-  const prose = '[a](cli.md#run) [b](cli.md#walk) [c](none.md)'
+  const prose = '[a](cli.md#settings) [b](cli.md#walk) [c](none.md)'
   expect(brokenLinks({ path: 'docs/http.md', prose })).toEqual(['cli.md#walk', 'none.md'])
 })
 

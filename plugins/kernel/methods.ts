@@ -100,10 +100,7 @@ export const methods = {
   image: defineMethod({
     name: 'kernel.image',
     summary: 'Read an image that was too large to keep in its cell.',
-    input: z.strictObject({
-      cell_id,
-      name: z.string().regex(/^output-\d{1,4}\.(png|jpg|gif|webp|svg)$/, 'expected a name such as output-1.png'),
-    }),
+    input: z.strictObject({ cell_id, name: z.string().max(100).describe('Such as output-1.png.') }),
     output: z.object({ base64: z.string() }),
     policy: { effect: 'read', default: 'allow' },
     quiet: true,

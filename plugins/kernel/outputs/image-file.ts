@@ -4,9 +4,11 @@ import { HostError, type Session } from 'labhost'
 import { spillFolder } from './spill.ts'
 
 const maxBytes = 64 * 2 ** 20
+const imageName = /^output-\d+\.(png|jpg|gif|webp|svg)$/
 
 /** An image that was too large to keep in its cell, in base64. */
 export async function readImageFile(session: Session, cellId: string, name: string): Promise<string> {
+  if (!imageName.test(name)) throw new HostError('invalid_input', 'An image has a name such as output-1.png.')
   const file = join(spillFolder(session, cellId), name)
   const { size } = await stat(file).catch(() => {
     throw new HostError('not_found', `The cell ${cellId} has no ${name}.`)

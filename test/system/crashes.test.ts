@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto'
 import { readdirSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, test } from 'vitest'
-import { testUser } from './support/cli.ts'
-import { eventually, printed, tempFolder } from './support/host.ts'
-import { loopbackServer } from './support/loopback.ts'
-import { pidsMatching } from './support/processes.ts'
+import { testUser } from '../support/cli.ts'
+import { eventually, printed, tempFolder } from '../support/host.ts'
+import { loopbackServer } from '../support/loopback.ts'
+import { pidsMatching } from '../support/processes.ts'
 
 describe.each(['auto', 'off'])('with the sandbox %s', (LABHOST_SANDBOX) => {
   test('a host that is killed leaves no process, and the next start marks the cell as lost', async () => {

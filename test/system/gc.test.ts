@@ -2,8 +2,8 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileS
 import { join } from 'node:path'
 import Sqlite from 'better-sqlite3'
 import { expect, test, vi } from 'vitest'
-import { testUser } from '../../test/support/cli.ts'
-import { eventually, printed } from '../../test/support/host.ts'
+import { testUser } from '../support/cli.ts'
+import { eventually, printed } from '../support/host.ts'
 
 // Each test starts the command several times.
 vi.setConfig({ testTimeout: 180_000 })

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { testUser, tokens } from './support/cli.ts'
-import { describeMethods } from './support/declarations.ts'
-import { printed } from './support/host.ts'
-import { mcpOverHttp, mcpOverStdio } from './support/mcp.ts'
-import { runTask, scriptedModel } from './support/model.ts'
+import { testUser, tokens } from '../support/cli.ts'
+import { describeMethods } from '../support/declarations.ts'
+import { printed } from '../support/host.ts'
+import { mcpOverHttp, mcpOverStdio } from '../support/mcp.ts'
+import { runTask, scriptedModel } from '../support/model.ts'
 
 const config = `export default { rules: [{ method: 'write_file', target: 'raw/*', decision: 'deny' }] }`
 
@@ -66,8 +66,8 @@ test.each(Object.keys(ways))('a deny rule stops a call from %s, and the audit sa
 
 test('these methods ask by default, and every other is allowed', async () => {
   const asking = `bash credentials.set endpoints.approve fold jobs.submit kernel.choose kernel.install materialise_artifact
-    mcp.call mcp.get_prompt mcp.read_resource register_remote_capability request_network_access restore_artifact_version
-    score_mutations session_revert skills.delete skills.publish skills.rollback`
+    mcp.call mcp.get_prompt mcp.read_resource register_remote_capability request_mount request_network_access
+    restore_artifact_version score_mutations session_revert skills.delete skills.publish skills.rollback`
   const others = (await describeMethods()).filter((method) => method.default !== 'allow')
   expect(Object.fromEntries(others.map((method) => [method.name, method.default]))).toEqual(
     Object.fromEntries(asking.split(/\s+/).map((name) => [name, 'ask'])),

@@ -5,9 +5,9 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Client } from 'undici'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { testUser, tokens } from './support/cli.ts'
-import { eventually, printed, tempFolder } from './support/host.ts'
-import { pidsMatching } from './support/processes.ts'
+import { testUser, tokens } from '../support/cli.ts'
+import { eventually, printed, tempFolder } from '../support/host.ts'
+import { pidsMatching } from '../support/processes.ts'
 
 // Each test starts a server, and most a kernel and a second command too.
 vi.setConfig({ testTimeout: 180_000 })
