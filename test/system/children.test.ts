@@ -45,8 +45,8 @@ dict(socket=bridge._path, token=bridge._token, home=os.environ["HOME"], packages
     "parent's home": `open("${parent.home}/planted", "w")`,
     "parent's scratch": 'open("/tmp/parents")',
     "parent's socket": `socket.socket(socket.AF_UNIX).connect("${parent.socket}")`,
-    'own token': 'type(mine)(mine._path, mine._token, 10**6, 9, mine._tracker).call("capabilities", {})',
-    "parent's token": `type(mine)(mine._path, "${parent.token}", 10**6, 9, mine._tracker).call("capabilities", {})`,
+    'own token': 'type(mine)(mine._path, mine._token, 10**6, 9, mine._answer).call("capabilities", {})',
+    "parent's token": `type(mine)(mine._path, "${parent.token}", 10**6, 9, mine._answer).call("capabilities", {})`,
   }
   const request = `RUN:
 import gc, os, socket, tempfile, uuid
@@ -61,7 +61,7 @@ host.submit_output([name for name, attempt in attempts.items() if works(attempt)
   const policies = [
     { capabilities: ['read_file'] },
     { permissions: { write_file: 'deny', web: 'deny', network: 'deny' }, capabilities: ['files', 'web', 'network'] },
-    { permissions: { write_file: 'ask' }, capabilities: ['write_file', 'bash'] },
+    { permissions: { write_file: 'ask' }, capabilities: ['write_file'] },
     { capabilities: ['web'] },
     { capabilities: ['write_file'] },
     {},

@@ -3,16 +3,18 @@ import { once } from 'node:events'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { checkout, testUser } from '../support/cli.ts'
-import { eventually } from '../support/host.ts'
+import { eventually, tempFolder } from '../support/host.ts'
 import { unruly } from '../support/mcp-servers.ts'
 import { pidsMatching } from '../support/processes.ts'
 
 const everything = join(checkout, 'node_modules/@modelcontextprotocol/server-everything/dist/index.js')
 const config = `import mcp from 'labhost/plugins/mcp'\nexport default { plugins: [mcp], unattendedApproval: 'allow' }`
-const flags = ['--config', 'mcp.config.ts', '--mcp-config', 'mcp.json']
+const flags = ['--config', 'mcp.config.ts']
 
 function userWith(mcpServers: object, files = {}) {
-  return testUser({ 'mcp.config.ts': config, 'mcp.json': JSON.stringify({ mcpServers }), ...files })
+  // In the workspace, each entry would need a person's approval.
+  const LABHOST_MCP_CONFIG = join(tempFolder({ 'mcp.json': JSON.stringify({ mcpServers }) }), 'mcp.json')
+  return testUser({ 'mcp.config.ts': config, ...files }, { LABHOST_MCP_CONFIG })
 }
 
 async function everythingOverHttp() {
