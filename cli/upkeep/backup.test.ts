@@ -13,9 +13,9 @@ import { join } from 'node:path'
 import science from 'labhost/plugins/science'
 import { fixtureReplies, startMirror } from 'labhost/testing'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { checkout, testUser } from '../support/cli.ts'
-import { unzip } from '../support/crates.ts'
-import { eventually, printed, tempFolder } from '../support/host.ts'
+import { checkout, testUser } from '../../test/support/cli.ts'
+import { unzip } from '../../test/support/crates.ts'
+import { eventually, printed, tempFolder } from '../../test/support/host.ts'
 
 // Each test starts the command several times.
 vi.setConfig({ testTimeout: 180_000 })
