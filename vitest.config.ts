@@ -17,7 +17,12 @@ export default defineConfig({
     maxWorkers: 3,
     projects: [
       // Importing labhost afresh for each of so many files would add a minute.
-      suite('unit', ['{core,cli,client,console,plugins,surfaces,testing}/**/*.test.ts', 'test/*.test.ts'], 60, false),
+      suite(
+        'unit',
+        ['{lib,sdk,core,app,cli,client,console,plugins,surfaces,testing}/**/*.test.ts', 'test/*.test.ts'],
+        60,
+        false,
+      ),
       suite('corpus', ['test/corpus/**/*.test.ts'], 180),
       suite('differential', ['test/differential/**/*.test.ts'], 180),
       suite('system', ['test/system/**/*.test.ts'], 600),

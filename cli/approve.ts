@@ -1,7 +1,8 @@
 import { createInterface } from 'node:readline/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { messageOf } from '../core/api/errors.ts'
-import type { Answer, Approval, Connection } from '../core/index.ts'
+import type { Answer, Approval } from '#sdk'
+import type { Connection } from '../core/connection.ts'
+import { messageOf } from '../sdk/errors.ts'
 import { inert, tell } from './print.ts'
 
 const pollMs = 150

@@ -1,8 +1,9 @@
 import { Console } from 'node:console'
 import { Writable } from 'node:stream'
-import { stringifyJson } from '../core/json.ts'
-import { createLog, type Log, type LogLevel, type LogSettings } from '../core/runtime/log.ts'
-import { inert } from '../core/wording.ts'
+import { stringifyJson } from '#lib/json'
+import { inert } from '#lib/wording'
+import { createLog, type Log, type LogSettings } from '../core/runtime/log.ts'
+import type { LogLevel } from '../sdk/settings.ts'
 
 export { inert }
 

@@ -1,5 +1,7 @@
-import { HostError } from '../core/api/errors.ts'
-import type { Connection, HostEvent, MethodDescription, SessionHandle, SessionSummary } from '../core/index.ts'
+import type { MethodDescription, SessionSummary } from '#sdk'
+import type { Connection, SessionHandle } from '../core/connection.ts'
+import type { HostEvent } from '../core/runtime/events.ts'
+import { HostError } from '../sdk/errors.ts'
 import { type ClientOptions, createTransport } from './transport.ts'
 
 export type { ClientOptions, Connection, HostEvent, MethodDescription, SessionHandle, SessionSummary }

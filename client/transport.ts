@@ -1,8 +1,9 @@
 import { type EventSourceMessage, EventSourceParserStream } from 'eventsource-parser/stream'
-import { type Failure, HostError, messageOf } from '../core/api/errors.ts'
+import { parseJson, stringifyJson } from '#lib/json'
+import type { Notice } from '#sdk'
 import type { AttachOptions } from '../core/connection.ts'
-import type { HostEvent, Notice } from '../core/index.ts'
-import { parseJson, stringifyJson } from '../core/json.ts'
+import type { HostEvent } from '../core/runtime/events.ts'
+import { type Failure, HostError, messageOf } from '../sdk/errors.ts'
 
 export interface ClientOptions {
   url: string

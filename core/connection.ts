@@ -1,14 +1,14 @@
 import { addAbortListener } from 'node:events'
-import type { Caller, Notice, Principal, Session } from './api/call.ts'
-import type { MethodDescription } from './api/method.ts'
+import { Answer, type Answered, type Approval } from '../sdk/approval.ts'
+import type { Caller, Notice, Principal, Session } from '../sdk/call.ts'
+import type { MethodDescription } from '../sdk/method.ts'
+import { SessionRequest, type SessionSummary } from '../sdk/session.ts'
 import { unwrap } from './dispatch/flight.ts'
 import { parseArguments } from './dispatch/validate-input.ts'
 import type { SignInCode } from './identity/sign-ins.ts'
-import { Answer, type Answered, type Approval } from './policy/approval.ts'
 import type { Rule } from './policy/rules.ts'
 import type { Engine } from './runtime/engine.ts'
 import type { HostEvent } from './runtime/events.ts'
-import { SessionRequest, type SessionSummary } from './runtime/sessions.ts'
 
 export interface CallOptions {
   signal?: AbortSignal

@@ -1,6 +1,9 @@
-import { ConfigError, messageOf } from './api/errors.ts'
-import type { Finding } from './api/plugin.ts'
-import type { Settings } from './config/settings.ts'
+import { isLocal } from '#lib/file-system'
+import type { FrameRequest } from '../sdk/child-policy.ts'
+import { ConfigError, messageOf } from '../sdk/errors.ts'
+import type { Finding } from '../sdk/plugin.ts'
+import type { Settings } from '../sdk/settings.ts'
+import { version } from '../sdk/version.ts'
 import { type Connection, connectionOf, handleOf, type SessionHandle } from './connection.ts'
 import type { Server } from './http/server.ts'
 import type { Surface } from './http/surface.ts'
@@ -10,9 +13,6 @@ import type { AuditFilter, AuditRow } from './runtime/audit.ts'
 import { serveDeletionRequests } from './runtime/deletion-requests.ts'
 import type { Engine } from './runtime/engine.ts'
 import type { HostEvent } from './runtime/events.ts'
-import type { FrameRequest } from './runtime/frames.ts'
-import { isLocal } from './store/file-system.ts'
-import { version } from './version.ts'
 
 export interface PluginSummary {
   id: string

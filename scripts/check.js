@@ -1,5 +1,6 @@
+import { importFaults } from './layers.js'
 import { setUp } from './setup.js'
-import { binOf, run } from './shell.js'
+import { binOf, root, run } from './shell.js'
 
 setUp()
 const { developmentPython } = await import('./python.js')
@@ -24,4 +25,6 @@ const checks = {
   ],
 }
 
+const faults = process.argv[2] === 'lint' ? importFaults(root) : []
+if (faults.length > 0) throw new Error(`See the layers in docs/architecture.md.\n${faults.join('\n')}`)
 for (const [program, ...args] of checks[process.argv[2] ?? ''] ?? [['false']]) run(program, args)

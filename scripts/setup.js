@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path'
 import { whileLocked } from './lock.js'
 import { binOf, onStderr, root, run } from './shell.js'
 
-const sourceFolders = ['core', 'cli', 'client', 'testing', 'plugins', 'surfaces']
+const sourceFolders = ['lib', 'sdk', 'core', 'app', 'cli', 'client', 'testing', 'plugins', 'surfaces']
 
 /** Installs the dependencies and compiles, each only if what it depends on has changed. */
 export function setUp() {
@@ -88,6 +88,7 @@ function bundleConsole(outdir) {
     entryPoints: ['console/main.tsx', 'console/index.html', 'console/icon.svg'],
     loader: { '.html': 'copy', '.svg': 'copy' },
     bundle: true,
+    conditions: ['labhost-source'],
     minify: true,
     format: 'esm',
     metafile: true,

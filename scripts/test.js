@@ -15,7 +15,7 @@ async function sandboxVariables() {
   /** @type {(path: string) => Promise<any>} */
   const load = (path) => import(new URL(`../dist/${path}.js`, import.meta.url).href)
   const { parseConfig, resolveSettings } = await load('core/config/settings')
-  const { detectSandbox } = await load('plugins/kernel/sandbox/detect')
+  const { detectSandbox } = await load('plugins/sandbox/detect')
   const { program, status } = await detectSandbox(resolveSettings(parseConfig({}), { env: process.env }), {})
   if (status.kind) return program && { PATH: [process.env.PATH, dirname(program)].join(delimiter) }
   console.error(`There is no sandbox (${status.reason}), so the tests run their own cells without one.`)

@@ -1,6 +1,6 @@
-import { HostError, messageOf } from '../../core/api/errors.ts'
-import type { SessionHandle } from '../../core/index.ts'
+import type { SessionHandle } from '../../core/connection.ts'
 import type { Report } from '../../plugins/delegation/methods.ts'
+import { HostError, messageOf } from '../../sdk/errors.ts'
 import { onStopRequest } from '../exit.ts'
 import { tell } from '../print.ts'
 import { Steps } from './steps.ts'

@@ -2,7 +2,8 @@ import { spawn } from 'node:child_process'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Command } from 'commander'
-import type { Connection, Host } from '../../core/index.ts'
+import type { Connection } from '../../core/connection.ts'
+import type { Host } from '../../core/host.ts'
 import { toPort } from '../arguments.ts'
 import { remoteUrl, withConnection, withHost } from '../connect.ts'
 import { onStopRequest } from '../exit.ts'
@@ -46,7 +47,7 @@ async function untilStopped(host: Host, { port = 0, open }: Options): Promise<vo
 }
 
 async function openBrowser(link: string, { settings }: Host): Promise<void> {
-  const { trustedProgram } = await import('../../core/programs.ts')
+  const { trustedProgram } = await import('../../sdk/programs.ts')
   const isMac = process.platform === 'darwin'
   const hasScreen = isMac || settings.env.DISPLAY || settings.env.WAYLAND_DISPLAY
   const opener = hasScreen && trustedProgram(isMac ? 'open' : 'xdg-open', settings)

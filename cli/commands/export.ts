@@ -2,9 +2,9 @@ import { createReadStream, existsSync } from 'node:fs'
 import { copyFile, rename, rm } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { type Command, Option } from 'commander'
-import { HostError, messageOf } from '../../core/api/errors.ts'
 import { sha256Of } from '../../plugins/record/measure.ts'
 import type { Exported } from '../../plugins/record/methods.ts'
+import { HostError, messageOf } from '../../sdk/errors.ts'
 import { withSession } from '../connect.ts'
 import { onStopRequest, UsageError } from '../exit.ts'
 import { inert, printJson, tell } from '../print.ts'
@@ -50,7 +50,7 @@ function explain(error: unknown): never {
 
 /** The file appears whole, though the two places may be on different disks. */
 async function move({ path: made, sha256, supersedes }: Exported, out: string, overwrite: boolean): Promise<void> {
-  const { makeFolder, syncToDisk } = await import('../../core/store/sync.ts')
+  const { makeFolder, syncToDisk } = await import('#lib/sync')
   if (!existsSync(made))
     throw new Error(`The export is at ${inert(made)}, on the host's own machine. Copy it from there.`)
   const draft = `${out}.${process.pid}.part`

@@ -11,7 +11,7 @@ export function init(program: Command): void {
     .action(async () => {
       const { configName } = await import('../../core/config/load.ts')
       const { contentOf, stockConfig, trust } = await import('../../core/config/trust.ts')
-      const { syncToDisk } = await import('../../core/store/sync.ts')
+      const { syncToDisk } = await import('#lib/sync')
       const file = resolve(configName)
       if (existsSync(file))
         throw new UsageError(`${file} already exists, and is unchanged. Read it, then run "labhost trust".`)

@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import type { MethodDescription } from '../../core/index.ts'
+import type { MethodDescription } from '#sdk'
 import { withConnection } from '../connect.ts'
 import { UsageError } from '../exit.ts'
 import { printJson, printTable } from '../print.ts'
@@ -14,7 +14,7 @@ export function methods(program: Command): void {
       const all = await withConnection(command, (connection) => connection.listMethods())
       const named = all.find((method) => method.name === name)
       if (name !== undefined && !named) {
-        const { didYouMean } = await import('../../core/wording.ts')
+        const { didYouMean } = await import('#lib/wording')
         throw new UsageError(
           `There is no method "${name}".${didYouMean(
             name,

@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
-import { messageOf } from '../../core/api/errors.ts'
-import type { Host, PluginSummary } from '../../core/index.ts'
+import type { Host, PluginSummary } from '../../core/host.ts'
 import type { CanaryResult } from '../../plugins/science/contract.ts'
+import { messageOf } from '../../sdk/errors.ts'
 import { withHost } from '../connect.ts'
 import { formatTime, printJson, printTable, tell } from '../print.ts'
 

@@ -1,6 +1,7 @@
 import type { Command } from 'commander'
-import { HostError } from '../../core/api/errors.ts'
+import { createHost } from '../../app/create-host.ts'
 import { type ArtifactReport, hasFailed, type Report } from '../../plugins/record/replay/report.ts'
+import { HostError } from '../../sdk/errors.ts'
 import { askOnTerminal, isOnTerminal } from '../approve.ts'
 import { toCount, toSeconds } from '../arguments.ts'
 import { type GlobalOptions, settingsOf } from '../connect.ts'
@@ -29,7 +30,7 @@ export function replay(program: Command): void {
     .action(async (file: string, { maxGib, allowUnsandboxed, json, ...options }: Options, command: Command) => {
       const { replayCrate } = await import('../../plugins/record/replay/replay.ts')
       const { loadConfig } = await import('../../core/config/load.ts')
-      const { builtIn } = await import('../../plugins/built-in.ts')
+      const { builtIn } = await import('../../app/built-in.ts')
       const { bundled } = await import('../../plugins/index.ts')
       const named = command.optsWithGlobals<GlobalOptions>().config
       const settings = await settingsOf(command)
@@ -37,6 +38,7 @@ export function replay(program: Command): void {
       const cancel = new AbortController()
       onStopRequest(() => cancel.abort())
       const report = await replayCrate({
+        createHost,
         ...options,
         file,
         maxBytes: maxGib * 2 ** 30,

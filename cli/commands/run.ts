@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander'
-import { type TaskMode, taskModes } from '../../core/api/call.ts'
-import type { SessionHandle } from '../../core/index.ts'
+import type { SessionHandle } from '../../core/connection.ts'
+import { type TaskMode, taskModes } from '../../sdk/call.ts'
 import { toSeconds } from '../arguments.ts'
 import { withSession } from '../connect.ts'
 import { exitStatus } from '../exit.ts'

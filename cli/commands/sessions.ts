@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import type { SessionRequest } from '../../core/index.ts'
+import type { SessionRequest } from '#sdk'
 import { withConnection } from '../connect.ts'
 import { formatTime, printJson, printTable, tell } from '../print.ts'
 

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import { messageOf } from '../../core/api/errors.ts'
+import type { Plugin } from '#sdk'
 import { enableTypeScript } from '../../core/config/load.ts'
-import type { Plugin } from '../../core/index.ts'
+import { messageOf } from '../../sdk/errors.ts'
 import { UsageError } from '../exit.ts'
 
 /** Loads a package's plugin as a config would: TypeScript works, and `labhost` is the one that is running. */

@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { makeFolder, replaceFile } from '../../core/store/sync.ts'
+import { makeFolder, replaceFile } from '#lib/sync'
 import type { Cell } from '../../plugins/kernel/contract.ts'
 
 const formats: { mime: string; extension: string; encoding: BufferEncoding }[] = [

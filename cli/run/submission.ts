@@ -1,6 +1,6 @@
-import { HostError, messageOf } from '../../core/api/errors.ts'
-import type { SessionHandle } from '../../core/index.ts'
+import type { SessionHandle } from '../../core/connection.ts'
 import type { Standing, Submission } from '../../plugins/completion/contract.ts'
+import { HostError, messageOf } from '../../sdk/errors.ts'
 import { inert, tell } from '../print.ts'
 
 /** The cells have run by now, so a failure here must not cost their report. */

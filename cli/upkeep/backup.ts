@@ -1,14 +1,16 @@
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import Sqlite from 'better-sqlite3'
-import { messageOf } from '../../core/api/errors.ts'
-import { realPath, type Settings } from '../../core/config/settings.ts'
-import { newId } from '../../core/ids.ts'
+import { newId } from '#lib/ids'
+import { realPath } from '#lib/paths'
+import { makeFolder, syncFileSystem, syncToDisk } from '#lib/sync'
+import { trustedProgram } from '#sdk'
 import { sessionFolders } from '../../core/runtime/sessions.ts'
 import { claimsFolder } from '../../core/store/machines.ts'
 import { openStore, storeName } from '../../core/store/open.ts'
 import { reserveName } from '../../core/store/reserve.ts'
-import { makeFolder, syncFileSystem, syncToDisk } from '../../core/store/sync.ts'
+import { messageOf } from '../../sdk/errors.ts'
+import type { Settings } from '../../sdk/settings.ts'
 import { UsageError } from '../exit.ts'
 import { Copier } from './copy.ts'
 
@@ -34,7 +36,7 @@ export async function backUp(settings: Settings, given: string, excluded: string
     makeFolder(dirname(folder))
     mkdirSync(draft, { mode: 0o700 })
     const report = await copyDataFolder(live.$client, settings.dataDir, draft, excluded)
-    await syncFileSystem(draft, settings)
+    await syncFileSystem(draft, trustedProgram('sync', settings))
     renameSync(draft, folder)
     syncToDisk(dirname(folder))
     return { folder, ...report }

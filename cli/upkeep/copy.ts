@@ -12,7 +12,7 @@ import {
   symlinkSync,
   utimesSync,
 } from 'node:fs'
-import { messageOf } from '../../core/api/errors.ts'
+import { messageOf } from '../../sdk/errors.ts'
 import { type Entry, hasVanished, walk } from './walk.ts'
 
 const { COPYFILE_FICLONE, O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = constants

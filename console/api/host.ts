@@ -1,4 +1,4 @@
-import { type ErrorCode, HostError } from '../../core/api/errors.ts'
+import { type ErrorCode, HostError } from '../../sdk/errors.ts'
 import { type Params, queryString } from '../route.ts'
 import { transport } from './connection.ts'
 import type * as Api from './types.ts'

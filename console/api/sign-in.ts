@@ -1,4 +1,4 @@
-import { messageOf } from '../../core/api/errors.ts'
+import { messageOf } from '../../sdk/errors.ts'
 import { keepToken, signInProblem, transport } from './connection.ts'
 
 /** Trades the code in the address for a token, and takes it out of the history. */

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { useErrorBoundary } from 'preact/hooks'
-import { messageOf } from '../../core/api/errors.ts'
+import { messageOf } from '../../sdk/errors.ts'
 import type { Loaded } from '../hooks/use-load.ts'
 
 export function Problem({ error }: { error: unknown }): VNode | null {

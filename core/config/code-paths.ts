@@ -1,5 +1,5 @@
 import { dirname, join } from 'node:path'
-import { ownFolder } from '../version.ts'
+import { ownFolder } from '../../sdk/version.ts'
 
 /** What a checkout of labhost compiles and runs at its next start. */
 const ownCode = [

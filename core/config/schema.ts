@@ -1,8 +1,8 @@
 import { z } from 'zod'
-import type { Plugin } from '../api/plugin.ts'
-import { toDomain } from '../egress/addresses.ts'
+import { toDomain } from '#lib/addresses'
+import type { Plugin } from '../../sdk/plugin.ts'
+import { logLevels } from '../../sdk/settings.ts'
 import { ConfiguredRule } from '../policy/rules.ts'
-import { logLevels } from '../runtime/log.ts'
 
 const seconds = z
   .number()

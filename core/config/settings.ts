@@ -1,11 +1,13 @@
 import { existsSync, realpathSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { basename, dirname, join, resolve } from 'node:path'
+import { dirname, join, resolve } from 'node:path'
 import envPaths from 'env-paths'
 import type { z } from 'zod'
-import { ConfigError } from '../api/errors.ts'
+import { realPath } from '#lib/paths'
+import { describeIssues } from '#lib/wording'
+import { ConfigError } from '../../sdk/errors.ts'
+import type { Environment, Mount, Settings } from '../../sdk/settings.ts'
 import type { ConfiguredRule } from '../policy/rules.ts'
-import { describeIssues } from '../wording.ts'
 import { codePaths } from './code-paths.ts'
 import {
   ConfigSchema,
@@ -16,52 +18,6 @@ import {
   SandboxMode,
   UnattendedApproval,
 } from './schema.ts'
-
-export type Environment = Readonly<Record<string, string | undefined>>
-
-export interface Mount {
-  /** A real path. */
-  readonly path: string
-  /** The path as the operator gave it, which may pass through links. */
-  readonly given: string
-  readonly writable: boolean
-}
-
-/** The host's settings, after flags, variables and the config file have been weighed. */
-export interface Settings {
-  readonly dataDir: string
-  readonly cacheDir: string
-  readonly durability: ParsedConfig['durability']
-  /** Null when each session gets a folder of its own. */
-  readonly workspace: string | null
-  readonly serving: boolean
-  readonly port: number
-  readonly flags: ReadonlySet<string>
-  readonly limits: ParsedConfig['limits']
-  readonly log: ParsedConfig['log']
-  readonly retention: ParsedConfig['retention']
-  readonly configFile: string | null
-  /** Real paths of the code that the host runs. No call or cell may change them. */
-  readonly codePaths: readonly string[]
-  /** Real paths of the host's own folders and secret files. No call or cell may see them. */
-  readonly privatePaths: readonly string[]
-  readonly mounts: readonly Mount[]
-  /** Real paths of folders that the operator says hold no secrets. */
-  readonly unsearched: readonly string[]
-  readonly sandbox: ParsedConfig['sandbox']
-  readonly egress: ParsedConfig['egress']
-  readonly secrets: ParsedConfig['secrets']
-  /** Several users share the host. */
-  readonly team: boolean
-  readonly publicOrigins: readonly string[]
-  /** A person can be asked. */
-  readonly attended: boolean
-  /** The cells are a person's own file, so they may run without a sandbox. */
-  readonly ownCode: boolean
-  readonly unattendedApproval: ParsedConfig['unattendedApproval']
-  /** The host's environment variables. Read these, not `process.env`, so that tests can set them. */
-  readonly env: Environment
-}
 
 /** How the host was started. */
 export interface Launch {
@@ -189,11 +145,6 @@ export function commaList(text: string | undefined): string[] | undefined {
 /** No shell expands `~` in a config file or in an editor's list of variables. */
 function toPath(path: string | undefined, base: string): string | undefined {
   return path ? resolve(base, path.replace(/^~(?=\/|$)/, homedir())) : undefined
-}
-
-/** Resolves links in as much of the path as exists. */
-export function realPath(path: string): string {
-  return existsSync(path) ? realpathSync(path) : join(realPath(dirname(path)), basename(path))
 }
 
 /** Editors start their tools in `/` or at home, and neither should be open to an agent. */

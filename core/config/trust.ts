@@ -2,9 +2,9 @@ import { isUtf8 } from 'node:buffer'
 import { hash } from 'node:crypto'
 import { existsSync, readFileSync, realpathSync, rmSync } from 'node:fs'
 import { basename, dirname, join, relative } from 'node:path'
-import { makeFolder, replaceFile, syncToDisk } from '../store/sync.ts'
-import { ownFolder } from '../version.ts'
-import { inert } from '../wording.ts'
+import { makeFolder, replaceFile, syncToDisk } from '#lib/sync'
+import { inert } from '#lib/wording'
+import { ownFolder } from '../../sdk/version.ts'
 import { userFolders } from './settings.ts'
 
 /** The text of each file that a config runs, by real path. A file that is not for reading has its digest. */

@@ -1,5 +1,5 @@
-import { toFailure } from '../api/errors.ts'
-import { preview } from '../redact.ts'
+import { preview } from '#lib/masking'
+import { toFailure } from '../../sdk/errors.ts'
 import { shapeOf } from './audit.ts'
 import type { Stage } from './flight.ts'
 

@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto'
-import { HostError, toFailure } from '../api/errors.ts'
-import { stringifyJson } from '../json.ts'
-import { maskSecrets, preview, withoutKeys } from '../redact.ts'
+import { stringifyJson } from '#lib/json'
+import { maskSecrets, preview, withoutKeys } from '#lib/masking'
+import { clip } from '#lib/wording'
+import { HostError, toFailure } from '../../sdk/errors.ts'
 import type { AuditEntry } from '../runtime/audit.ts'
-import { clip } from '../wording.ts'
 import type { Flight, Stage } from './flight.ts'
 
 const maxChars = 500

@@ -1,5 +1,5 @@
-import { HostError, toFailure } from '../api/errors.ts'
-import type { Guarded } from '../api/method.ts'
+import { HostError, toFailure } from '../../sdk/errors.ts'
+import type { Guarded } from '../../sdk/method.ts'
 import { decisionFor } from '../policy/child-policy.ts'
 import type { Flight, Stage } from './flight.ts'
 

@@ -1,6 +1,6 @@
-import { HostError, toFailure } from '../api/errors.ts'
-import type { Guarded, Handler } from '../api/method.ts'
-import { stringifyJson } from '../json.ts'
+import { stringifyJson } from '#lib/json'
+import { HostError, toFailure } from '../../sdk/errors.ts'
+import type { Guarded, Handler } from '../../sdk/method.ts'
 import type { Flight } from './flight.ts'
 
 /** The centre of the chain: activates the plugin if need be, and runs the handler. */

@@ -1,8 +1,8 @@
-import { HostError } from '../api/errors.ts'
-import type { Decision } from '../api/method.ts'
+import { maskSecrets } from '#lib/masking'
+import { clip } from '#lib/wording'
+import { HostError } from '../../sdk/errors.ts'
+import type { Decision } from '../../sdk/method.ts'
 import { decidingRule, type Rule, strictest } from '../policy/rules.ts'
-import { maskSecrets } from '../redact.ts'
-import { clip } from '../wording.ts'
 import { ask, type Question } from './ask.ts'
 import type { Flight, Stage } from './flight.ts'
 

@@ -1,5 +1,5 @@
-import { HostError } from '../api/errors.ts'
-import { clip, didYouMean } from '../wording.ts'
+import { clip, didYouMean } from '#lib/wording'
+import { HostError } from '../../sdk/errors.ts'
 import type { Stage } from './flight.ts'
 
 export const resolve: Stage = (flight, next) => {

@@ -1,4 +1,4 @@
-import { HostError, messageOf } from '../api/errors.ts'
+import { HostError, messageOf } from '../../sdk/errors.ts'
 import { signsOfInjection } from '../policy/injection.ts'
 import { auditRemark } from './audit.ts'
 import type { Flight, Stage } from './flight.ts'

@@ -1,5 +1,5 @@
-import { HostError } from '../api/errors.ts'
-import { isTaped, type Tape, tape as tapeService } from '../api/tape.ts'
+import { HostError } from '../../sdk/errors.ts'
+import { isTaped, type Tape, tape as tapeService } from '../../sdk/tape.ts'
 import type { Flight, Stage } from './flight.ts'
 
 /** Hands each call that reaches outside to the plugin that records or replays, if there is one. */

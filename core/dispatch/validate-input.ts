@@ -1,6 +1,6 @@
 import type { z } from 'zod'
-import { HostError, toFailure } from '../api/errors.ts'
-import { clip, describeIssues } from '../wording.ts'
+import { clip, describeIssues } from '#lib/wording'
+import { HostError, toFailure } from '../../sdk/errors.ts'
 import type { Stage } from './flight.ts'
 
 export const validateInput: Stage = (flight, next) => {

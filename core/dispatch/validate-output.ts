@@ -1,5 +1,5 @@
-import { HostError } from '../api/errors.ts'
-import { describeIssues } from '../wording.ts'
+import { describeIssues } from '#lib/wording'
+import { HostError } from '../../sdk/errors.ts'
 import type { Stage } from './flight.ts'
 
 /** A result that breaks its own schema is the plugin's fault, and must not pass for an answer. */

@@ -3,9 +3,9 @@ import { connect } from 'node:net'
 import { text } from 'node:stream/consumers'
 import { defineMethod, definePlugin, z } from 'labhost'
 import { expect, test } from 'vitest'
+import { isPrivateHost, isPublicAddress, toDomain } from '#lib/addresses'
 import { testHost } from '../../test/support/host.ts'
 import { loopbackServer } from '../../test/support/loopback.ts'
-import { isPrivateHost, isPublicAddress, toDomain } from './addresses.ts'
 import { proxyFor, Transport } from './transport.ts'
 
 const noProxy = { http_proxy: '', HTTP_PROXY: '', https_proxy: '', HTTPS_PROXY: '', no_proxy: '', NO_PROXY: '' }

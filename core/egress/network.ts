@@ -1,13 +1,13 @@
 import { eq } from 'drizzle-orm'
-import { HostError } from '../api/errors.ts'
-import type { Database } from '../api/plugin.ts'
-import type { Settings } from '../config/settings.ts'
+import { bareHost, isInDomain, isPrivateHost, toDomain } from '#lib/addresses'
+import { clip } from '#lib/wording'
+import type { Egress, Waiting } from '../../sdk/egress.ts'
+import { HostError } from '../../sdk/errors.ts'
+import type { Database } from '../../sdk/plugin.ts'
+import type { Settings } from '../../sdk/settings.ts'
 import type { LoadedPlugin } from '../plugins/declaration.ts'
 import type { Registry } from '../plugins/registry.ts'
 import { grantedDomains } from '../store/tables.ts'
-import { clip } from '../wording.ts'
-import { bareHost, isPrivateHost, isWithin, toDomain } from './addresses.ts'
-import type { Egress, Waiting } from './egress.ts'
 import type { Transport } from './transport.ts'
 
 export interface Destination {
@@ -100,7 +100,7 @@ export class Network {
     const isConfigured = origins.includes(url.origin) || own.includes(url.origin)
     if (!isConfigured && isPrivateHost(domain)) throw privateAddress(url.origin)
     const isUnknown =
-      !isConfigured && mode !== 'open' && !this.#domains(call?.sessionId).some((known) => isWithin(domain, known))
+      !isConfigured && mode !== 'open' && !this.#domains(call?.sessionId).some((known) => isInDomain(domain, known))
     // A name with no dot is a machine nearby. As a domain with its subdomains, "org" would be far too much.
     if (isUnknown && !/[.:]/.test(domain)) throw privateAddress(url.origin)
     if (isUnknown && (mode === 'allowlist' || !call)) {

@@ -1,7 +1,7 @@
 import { TransformStream } from 'node:stream/web'
 import type { Response } from 'undici'
-import type { Track } from '../api/tape.ts'
-import type { Egress } from './egress.ts'
+import type { Egress } from '../../sdk/egress.ts'
+import type { Track } from '../../sdk/tape.ts'
 
 /** The same client, whose responses are copied to a call's track as they are read. */
 export function tapped(egress: Egress, track: Track): Egress {

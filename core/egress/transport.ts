@@ -4,11 +4,11 @@ import { connect, type LookupFunction, type Socket } from 'node:net'
 import { connect as connectSecurely } from 'node:tls'
 import { promisify } from 'node:util'
 import { Agent, Client, type Dispatcher, fetch, ProxyAgent, type Response } from 'undici'
-import { HostError } from '../api/errors.ts'
-import type { Environment } from '../config/settings.ts'
-import { version } from '../version.ts'
-import { bareHost, isPublicAddress, isWithin } from './addresses.ts'
-import type { Egress, EgressRequest } from './egress.ts'
+import { bareHost, isInDomain, isPublicAddress } from '#lib/addresses'
+import type { Egress, EgressRequest } from '../../sdk/egress.ts'
+import { HostError } from '../../sdk/errors.ts'
+import type { Environment } from '../../sdk/settings.ts'
+import { version } from '../../sdk/version.ts'
 import { type Destination, privateAddress } from './network.ts'
 
 const maxRedirects = 10
@@ -40,7 +40,7 @@ export function proxyFor(url: URL, env: Environment): URL | undefined {
     .some((entry) => {
       const [, host = '', port] = /^(?:\*?\.)?(.+?)(?:(?<!:):(\d+))?$/.exec(entry) ?? []
       return (
-        entry === '*' || (host && isWithin(url.hostname, bareHost(host)) && (!port || port === String(portOf(url))))
+        entry === '*' || (host && isInDomain(url.hostname, bareHost(host)) && (!port || port === String(portOf(url))))
       )
     })
   return proxy && !isExempt ? new URL(proxy.includes('://') ? proxy : `http://${proxy}`) : undefined

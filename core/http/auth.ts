@@ -1,6 +1,6 @@
 import type { MiddlewareHandler } from 'hono'
-import type { Principal } from '../api/call.ts'
-import { HostError } from '../api/errors.ts'
+import type { Principal } from '../../sdk/call.ts'
+import { HostError } from '../../sdk/errors.ts'
 import type { Tokens } from '../identity/tokens.ts'
 
 export interface Authenticated {

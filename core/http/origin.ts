@@ -1,6 +1,6 @@
 import type { MiddlewareHandler } from 'hono'
-import { HostError } from '../api/errors.ts'
-import { clip } from '../wording.ts'
+import { clip } from '#lib/wording'
+import { HostError } from '../../sdk/errors.ts'
 
 /** Any port, since an SSH tunnel changes it. */
 const loopback = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/

@@ -1,7 +1,7 @@
 // Any program can take the port of a host that has stopped, and would be sent the tokens that were meant for it.
 import { rmSync } from 'node:fs'
 import { join } from 'node:path'
-import { isLocked, waitForLock } from '../store/lock.ts'
+import { isLocked, waitForLock } from '#lib/lock'
 
 /** Shows that a host of this data folder listens there, until the returned function is called or the host dies. */
 export async function markPort(dataDir: string, port: number): Promise<() => void> {

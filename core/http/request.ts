@@ -1,9 +1,9 @@
 import type { Context, MiddlewareHandler } from 'hono'
 import { bodyLimit } from 'hono/body-limit'
 import type { z } from 'zod'
-import { errorStatus, type Failure, HostError, messageOf } from '../api/errors.ts'
+import { parseJson } from '#lib/json'
+import { errorStatus, type Failure, HostError, messageOf } from '../../sdk/errors.ts'
 import { parseArguments } from '../dispatch/validate-input.ts'
-import { parseJson } from '../json.ts'
 
 export function respondWith(context: Context, error: Failure): Response {
   return context.json({ error }, errorStatus[error.code])

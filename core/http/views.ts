@@ -1,6 +1,6 @@
 import type { Handler } from 'hono'
 import { z } from 'zod'
-import type { Principal, Session } from '../api/call.ts'
+import type { Principal, Session } from '../../sdk/call.ts'
 import { requireOperator } from '../identity/team.ts'
 import type { Engine } from '../runtime/engine.ts'
 import type { Authenticated } from './auth.ts'

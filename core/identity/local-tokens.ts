@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto'
 import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { ConfigError } from '../api/errors.ts'
-import type { Settings } from '../config/settings.ts'
-import { syncToDisk } from '../store/sync.ts'
+import { syncToDisk } from '#lib/sync'
+import { ConfigError } from '../../sdk/errors.ts'
+import type { Settings } from '../../sdk/settings.ts'
 
 export const tokenKinds = ['agent', 'operator'] as const
 export type TokenKind = (typeof tokenKinds)[number]

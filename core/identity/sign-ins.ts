@@ -1,7 +1,7 @@
 import { hash, randomBytes } from 'node:crypto'
 import { z } from 'zod'
-import type { Principal } from '../api/call.ts'
-import { HostError } from '../api/errors.ts'
+import type { Principal } from '../../sdk/call.ts'
+import { HostError } from '../../sdk/errors.ts'
 import { requireOperator } from './team.ts'
 import type { Tokens } from './tokens.ts'
 

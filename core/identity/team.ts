@@ -1,5 +1,5 @@
-import type { Principal } from '../api/call.ts'
-import { HostError } from '../api/errors.ts'
+import type { Principal } from '../../sdk/call.ts'
+import { HostError } from '../../sdk/errors.ts'
 import type { ParsedConfig } from '../config/schema.ts'
 
 /** The person whose account runs the host. */

@@ -1,10 +1,10 @@
 import { z } from 'zod'
-import { ConfigError } from '../api/errors.ts'
-import { decisions, effects, type Method } from '../api/method.ts'
-import { apiVersion, type Plugin } from '../api/plugin.ts'
-import type { Need, Service } from '../api/refs.ts'
-import type { Environment } from '../config/settings.ts'
-import { describeIssues } from '../wording.ts'
+import { describeIssues } from '#lib/wording'
+import { ConfigError } from '../../sdk/errors.ts'
+import { decisions, effects, type Method } from '../../sdk/method.ts'
+import { apiVersion, type Plugin } from '../../sdk/plugin.ts'
+import type { Need, Service } from '../../sdk/refs.ts'
+import type { Environment } from '../../sdk/settings.ts'
 
 /** A plugin whose declaration has been checked, and whose options have been parsed. */
 export interface LoadedPlugin {
@@ -59,6 +59,7 @@ const PluginShape = z.strictObject({
   apiVersion: z.literal(apiVersion, `this labhost speaks plugin API ${apiVersion}`),
   summary: z.string().optional(),
   options: z.instanceof(z.ZodType, { error: 'expected a zod schema' }).optional(),
+  optionsUnder: z.string().optional(),
   env: z.record(z.string(), z.string()).optional(),
   methods: z.record(z.string(), MethodShape).optional(),
   needs: z.record(z.string(), reference).optional(),
@@ -77,17 +78,34 @@ const PluginShape = z.strictObject({
   diagnose: callable.optional(),
 })
 
-export function loadPlugin(
-  declaration: Plugin,
-  configured: Record<string, Record<string, unknown>>,
-  env: Environment,
-): LoadedPlugin {
+type Configured = Record<string, Record<string, unknown>>
+
+export function loadPlugins(declarations: readonly Plugin[], configured: Configured, env: Environment): LoadedPlugin[] {
+  declarations.forEach(check)
+  return declarations.map((declaration) => {
+    const { id, methods = {}, needs = {}, provides = {} } = declaration
+    const sharing = declarations.filter((other) => other !== declaration && sectionOf(other) === sectionOf(declaration))
+    const options = parseOptions(declaration, configured, sharing.flatMap(optionNames), env)
+    return { id, declaration, methods, needs, provides, options }
+  })
+}
+
+/** The key of the setting `options` that a plugin reads. */
+export function sectionOf({ id, optionsUnder }: Plugin): string {
+  return optionsUnder ?? id
+}
+
+function optionNames({ options }: Plugin): string[] {
+  return options instanceof z.ZodObject ? Object.keys(options.shape) : []
+}
+
+function check(declaration: Plugin): void {
   if (typeof declaration?.id !== 'string') {
     throw new ConfigError(
       'An item of the setting "plugins" is not a plugin. Each must come from definePlugin(); spread a list, as in [...bundled].',
     )
   }
-  const { id, methods = {}, needs = {}, provides = {} } = declaration
+  const { id, methods, provides } = declaration
   const checked = PluginShape.safeParse(declaration)
   if (!checked.success) {
     const known = Object.keys(PluginShape.shape)
@@ -96,19 +114,22 @@ export function loadPlugin(
   if (!declaration.activate && Object.keys({ ...methods, ...provides }).length > 0) {
     throw new ConfigError(`Plugin "${id}" declares methods or services, so it needs an activate() that returns them.`)
   }
-  return { id, declaration, methods, needs, provides, options: parseOptions(declaration, configured[id], env) }
 }
 
-function parseOptions(plugin: Plugin, configured: object | undefined, env: Environment): unknown {
+function parseOptions(plugin: Plugin, configured: Configured, othersNames: string[], env: Environment): unknown {
+  const section = sectionOf(plugin)
   const variables = Object.entries(plugin.env ?? {}).filter(([, variable]) => env[variable])
-  const given = { ...configured, ...Object.fromEntries(variables.map(([key, variable]) => [key, env[variable]])) }
+  const given = Object.fromEntries([
+    ...Object.entries(configured[section] ?? {}).filter(([key]) => !othersNames.includes(key)),
+    ...variables.map(([key, variable]) => [key, env[variable]]),
+  ])
   const declared = plugin.options ?? z.object({})
   const schema = declared instanceof z.ZodObject ? refusingUnknownKeys(declared) : declared
   const parsed = schema.safeParse(given)
   if (parsed.success) return parsed.data
 
-  const known = schema instanceof z.ZodObject ? Object.keys(schema.shape) : []
-  const problem = describeIssues(parsed.error, given, { noun: 'setting', known, prefix: ['options', plugin.id] })
+  const known = [...optionNames(plugin), ...othersNames]
+  const problem = describeIssues(parsed.error, given, { noun: 'setting', known, prefix: ['options', section] })
   const source = variables.find(([key]) => parsed.error.issues.some(({ path }) => path[0] === key))
   throw new ConfigError(source ? `${problem} It comes from ${source[1]}.` : problem)
 }

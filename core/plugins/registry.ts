@@ -1,13 +1,13 @@
 import { z } from 'zod'
-import { ConfigError } from '../api/errors.ts'
-import { groupsOf, type Method, type MethodDescription } from '../api/method.ts'
-import type { Plugin, Reach } from '../api/plugin.ts'
-import type { Contribution } from '../api/refs.ts'
-import type { Settings } from '../config/settings.ts'
-import { matchesGlob } from '../policy/glob.ts'
+import { matchesGlob } from '#lib/glob'
+import { didYouMean } from '#lib/wording'
+import { ConfigError } from '../../sdk/errors.ts'
+import { groupsOf, type Method, type MethodDescription } from '../../sdk/method.ts'
+import type { Plugin, Reach } from '../../sdk/plugin.ts'
+import type { Contribution } from '../../sdk/refs.ts'
+import type { Settings } from '../../sdk/settings.ts'
 import type { ConfiguredRule } from '../policy/rules.ts'
-import { didYouMean } from '../wording.ts'
-import { type LoadedPlugin, loadPlugin, refusingUnknownKeys } from './declaration.ts'
+import { type LoadedPlugin, loadPlugins, refusingUnknownKeys, sectionOf } from './declaration.ts'
 
 /** Where something is implemented: under `key` in what the plugin's `activate` returns. */
 export interface Slot {
@@ -31,15 +31,11 @@ export class Registry {
 
   constructor(declarations: readonly Plugin[], options: Record<string, Record<string, unknown>>, settings: Settings) {
     this.#settings = settings
-    this.plugins = declarations.map((declaration) => loadPlugin(declaration, options, settings.env))
+    this.plugins = loadPlugins(declarations, options, settings.env)
     this.#register()
     for (const plugin of this.plugins) this.#checkNeeds(plugin, [])
     this.#checkContributions()
-    refuseUnknown(
-      'plugin in the setting "options"',
-      Object.keys(options),
-      this.plugins.map(({ id }) => id),
-    )
+    refuseUnknown('plugin in the setting "options"', Object.keys(options), [...new Set(declarations.map(sectionOf))])
     refuseUnknown('flag', [...settings.flags], this.#declaredFlags())
   }
 

@@ -1,8 +1,8 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
+import { narrowAllowlist } from '../../sdk/allowlist.ts'
 import { testHost } from '../../test/support/host.ts'
 import { probePlugin } from '../../test/support/probe-plugin.ts'
-import { narrowAllowlist } from './allowlist.ts'
 import { allowlistOf, decisionFor, narrow, rootPolicy } from './child-policy.ts'
 
 const methods = [

@@ -1,33 +1,9 @@
-import { z } from 'zod'
-import { HostError } from '../api/errors.ts'
-import { type Decision, decisions, groupsOf, type Method } from '../api/method.ts'
-import { clip, didYouMean } from '../wording.ts'
-import { type Allowlist, narrowAllowlist } from './allowlist.ts'
+import { clip, didYouMean } from '#lib/wording'
+import { type Allowlist, narrowAllowlist } from '../../sdk/allowlist.ts'
+import type { ChildPolicy, Narrowing } from '../../sdk/child-policy.ts'
+import { HostError } from '../../sdk/errors.ts'
+import { type Decision, groupsOf, type Method } from '../../sdk/method.ts'
 import { strictest } from './rules.ts'
-
-const name = z.string().max(200)
-
-/** How a child is to be narrower than its parent. */
-export const Narrowing = z.strictObject({
-  /** Methods and groups. Any list, even an empty one, forbids all the rest. */
-  capabilities: z.array(name).max(1000).optional(),
-  unrestricted: z.boolean().optional(),
-  /** Keyed by method, group or `*`. */
-  permissions: z.record(name, z.enum(decisions)).optional(),
-  /** Keyed by the kind of resource, which the plugin that owns it chooses. */
-  allowlists: z.record(name, z.unknown()).optional(),
-})
-export type Narrowing = z.input<typeof Narrowing>
-
-/** A frame's policy, with every ancestor's already applied. */
-export interface ChildPolicy {
-  readonly mode: 'restricted' | 'unrestricted'
-  /** The methods that may run, or null if the frame is unrestricted. */
-  readonly capabilities: readonly string[] | null
-  /** The methods that are denied, or need approval, beyond what the host's rules say. */
-  readonly permissions: Readonly<Record<string, Exclude<Decision, 'allow'>>>
-  readonly allowlists: Readonly<Record<string, Allowlist>>
-}
 
 export const rootPolicy: ChildPolicy = freeze({
   mode: 'unrestricted',

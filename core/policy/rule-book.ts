@@ -1,11 +1,11 @@
 import { and, eq, sql } from 'drizzle-orm'
-import type { Principal, Session } from '../api/call.ts'
-import { HostError } from '../api/errors.ts'
+import { newId } from '#lib/ids'
+import { clip } from '#lib/wording'
+import type { Principal, Session } from '../../sdk/call.ts'
+import { HostError } from '../../sdk/errors.ts'
 import { requireOperator, type Team } from '../identity/team.ts'
-import { newId } from '../ids.ts'
 import type { Store } from '../store/open.ts'
 import { rules, sessions } from '../store/tables.ts'
-import { clip } from '../wording.ts'
 import type { ConfiguredRule, Rule } from './rules.ts'
 
 /** The config's rules, and those that answers saved. Saved ones are read at each call, since any process may add one. */

@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { escapeGlob, matchesGlob } from './glob.ts'
+import { escapeGlob, matchesGlob } from '#lib/glob'
 import { decidingRule } from './rules.ts'
 
 const rule = (decision: string, method: string, target = '*', scope = 'global') => ({

@@ -1,6 +1,6 @@
 import { z } from 'zod'
-import { type Decision, decisions } from '../api/method.ts'
-import { hasWildcard, matchesGlob } from './glob.ts'
+import { hasWildcard, matchesGlob } from '#lib/glob'
+import { type Decision, decisions } from '../../sdk/method.ts'
 
 /** Widest first. */
 export const ruleScopes = ['global', 'project', 'session'] as const

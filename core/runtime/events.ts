@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events'
 import { and, desc, eq, gt, lt, ne, sql } from 'drizzle-orm'
-import { messageOf } from '../api/errors.ts'
+import { messageOf } from '../../sdk/errors.ts'
 import type { Store } from '../store/open.ts'
 import { events } from '../store/tables.ts'
 import type { SecretBroker } from './secrets.ts'

@@ -1,16 +1,13 @@
 import { eq, sql } from 'drizzle-orm'
-import { z } from 'zod'
-import type { Caller, Frame, FrameRecord } from '../api/call.ts'
-import { HostError } from '../api/errors.ts'
-import { groupsOf, type Method } from '../api/method.ts'
-import type { Database } from '../api/plugin.ts'
+import { newId } from '#lib/ids'
+import type { Caller, Frame, FrameRecord } from '../../sdk/call.ts'
+import { type ChildPolicy, FrameRequest } from '../../sdk/child-policy.ts'
+import { HostError } from '../../sdk/errors.ts'
+import { groupsOf, type Method } from '../../sdk/method.ts'
+import type { Database } from '../../sdk/plugin.ts'
 import { parseArguments } from '../dispatch/validate-input.ts'
-import { newId } from '../ids.ts'
-import { allowlistOf, type ChildPolicy, decisionFor, Narrowing, narrow, rootPolicy } from '../policy/child-policy.ts'
+import { allowlistOf, decisionFor, narrow, rootPolicy } from '../policy/child-policy.ts'
 import { frames, sessions } from '../store/tables.ts'
-
-const FrameRequest = Narrowing.extend({ name: z.string().trim().min(1).max(200).optional() })
-export type FrameRequest = z.input<typeof FrameRequest>
 
 type Place = Pick<Caller, 'session' | 'frameId'>
 

@@ -1,8 +1,5 @@
-import { mapStrings, maskSecrets } from '../redact.ts'
-
-/** Mildest first. */
-export const logLevels = ['info', 'warn', 'error'] as const
-export type LogLevel = (typeof logLevels)[number]
+import { mapStrings, maskSecrets } from '#lib/masking'
+import { type LogLevel, logLevels } from '../../sdk/settings.ts'
 
 export interface LogSettings {
   format: 'text' | 'json'

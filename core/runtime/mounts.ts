@@ -1,5 +1,5 @@
-import type { Session } from '../api/call.ts'
-import type { Mount } from '../config/settings.ts'
+import type { Session } from '../../sdk/call.ts'
+import type { Mount } from '../../sdk/settings.ts'
 
 /** The operator's mounts, and those that a session has been granted. Like its variables, these last until the host stops. */
 export class Mounts {

@@ -1,6 +1,6 @@
 import { and, eq, sql } from 'drizzle-orm'
-import type { Caller, Notice } from '../api/call.ts'
-import type { Database } from '../api/plugin.ts'
+import type { Caller, Notice } from '../../sdk/call.ts'
+import type { Database } from '../../sdk/plugin.ts'
 import { waitingNotices } from '../store/tables.ts'
 
 type Reader = (typeof waitingNotices.$inferSelect)['reader']

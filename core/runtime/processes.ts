@@ -2,10 +2,10 @@ import { readdirSync, rmSync, statSync } from 'node:fs'
 import { hostname } from 'node:os'
 import { basename, join } from 'node:path'
 import { eq } from 'drizzle-orm'
-import { newId } from '../ids.ts'
-import { type FileLock, isLocked, takeNewLock } from '../store/lock.ts'
+import { newId } from '#lib/ids'
+import { type FileLock, isLocked, takeNewLock } from '#lib/lock'
+import { makeFolder } from '#lib/sync'
 import type { Store } from '../store/open.ts'
-import { makeFolder } from '../store/sync.ts'
 import { processes } from '../store/tables.ts'
 
 /**

@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs'
 import { eq } from 'drizzle-orm'
-import { messageOf } from '../api/errors.ts'
-import type { Database } from '../api/plugin.ts'
-import { newId } from '../ids.ts'
+import { newId } from '#lib/ids'
+import { messageOf } from '../../sdk/errors.ts'
+import type { Database } from '../../sdk/plugin.ts'
 import { reservations } from '../store/tables.ts'
 import type { Processes } from './processes.ts'
 

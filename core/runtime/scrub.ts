@@ -1,5 +1,5 @@
 import { eq } from 'drizzle-orm'
-import type { Database } from '../api/plugin.ts'
+import type { Database } from '../../sdk/plugin.ts'
 import { approvals, audit, events } from '../store/tables.ts'
 
 const wording = [

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs'
-import type { Session } from '../api/call.ts'
-import { HostError, messageOf } from '../api/errors.ts'
-import type { Secrets } from '../api/plugin.ts'
-import type { Settings } from '../config/settings.ts'
-import { mapStrings, maskValues, unfinishedSecretLength } from '../redact.ts'
+import { mapStrings, maskValues, unfinishedSecretLength } from '#lib/masking'
+import type { Session } from '../../sdk/call.ts'
+import { HostError, messageOf } from '../../sdk/errors.ts'
+import type { Secrets } from '../../sdk/plugin.ts'
+import type { Settings } from '../../sdk/settings.ts'
 
 const scheme = 'secret://'
 /** Masking anything shorter would shred ordinary text, and show the value by its gaps. */

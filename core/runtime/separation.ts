@@ -2,10 +2,10 @@
 import { constants, copyFileSync, lstatSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { and, eq, inArray } from 'drizzle-orm'
-import type { Notice, Session } from '../api/call.ts'
-import type { Database } from '../api/plugin.ts'
-import { realPath } from '../config/settings.ts'
-import { makeFolder, syncToDisk } from '../store/sync.ts'
+import { realPath } from '#lib/paths'
+import { makeFolder, syncToDisk } from '#lib/sync'
+import type { Notice, Session } from '../../sdk/call.ts'
+import type { Database } from '../../sdk/plugin.ts'
 import { audit } from '../store/tables.ts'
 
 /** A file's times come from a clock that can lag by this much. */

@@ -1,40 +1,21 @@
 import { realpathSync } from 'node:fs'
 import { join } from 'node:path'
 import { and, desc, eq, isNotNull, sql } from 'drizzle-orm'
-import { z } from 'zod'
-import { type Notice, type Principal, type Session, taskModes } from '../api/call.ts'
-import { HostError, messageOf } from '../api/errors.ts'
-import type { Reservation } from '../api/plugin.ts'
-import type { Settings } from '../config/settings.ts'
+import { makeFolder } from '#lib/sync'
+import { clip } from '#lib/wording'
+import type { Notice, Principal, Session } from '../../sdk/call.ts'
+import { HostError, messageOf } from '../../sdk/errors.ts'
+import type { Reservation } from '../../sdk/plugin.ts'
+import type { SessionRequest, SessionSummary } from '../../sdk/session.ts'
+import type { Settings } from '../../sdk/settings.ts'
 import { localOperator, localUser, type Team } from '../identity/team.ts'
 import type { Store } from '../store/open.ts'
-import { makeFolder } from '../store/sync.ts'
 import { deletedSessions, frames, sessions } from '../store/tables.ts'
-import { clip } from '../wording.ts'
 import { Attachments } from './attachments.ts'
 import { deleteSession } from './deletion.ts'
 import type { Processes } from './processes.ts'
 import { Reservations } from './reservations.ts'
 import { copyOut, lastWrittenByCalls } from './separation.ts'
-
-export const SessionRequest = z.strictObject({
-  name: z.string().trim().min(1).max(200).optional().describe('An existing name resumes that session.'),
-  project: z.string().trim().min(1).max(4096).optional(),
-  mode: z.enum(taskModes).optional(),
-})
-export type SessionRequest = z.input<typeof SessionRequest>
-
-export const SessionSummary = z.object({
-  id: z.string(),
-  name: z.string().nullable(),
-  project: z.string(),
-  user: z.string(),
-  mode: z.enum(taskModes),
-  workspace: z.string(),
-  owner: z.string().nullable().describe('The live process that holds the session.'),
-  created_at: z.number(),
-})
-export type SessionSummary = z.output<typeof SessionSummary>
 
 /** The parts of the data folder that have a folder for each session. */
 export const sessionFolders = { storage: 'sessions', workspace: 'workspaces' }

@@ -1,7 +1,7 @@
 import { closeSync, fdatasyncSync, openSync } from 'node:fs'
 import type Sqlite from 'better-sqlite3'
-import { messageOf } from '../api/errors.ts'
-import type { Settings } from '../config/settings.ts'
+import { messageOf } from '../../sdk/errors.ts'
+import type { Settings } from '../../sdk/settings.ts'
 import type { Log } from '../runtime/log.ts'
 
 const groupMs = 500

@@ -2,11 +2,11 @@ import { hash } from 'node:crypto'
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from 'node:fs'
 import { hostname } from 'node:os'
 import { join } from 'node:path'
-import { ConfigError } from '../api/errors.ts'
-import { newId } from '../ids.ts'
-import { isLocal } from './file-system.ts'
-import { type FileLock, isLocked, takeNewLock } from './lock.ts'
-import { makeFolder } from './sync.ts'
+import { isLocal } from '#lib/file-system'
+import { newId } from '#lib/ids'
+import { type FileLock, isLocked, takeNewLock } from '#lib/lock'
+import { makeFolder } from '#lib/sync'
+import { ConfigError } from '../../sdk/errors.ts'
 
 // Locks on a network file system may not reach other machines, and nothing tells whether they do. So each process
 // that opens the store leaves a file whose name says where it runs, and then looks for those of other machines.

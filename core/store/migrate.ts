@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto'
 import type Sqlite from 'better-sqlite3'
-import { ConfigError, messageOf } from '../api/errors.ts'
+import { ConfigError, messageOf } from '../../sdk/errors.ts'
 
 export interface MigrationOwner {
   id: string

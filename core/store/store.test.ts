@@ -1,8 +1,8 @@
 import Sqlite from 'better-sqlite3'
 import { expect, onTestFinished, test } from 'vitest'
+import { isLocalMount, isLocalType } from '#lib/file-system'
 import { tempFolder } from '../../test/support/host.ts'
 import { parseConfig, resolveSettings } from '../config/settings.ts'
-import { isLocalMount, isLocalType } from './file-system.ts'
 import { openStore } from './open.ts'
 
 async function open() {

@@ -1,8 +1,8 @@
 import { integer, real, sqliteTable, text } from 'drizzle-orm/sqlite-core'
-import { type Principal, taskModes } from '../api/call.ts'
-import { decisions } from '../api/method.ts'
-import { type Approval, answerScopes, approvalStatuses } from '../policy/approval.ts'
-import type { ChildPolicy } from '../policy/child-policy.ts'
+import { type Approval, answerScopes, approvalStatuses } from '../../sdk/approval.ts'
+import { type Principal, taskModes } from '../../sdk/call.ts'
+import type { ChildPolicy } from '../../sdk/child-policy.ts'
+import { decisions } from '../../sdk/method.ts'
 import { ruleScopes } from '../policy/rules.ts'
 
 export const sessions = sqliteTable('sessions', {

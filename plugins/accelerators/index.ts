@@ -1,5 +1,5 @@
-import { definePlugin, optional, trustedProgram } from 'labhost'
 import { remoteTargets } from 'labhost/plugins/remote-compute/contract'
+import { definePlugin, optional, trustedProgram } from '#sdk'
 import { methods } from './methods.ts'
 
 const containerRuntimes = ['docker', 'podman']

@@ -1,7 +1,8 @@
 import { execFile } from 'node:child_process'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { parseXml, XmlElement } from '@rgrove/parse-xml'
-import { clip, type Environment, messageOf } from 'labhost'
+import { clip } from '#lib/wording'
+import { type Environment, messageOf } from '#sdk'
 import type { Device } from './methods.ts'
 
 interface Probe {

@@ -1,4 +1,4 @@
-import { defineService, z } from 'labhost'
+import { defineService, z } from '#sdk'
 
 /** What is admitted. A change to any part needs a new canary. */
 export const Subject = z.object({

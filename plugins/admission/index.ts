@@ -1,4 +1,4 @@
-import { definePlugin, type Settings } from 'labhost'
+import { definePlugin, type Settings } from '#sdk'
 import { modelAdmissions } from './contract.ts'
 import { Ledger } from './ledger.ts'
 

@@ -1,4 +1,4 @@
-import { HostError } from 'labhost'
+import { HostError } from '#sdk'
 import type { Admission, Canary, ModelAdmissions, Subject } from './contract.ts'
 
 export class Ledger implements ModelAdmissions {

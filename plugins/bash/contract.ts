@@ -1,4 +1,4 @@
-import { defineService, type Session } from 'labhost'
+import { defineService, type Session } from '#sdk'
 
 /** `completed` is any exit, zero or not. `failed` is an interrupt, or a fault in the kernel. */
 export const runStatuses = ['completed', 'timed_out', 'launch_failed', 'failed'] as const

@@ -1,5 +1,6 @@
 import { createHmac, randomBytes } from 'node:crypto'
-import { HostError, maskSecrets } from 'labhost'
+import { maskSecrets } from '#lib/masking'
+import { HostError } from '#sdk'
 import { type Invocation, isSubstitution, Script } from './script.ts'
 
 const secretAssignment = /(?:key|token|secret|passw(?:or)?d|credential)[\w-]{0,80}["']?[ \t]{0,4}=(?!=)/gi

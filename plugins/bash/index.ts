@@ -1,5 +1,5 @@
-import { definePlugin, z } from 'labhost'
 import { kernels } from 'labhost/plugins/kernel/contract'
+import { definePlugin, z } from '#sdk'
 import { bashEvidence } from './contract.ts'
 import { methods } from './methods.ts'
 import { findReceipts, recordReceipt, scrubReceipts, sha256 } from './receipts.ts'

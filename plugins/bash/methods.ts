@@ -1,4 +1,4 @@
-import { defineMethod, z } from 'labhost'
+import { defineMethod, z } from '#sdk'
 import { runStatuses } from './contract.ts'
 
 const token = z.string().max(200)

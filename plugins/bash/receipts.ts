@@ -1,15 +1,9 @@
 import { hash } from 'node:crypto'
 import { and, eq, sql } from 'drizzle-orm'
-import {
-  type Call,
-  clip,
-  type Database,
-  maskSecrets,
-  newId,
-  type Plugin,
-  type PluginContext,
-  type Session,
-} from 'labhost'
+import { newId } from '#lib/ids'
+import { maskSecrets } from '#lib/masking'
+import { clip } from '#lib/wording'
+import type { Call, Database, Plugin, PluginContext, Session } from '#sdk'
 import type { Receipt } from './contract.ts'
 import type { Report } from './methods.ts'
 import { receipts } from './tables.ts'

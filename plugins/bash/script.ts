@@ -1,6 +1,7 @@
 import { basename } from 'node:path'
-import { clip, HostError } from 'labhost'
 import { type Command, forEachChild, parse, type SyntaxNode, type Word, type WordPart } from 'unbash'
+import { clip } from '#lib/wording'
+import { HostError } from '#sdk'
 
 const maxDepth = 200
 const maxNodes = 200_000

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
-import { type Call, HostError } from 'labhost'
+import { type Call, HostError } from '#sdk'
 import type { Binding } from './methods.ts'
 
 /** How long after a command's timeout its report may still come. */

@@ -1,7 +1,8 @@
 import { realpath, stat } from 'node:fs/promises'
 import { resolve } from 'node:path'
-import { type Call, clip, HostError, type Settings } from 'labhost'
 import { isSecretPath } from 'labhost/plugins/files/contract'
+import { clip } from '#lib/wording'
+import { type Call, HostError, type Settings } from '#sdk'
 
 /** The real path of the folder that a command is to run in. */
 export async function resolveWorkdir(given = '.', { session, mounts }: Call, settings: Settings): Promise<string> {

@@ -1,4 +1,4 @@
-import { defineService, z } from 'labhost'
+import { defineService, z } from '#sdk'
 
 export const Capability = z.object({
   name: z.string(),

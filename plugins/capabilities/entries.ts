@@ -1,4 +1,4 @@
-import type { MethodDescription } from 'labhost'
+import type { MethodDescription } from '#sdk'
 import type { Capability, DatabaseListing } from './contract.ts'
 
 /** Something that a search can find. */

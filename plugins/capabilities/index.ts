@@ -1,6 +1,7 @@
-import { clip, defineMethod, definePlugin, optional, z } from 'labhost'
 import { kernels, SandboxStatus } from 'labhost/plugins/kernel/contract'
 import { models } from 'labhost/plugins/llm/contract'
+import { clip } from '#lib/wording'
+import { defineMethod, definePlugin, optional, z } from '#sdk'
 import { Capability, databaseListing } from './contract.ts'
 import { entriesOf, namesOf } from './entries.ts'
 

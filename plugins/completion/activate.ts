@@ -1,4 +1,5 @@
-import { type Call, HostError, type Implementation, type Notice, newId } from 'labhost'
+import { newId } from '#lib/ids'
+import { type Call, HostError, type Implementation, type Notice } from '#sdk'
 import { checkBacking, recheckBacking } from './checks/backing.ts'
 import { tenseProblems } from './checks/bullets.ts'
 import { claimsIn } from './checks/claims.ts'

@@ -1,4 +1,4 @@
-import { type Caller, defineService, z } from 'labhost'
+import { type Caller, defineService, z } from '#sdk'
 
 export const TaskStatus = z.enum(['completed', 'partial', 'blocked', 'failed'])
 

@@ -1,4 +1,4 @@
-import { definePlugin } from 'labhost'
+import { definePlugin } from '#sdk'
 import { completion } from './contract.ts'
 import { methods } from './methods.ts'
 import { needs } from './needs.ts'

@@ -1,4 +1,4 @@
-import { defineMethod, z } from 'labhost'
+import { defineMethod, z } from '#sdk'
 import { Standing, TaskStatus } from './contract.ts'
 
 const path = z.string().max(4096)

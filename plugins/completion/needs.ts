@@ -1,9 +1,9 @@
-import { optional, type PluginContext } from 'labhost'
 import { bashEvidence } from 'labhost/plugins/bash/contract'
 import { artifactStore } from 'labhost/plugins/data/contract'
 import { workspaceFiles } from 'labhost/plugins/files/contract'
 import { kernels } from 'labhost/plugins/kernel/contract'
 import { sessionHistory } from 'labhost/plugins/session/contract'
+import { optional, type PluginContext } from '#sdk'
 import type { Options } from './options.ts'
 
 export const needs = {

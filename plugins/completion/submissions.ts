@@ -1,5 +1,5 @@
 import { and, desc, eq, sql } from 'drizzle-orm'
-import type { Database, Plugin } from 'labhost'
+import type { Database, Plugin } from '#sdk'
 import type { Place, Standing } from './contract.ts'
 import { submissions } from './tables.ts'
 

@@ -1,4 +1,5 @@
-import { definePlugin, didYouMean, HostError, type Session } from 'labhost'
+import { didYouMean } from '#lib/wording'
+import { definePlugin, HostError, type Session } from '#sdk'
 import { Leases } from './leases.ts'
 import { methods } from './methods.ts'
 

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto'
-import { type Call, HostError } from 'labhost'
+import { type Call, HostError } from '#sdk'
 
 const maxOutstanding = 1024
 

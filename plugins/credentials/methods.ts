@@ -1,4 +1,4 @@
-import { defineMethod, z } from 'labhost'
+import { defineMethod, z } from '#sdk'
 
 const name = z.string().trim().min(1).max(200)
 const purpose = z.string().max(500).default('').describe('What the value is for. The audit keeps it.')

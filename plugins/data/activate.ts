@@ -1,4 +1,4 @@
-import { type Assessment, type Call, HostError, type Implementation, type PluginContext } from 'labhost'
+import { type Assessment, type Call, HostError, type Implementation, type PluginContext } from '#sdk'
 import type { Context } from './context.ts'
 import type { artifactStore } from './contract.ts'
 import { browseFrames } from './frames.ts'

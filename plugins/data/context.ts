@@ -1,4 +1,4 @@
-import type { PluginContext } from 'labhost'
+import type { PluginContext } from '#sdk'
 import type { needs } from './needs.ts'
 import type { Options } from './options.ts'
 import type { Catalog } from './store/catalog.ts'

@@ -1,4 +1,4 @@
-import { type Call, type Database, defineExtensionPoint, defineService, type Session, z } from 'labhost'
+import { type Call, type Database, defineExtensionPoint, defineService, type Session, z } from '#sdk'
 
 /** One immutable state of an artifact. */
 export const Version = z.object({

@@ -1,6 +1,7 @@
 import type Sqlite from 'better-sqlite3'
-import { type Call, clip, type Database, type FrameRecord, type Handler, HostError } from 'labhost'
 import { type Cell, cellsInStore, unfinishedStatuses } from 'labhost/plugins/kernel/contract'
+import { clip } from '#lib/wording'
+import { type Call, type Database, type FrameRecord, type Handler, HostError } from '#sdk'
 import type { Context } from './context.ts'
 import type { FrameSummary } from './methods/history.ts'
 import type { methods } from './methods/index.ts'

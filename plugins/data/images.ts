@@ -1,5 +1,6 @@
 import { resolve } from 'node:path'
-import { type Call, clip, type Guarded, HostError } from 'labhost'
+import { clip } from '#lib/wording'
+import { type Call, type Guarded, HostError } from '#sdk'
 import type { Context } from './context.ts'
 import type { methods } from './methods/index.ts'
 import { withFile } from './store/bytes.ts'

@@ -1,4 +1,4 @@
-import { definePlugin } from 'labhost'
+import { definePlugin } from '#sdk'
 import { artifactStore } from './contract.ts'
 import { methods } from './methods/index.ts'
 import { needs } from './needs.ts'

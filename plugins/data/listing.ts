@@ -1,5 +1,5 @@
 import { posix } from 'node:path'
-import type { Handler } from 'labhost'
+import type { Handler } from '#sdk'
 import type { Context } from './context.ts'
 import type { methods } from './methods/index.ts'
 import type { VersionRow } from './tables.ts'

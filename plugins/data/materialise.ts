@@ -1,4 +1,5 @@
-import { type Call, clip, HostError } from 'labhost'
+import { clip } from '#lib/wording'
+import { type Call, HostError } from '#sdk'
 import type { Context } from './context.ts'
 import { visibleFrames } from './frames.ts'
 import type { Basis } from './methods/lineage.ts'

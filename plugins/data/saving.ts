@@ -1,5 +1,6 @@
-import { type Call, clip, HostError } from 'labhost'
 import type { StoredCell } from 'labhost/plugins/kernel/contract'
+import { clip } from '#lib/wording'
+import { type Call, HostError } from '#sdk'
 import type { Context } from './context.ts'
 import { type ArtifactStore, RemoteJob, Retrieval, type SaveDetails } from './contract.ts'
 import { Inference } from './lineage/inference.ts'

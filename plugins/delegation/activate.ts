@@ -1,4 +1,4 @@
-import { type Call, HostError, type Implementation } from 'labhost'
+import { type Call, HostError, type Implementation } from '#sdk'
 import type { Agent } from './agent/agent.ts'
 import { type Brief, briefOf, enabledSpecialists } from './brief.ts'
 import type { Child, Details, Item, methods } from './methods.ts'

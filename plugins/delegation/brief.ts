@@ -1,5 +1,6 @@
-import { type Allowlist, clip, didYouMean, type FrameRequest, HostError, narrowAllowlist } from 'labhost'
 import type { ModelChoice } from 'labhost/plugins/llm/contract'
+import { clip, didYouMean } from '#lib/wording'
+import { type Allowlist, type FrameRequest, HostError, narrowAllowlist } from '#sdk'
 import type { Details, Item } from './methods.ts'
 import type { Options, Specialist } from './options.ts'
 

@@ -1,4 +1,4 @@
-import { definePlugin } from 'labhost'
+import { definePlugin } from '#sdk'
 import { methods } from './methods.ts'
 import { needs } from './needs.ts'
 import { Options } from './options.ts'

@@ -1,5 +1,5 @@
-import { defineMethod, z } from 'labhost'
 import { TaskStatus } from 'labhost/plugins/completion/contract'
+import { defineMethod, z } from '#sdk'
 import { terms } from './options.ts'
 
 const text = z.string().max(1_000_000).regex(/\S/, 'it is blank')

@@ -1,8 +1,8 @@
-import { HostError, optional, type PluginContext } from 'labhost'
 import { type Completion, completion } from 'labhost/plugins/completion/contract'
 import { kernels } from 'labhost/plugins/kernel/contract'
 import { type Models, models } from 'labhost/plugins/llm/contract'
 import { skillCatalogue } from 'labhost/plugins/skills/contract'
+import { HostError, optional, type PluginContext } from '#sdk'
 import type { Options } from './options.ts'
 
 export const needs = {

@@ -1,4 +1,4 @@
-import { z } from 'labhost'
+import { z } from '#sdk'
 
 const name = z.string().trim().min(1).max(200)
 

@@ -1,6 +1,6 @@
 import { and, count, eq, isNull, sql } from 'drizzle-orm'
-import type { Database, Plugin, Session } from 'labhost'
 import type { Place } from 'labhost/plugins/completion/contract'
+import type { Database, Plugin, Session } from '#sdk'
 import { children } from './tables.ts'
 
 export type ChildRecord = typeof children.$inferSelect

@@ -1,5 +1,6 @@
-import { type Call, clip, HostError } from 'labhost'
 import type { Place, Submission } from 'labhost/plugins/completion/contract'
+import { clip } from '#lib/wording'
+import { type Call, HostError } from '#sdk'
 import type { Ending } from './agent/agent.ts'
 import type { Child, ChildSummary, Report } from './methods.ts'
 import { type Context, runtimeOf } from './needs.ts'

@@ -1,4 +1,5 @@
-import { type Call, clip, type Frame, HostError, messageOf, type Session } from 'labhost'
+import { clip } from '#lib/wording'
+import { type Call, type Frame, HostError, messageOf, type Session } from '#sdk'
 import { Agent, type Ending } from './agent/agent.ts'
 import { Loop } from './agent/loop.ts'
 import type { Brief } from './brief.ts'

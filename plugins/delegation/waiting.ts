@@ -1,5 +1,5 @@
-import type { Call } from 'labhost'
 import { Cell } from 'labhost/plugins/kernel/contract'
+import type { Call } from '#sdk'
 import type { Agent } from './agent/agent.ts'
 import type { Context } from './needs.ts'
 import type { Supervisor } from './supervisor.ts'

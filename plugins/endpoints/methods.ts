@@ -1,4 +1,4 @@
-import { defineMethod, z } from 'labhost'
+import { defineMethod, z } from '#sdk'
 
 const name = z.string().trim().min(1).max(200)
 const script = z.string().max(100_000).optional()

@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto'
 import { createServer } from 'node:net'
 import { and, count, eq, lt, notInArray } from 'drizzle-orm'
-import { type Database, HostError } from 'labhost'
+import { type Database, HostError } from '#sdk'
 import { endpoints, ports } from './tables.ts'
 
 const heldMilliseconds = 24 * 3600 * 1000

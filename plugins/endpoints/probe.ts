@@ -1,8 +1,9 @@
 import { once } from 'node:events'
 import { get } from 'node:http'
 import type { Socket } from 'node:net'
-import { type Call, Countdown, messageOf } from 'labhost'
 import type { Kernels } from 'labhost/plugins/kernel/contract'
+import { Countdown } from '#lib/countdown'
+import { type Call, messageOf } from '#sdk'
 import type { Spec } from './methods.ts'
 
 const limitSeconds = 2

@@ -1,4 +1,4 @@
-import { HostError } from 'labhost'
+import { HostError } from '#sdk'
 import type { Registration, Spec } from './methods.ts'
 
 /** A registration in its one spelling, so that a repeat can be told from a change. */

@@ -1,4 +1,4 @@
-import type { Assessment, Implementation, PluginContext } from 'labhost'
+import type { Assessment, Implementation, PluginContext } from '#sdk'
 import { Authors } from './authors.ts'
 import type { Context } from './context.ts'
 import type { FileAuthors, WorkspaceFiles } from './contract.ts'

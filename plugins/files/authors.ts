@@ -2,7 +2,7 @@ import { hash } from 'node:crypto'
 import { join } from 'node:path'
 import { and, eq, gte, sql } from 'drizzle-orm'
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core'
-import type { Database, Session } from 'labhost'
+import type { Database, Session } from '#sdk'
 import type { FileAuthors } from './contract.ts'
 
 const writes = sqliteTable('files_writes', {

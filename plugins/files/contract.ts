@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs'
 import type { FileHandle } from 'node:fs/promises'
-import { type Assessment, type Call, defineService, type Session } from 'labhost'
+import { type Assessment, type Call, defineService, type Session } from '#sdk'
 import type { TreeRequest, WatchedTree } from './watch/tree.ts'
 
 export type { AutorunGuard, Change, Held } from './autorun/guard.ts'

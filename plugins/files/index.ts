@@ -1,4 +1,4 @@
-import { definePlugin } from 'labhost'
+import { definePlugin } from '#sdk'
 import { migrations } from './authors.ts'
 import { fileAuthors, workspaceFiles } from './contract.ts'
 import { removeAbandonedDrafts } from './disk/drafts.ts'

@@ -1,4 +1,4 @@
-import { defineMethod, z } from 'labhost'
+import { defineMethod, z } from '#sdk'
 
 const withoutNul = z.string().refine((text) => !text.includes('\0'), 'it holds a NUL character')
 const path = withoutNul.min(1).max(4096).describe('Relative to the workspace, or absolute.')

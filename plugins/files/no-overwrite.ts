@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import { pipeline } from 'node:stream/promises'
-import { HostError } from 'labhost'
+import { HostError } from '#sdk'
 import type { Written } from './contract.ts'
 import type { Disk, Place } from './disk/disk.ts'
 import { refusal } from './disk/failures.ts'

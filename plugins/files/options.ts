@@ -1,4 +1,4 @@
-import { z } from 'labhost'
+import { z } from '#sdk'
 import { defaultScanLimits } from './budget.ts'
 
 const count = z.int().positive()

@@ -1,4 +1,4 @@
-import type { Call } from 'labhost'
+import type { Call } from '#sdk'
 import { Budget, type ScanLimits } from './budget.ts'
 import type { Context } from './context.ts'
 import type { Visitor, Walk, WorkspaceFile, WorkspaceFiles } from './contract.ts'

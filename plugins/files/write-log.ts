@@ -2,7 +2,7 @@ import { lstatSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { and, eq, gte } from 'drizzle-orm'
 import { integer, real, sqliteTable, text } from 'drizzle-orm/sqlite-core'
-import type { Database, Session } from 'labhost'
+import type { Database, Session } from '#sdk'
 import type { HostWrite } from './contract.ts'
 
 const log = sqliteTable('files_write_log', {

@@ -1,7 +1,8 @@
 import { randomBytes, timingSafeEqual } from 'node:crypto'
 import { once } from 'node:events'
 import { createServer, type Socket } from 'node:net'
-import { type Failure, type Outcome, parseJson, stringifyJson, z } from 'labhost'
+import { parseJson, stringifyJson } from '#lib/json'
+import { type Failure, type Outcome, z } from '#sdk'
 
 const Incoming = z.discriminatedUnion('type', [
   z.object({ type: z.literal('host_call'), id: z.number(), token: z.string(), method: z.string(), input: z.unknown() }),

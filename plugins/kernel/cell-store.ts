@@ -1,5 +1,5 @@
 import { and, desc, eq, getTableColumns, inArray, isNotNull, type Placeholder, sql } from 'drizzle-orm'
-import type { Database } from 'labhost'
+import type { Database } from '#sdk'
 import { type Cell, type CellOutline, type CellStatus, type StoredCell, unfinishedStatuses } from './contract.ts'
 import { FileUseStore } from './file-uses.ts'
 import { cells, displays, generations } from './tables.ts'

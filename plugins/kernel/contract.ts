@@ -1,7 +1,7 @@
 import type { BigIntStats } from 'node:fs'
 import type { Socket } from 'node:net'
 import { join } from 'node:path'
-import { type Call, defineService, type Frame, type Notice, type Session, z } from 'labhost'
+import { type Call, defineService, type Frame, type Notice, type Session, z } from '#sdk'
 
 export { readableText } from './readable/bundle.ts'
 

@@ -1,11 +1,11 @@
-import { type Finding, messageOf, type Settings } from 'labhost'
+import { type Finding, messageOf, type Settings } from '#sdk'
+import { builtPython } from '../python/build.ts'
+import { candidates } from '../python/candidates.ts'
+import { firstUsable } from '../python/interpreter.ts'
+import { mayGoWithout, missingSandbox } from '../sandbox/detect.ts'
+import { Launcher } from '../sandbox/launcher.ts'
+import { kernelEnvironment } from '../sandbox/process/environment.ts'
 import type { Options } from './options.ts'
-import { kernelEnvironment } from './process/environment.ts'
-import { builtPython } from './python/build.ts'
-import { candidates } from './python/candidates.ts'
-import { firstUsable } from './python/interpreter.ts'
-import { mayGoWithout, missingSandbox } from './sandbox/detect.ts'
-import { Launcher } from './sandbox/launcher.ts'
 
 interface Context {
   options: Options

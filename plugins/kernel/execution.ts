@@ -1,4 +1,4 @@
-import { Countdown } from 'labhost'
+import { Countdown } from '#lib/countdown'
 import { type CellStatus, isFinished } from './contract.ts'
 import type { Reply } from './jupyter/client.ts'
 import type { Kernel } from './kernel.ts'

@@ -1,4 +1,6 @@
-import { clip, maskSecrets, type Notice, z } from 'labhost'
+import { maskSecrets } from '#lib/masking'
+import { clip } from '#lib/wording'
+import { type Notice, z } from '#sdk'
 
 const Report = z.object({
   failed: z.array(z.object({ command: z.string(), status: z.int() })).max(100),

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { and, desc, eq, lt, lte } from 'drizzle-orm'
-import { type Database, type Mount, type Notice, type Session, z } from 'labhost'
+import { type Database, type Mount, type Notice, type Session, z } from '#sdk'
 import { type FileUse, type FileUseFilter, fileStamp } from './contract.ts'
 import { fileUses } from './tables.ts'
 

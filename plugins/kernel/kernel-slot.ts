@@ -1,11 +1,11 @@
-import type { PluginContext } from 'labhost'
-import { type Caller, HostError, messageOf, type Notice, type Outcome } from 'labhost'
+import type { PluginContext } from '#sdk'
+import { type Caller, HostError, messageOf, type Notice, type Outcome } from '#sdk'
+import type { ProjectPython } from '../python/project.ts'
 import type { Line } from './bridge.ts'
 import { Readiness } from './jupyter/readiness.ts'
 import type { Message } from './jupyter/wire.ts'
 import type { Kernel } from './kernel.ts'
 import type { CellContext } from './live-cell.ts'
-import type { ProjectPython } from './python/project.ts'
 import type { KernelSupply } from './supply.ts'
 
 export interface FrameContext extends CellContext, Pick<PluginContext, 'keepAlive' | 'beginWork'> {

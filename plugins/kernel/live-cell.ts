@@ -1,15 +1,6 @@
 import { isAbsolute } from 'node:path'
-import {
-  type HostAccess,
-  HostError,
-  messageOf,
-  type Notice,
-  newId,
-  type Secrets,
-  type Session,
-  type Settings,
-  z,
-} from 'labhost'
+import { newId } from '#lib/ids'
+import { type HostAccess, HostError, messageOf, type Notice, type Secrets, type Session, type Settings, z } from '#sdk'
 import type { CellStore, Place } from './cell-store.ts'
 import { type Cell, type CellStatus, isFinished, type OutputChange } from './contract.ts'
 import { failedCommandNotices } from './failed-commands.ts'

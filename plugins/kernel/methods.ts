@@ -1,6 +1,6 @@
-import { defineMethod, z } from 'labhost'
+import { defineMethod, z } from '#sdk'
+import { connect } from '../sandbox/network/method.ts'
 import { Cell, CellStatus } from './contract.ts'
-import { connect } from './network/method.ts'
 
 const week = 7 * 24 * 3600
 const wait = z.number().min(0).max(week).optional().describe('Seconds to wait before returning the cell as it stands.')

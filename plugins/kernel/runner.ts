@@ -1,4 +1,5 @@
-import { type Caller, HostError, messageOf, type Outcome } from 'labhost'
+import { type Caller, HostError, messageOf, type Outcome } from '#sdk'
+import type { Question } from '../python/sources.ts'
 import type { Line } from './bridge.ts'
 import { hostStopped } from './cell-store.ts'
 import { isFinished } from './contract.ts'
@@ -7,7 +8,6 @@ import type { Message } from './jupyter/wire.ts'
 import { type FrameContext, KernelSlot, variablesLost } from './kernel-slot.ts'
 import { LiveCell } from './live-cell.ts'
 import type { Status } from './methods.ts'
-import type { Question } from './python/sources.ts'
 
 /** Output from background threads between cells waits for the next cell, up to this much. */
 const maxStrayChars = 200_000

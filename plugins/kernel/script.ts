@@ -1,4 +1,4 @@
-import { type Notice, z } from 'labhost'
+import { type Notice, z } from '#sdk'
 
 /** Where a cell of a script is from, and how the script was started. */
 export interface ScriptOrigin {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { messageOf, type Reservation, type Session } from 'labhost'
+import { messageOf, type Reservation, type Session } from '#sdk'
+import type { ProjectPython } from '../python/project.ts'
 import type { Kernel } from './kernel.ts'
-import type { ProjectPython } from './python/project.ts'
 
 interface SpareContext {
   limit: number

@@ -1,10 +1,10 @@
-import type { PluginContext, Session } from 'labhost'
+import type { PluginContext, Session } from '#sdk'
+import type { ProjectPython } from '../python/project.ts'
+import { PythonRuntimes } from '../python/runtimes.ts'
+import { Launcher } from '../sandbox/launcher.ts'
+import { Gateway } from '../sandbox/network/gateway.ts'
 import { Kernel } from './kernel.ts'
-import { Gateway } from './network/gateway.ts'
 import type { Options } from './options.ts'
-import type { ProjectPython } from './python/project.ts'
-import { PythonRuntimes } from './python/runtimes.ts'
-import { Launcher } from './sandbox/launcher.ts'
 import { Spares } from './spares.ts'
 
 /** Where frames get their kernels: a spare if one is waiting, and else a new one. */

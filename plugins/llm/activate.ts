@@ -1,4 +1,4 @@
-import type { Implementation, PluginContext } from 'labhost'
+import type { Implementation, PluginContext } from '#sdk'
 import { answerAll, answerOne } from './answers.ts'
 import type { Ask } from './client.ts'
 import type { models } from './contract.ts'

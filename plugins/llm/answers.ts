@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events'
-import { type Call, HostError } from 'labhost'
+import { type Call, HostError } from '#sdk'
 import { Batch, type Journal, listIndexes } from './batch.ts'
 import type { Ask, Question, Reply } from './client.ts'
 import type { Request } from './methods.ts'

@@ -1,5 +1,7 @@
-import { clip, type ErrorCode, type Failure, HostError, messageOf, newId } from 'labhost'
 import pLimit from 'p-limit'
+import { newId } from '#lib/ids'
+import { clip } from '#lib/wording'
+import { type ErrorCode, type Failure, HostError, messageOf } from '#sdk'
 import type { PartialBatch } from './methods.ts'
 
 interface Answer {

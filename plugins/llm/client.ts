@@ -1,5 +1,7 @@
 import type { LanguageModelV3Prompt, SharedV3Warning } from '@ai-sdk/provider'
-import { Countdown, clip, type Egress, HostError, type PluginContext, type Session } from 'labhost'
+import { Countdown } from '#lib/countdown'
+import { clip } from '#lib/wording'
+import { type Egress, HostError, type PluginContext, type Session } from '#sdk'
 import { connect } from './connect.ts'
 import type { Tool } from './contract.ts'
 import type { Endpoint } from './endpoints.ts'

@@ -1,4 +1,4 @@
-import type { EgressRequest, PluginContext } from 'labhost'
+import type { EgressRequest, PluginContext } from '#sdk'
 import type { Endpoint } from './endpoints.ts'
 import type { Format, Generate } from './formats/format.ts'
 

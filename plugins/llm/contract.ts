@@ -1,4 +1,4 @@
-import { type Caller, defineService } from 'labhost'
+import { type Caller, defineService } from '#sdk'
 
 /** What is left out is the configured one. */
 export interface ModelChoice {

@@ -1,4 +1,5 @@
-import { clip, type Finding, HostError, messageOf } from 'labhost'
+import { clip } from '#lib/wording'
+import { type Finding, HostError, messageOf } from '#sdk'
 import type { ModelChoice } from './contract.ts'
 import type { Options, Provider } from './options.ts'
 

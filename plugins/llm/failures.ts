@@ -1,5 +1,6 @@
 import { APICallError } from '@ai-sdk/provider'
-import { clip, HostError, messageOf } from 'labhost'
+import { clip } from '#lib/wording'
+import { HostError, messageOf } from '#sdk'
 import type { Endpoint } from './endpoints.ts'
 
 /** What the SDK threw, in the host's terms. `unavailable` means that no other request would fare better. */

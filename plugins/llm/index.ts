@@ -1,4 +1,4 @@
-import { definePlugin } from 'labhost'
+import { definePlugin } from '#sdk'
 import { models } from './contract.ts'
 import { configuredUrls, diagnose, variables } from './endpoints.ts'
 import { methods } from './methods.ts'

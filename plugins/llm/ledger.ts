@@ -1,5 +1,5 @@
 import { eq, sql } from 'drizzle-orm'
-import { type Database, HostError, type Session, type z } from 'labhost'
+import { type Database, HostError, type Session, type z } from '#sdk'
 import type { methods } from './methods.ts'
 import { usage } from './tables.ts'
 

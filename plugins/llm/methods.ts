@@ -1,4 +1,4 @@
-import { defineMethod, z } from 'labhost'
+import { defineMethod, z } from '#sdk'
 
 const maxBatch = 10_000
 

@@ -1,4 +1,4 @@
-import { z } from 'labhost'
+import { z } from '#sdk'
 
 const ownFields = ['model', 'messages', 'input', 'system', 'tools', 'stream', 'background']
 

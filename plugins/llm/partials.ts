@@ -1,5 +1,5 @@
 import { and, desc, eq, inArray, sql } from 'drizzle-orm'
-import { type Call, type Database, HostError, type Plugin, type PluginContext, type Session } from 'labhost'
+import { type Call, type Database, HostError, type Plugin, type PluginContext, type Session } from '#sdk'
 import { type Ending, type Journal, partialOf } from './batch.ts'
 import type { PartialBatch } from './methods.ts'
 import { endings, openBatches, partialBatches } from './tables.ts'

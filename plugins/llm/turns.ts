@@ -1,4 +1,4 @@
-import { type Call, type Caller, type HostAccess, HostError } from 'labhost'
+import { type Call, type Caller, type HostAccess, HostError } from '#sdk'
 import type { Ask, Question, Reply } from './client.ts'
 import { methods } from './methods.ts'
 

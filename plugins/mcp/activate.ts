@@ -1,14 +1,8 @@
 import type { CallToolResult } from '@modelcontextprotocol/client'
-import {
-  type Assessment,
-  type Call,
-  clip,
-  escapeGlob,
-  HostError,
-  type Implementation,
-  type PluginContext,
-  stringifyJson,
-} from 'labhost'
+import { escapeGlob } from '#lib/glob'
+import { stringifyJson } from '#lib/json'
+import { clip } from '#lib/wording'
+import { type Assessment, type Call, HostError, type Implementation, type PluginContext } from '#sdk'
 import { fromSdk, toSdk } from './big-ints.ts'
 import { Catalogue, checkToolCall, misconfigured, offersTool } from './catalogue.ts'
 import { maxMessageBytes } from './channel.ts'

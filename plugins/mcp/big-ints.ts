@@ -1,4 +1,4 @@
-import { parseJson, quoteBigInts, stringifyJson, unquoteBigInts } from 'labhost'
+import { parseJson, quoteBigInts, stringifyJson, unquoteBigInts } from '#lib/json'
 
 // The SDK parses and writes JSON itself, so a large integer stays quoted from the channel's edge to here.
 

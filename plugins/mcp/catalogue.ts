@@ -1,4 +1,5 @@
-import { clip, didYouMean, type Environment, type Frame, HostError, messageOf, type Secrets, z } from 'labhost'
+import { clip, didYouMean } from '#lib/wording'
+import { type Environment, type Frame, HostError, messageOf, type Secrets, z } from '#sdk'
 import type { Connector } from './connectors.ts'
 import { expandSecrets } from './expand.ts'
 

@@ -1,5 +1,5 @@
 import type { Transport } from '@modelcontextprotocol/client'
-import { HostError } from 'labhost'
+import { HostError } from '#sdk'
 
 export const maxMessageBytes = 4 * 2 ** 20
 

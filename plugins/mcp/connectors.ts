@@ -1,6 +1,6 @@
 import { homedir } from 'node:os'
 import { dirname, resolve } from 'node:path'
-import { type Contribution, cellsCanWrite, type Settings } from 'labhost'
+import { type Contribution, cellsCanWrite, type Settings } from '#sdk'
 import type { McpConnector } from './contract.ts'
 import type { Options } from './options.ts'
 import { type Entry, readServerFile } from './server-file.ts'

@@ -1,4 +1,4 @@
-import { type Call, defineExtensionPoint, type Service, z } from 'labhost'
+import { type Call, defineExtensionPoint, type Service, z } from '#sdk'
 
 const text = z.string().min(1)
 const strings = z.record(z.string(), z.string())

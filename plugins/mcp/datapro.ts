@@ -1,4 +1,4 @@
-import { contribute } from 'labhost'
+import { contribute } from '#sdk'
 import { mcpConnectors } from './contract.ts'
 
 const key = 'secret://VOLCENGINE_DATAPRO_KEY'

@@ -1,4 +1,4 @@
-import { HostError } from 'labhost'
+import { HostError } from '#sdk'
 
 /** Progress keeps a call alive for this long, or for its own deadline if that is longer. */
 const longestSeconds = 3600

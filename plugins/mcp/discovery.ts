@@ -1,5 +1,5 @@
 import { type Client, isSpecType, type RequestOptions, type Transport } from '@modelcontextprotocol/client'
-import { HostError, z } from 'labhost'
+import { HostError, z } from '#sdk'
 
 type Kind = 'tools' | 'resources' | 'prompts'
 type Item = Record<string, unknown>

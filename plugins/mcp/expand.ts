@@ -1,5 +1,5 @@
 import { homedir } from 'node:os'
-import { type Environment, HostError, type Secrets } from 'labhost'
+import { type Environment, HostError, type Secrets } from '#sdk'
 
 const placeholder = /\$\{(?:env:)?([^}]+?)(?::-([^}]*))?\}/g
 const secretReference = /secret:\/\/[\w.-]+/g

@@ -1,5 +1,6 @@
 import { ProtocolError, ProtocolErrorCode, SdkHttpError } from '@modelcontextprotocol/client'
-import { clip, type ErrorCode, HostError, messageOf } from 'labhost'
+import { clip } from '#lib/wording'
+import { type ErrorCode, HostError, messageOf } from '#sdk'
 
 const byStatus: Record<number, [ErrorCode, string]> = {
   401: ['upstream_error', ' Check the key in its "headers". Signing in by OAuth is not supported.'],

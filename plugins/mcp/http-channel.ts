@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { type FetchLike, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
-import { type Egress, HostError, messageOf, quoteBigInts, unquoteBigInts } from 'labhost'
+import { quoteBigInts, unquoteBigInts } from '#lib/json'
+import { type Egress, HostError, messageOf } from '#sdk'
 import { type Channel, FloodGuard, Lines, maxMessageBytes, tooLarge } from './channel.ts'
 import type { Endpoint } from './launch.ts'
 

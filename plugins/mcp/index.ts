@@ -1,4 +1,4 @@
-import { definePlugin, type Finding, messageOf, type Settings } from 'labhost'
+import { definePlugin, type Finding, messageOf, type Settings } from '#sdk'
 import { misconfigured } from './catalogue.ts'
 import { type Connector, gatherConnectors, serversInFile } from './connectors.ts'
 import { mcpConnectors } from './contract.ts'

@@ -1,14 +1,8 @@
 import { existsSync } from 'node:fs'
 import { delimiter, dirname, isAbsolute, join } from 'node:path'
-import {
-  cellsCanWrite,
-  type Environment,
-  findProgram,
-  HostError,
-  makeFolder,
-  type Secrets,
-  type Settings,
-} from 'labhost'
+import { findProgram } from '#lib/programs'
+import { makeFolder } from '#lib/sync'
+import { cellsCanWrite, type Environment, HostError, type Secrets, type Settings } from '#sdk'
 import { type Connector, toPath } from './connectors.ts'
 import { expandSecrets, expandVariables } from './expand.ts'
 

@@ -1,4 +1,4 @@
-import { defineMethod, z } from 'labhost'
+import { defineMethod, z } from '#sdk'
 import { ToolResult } from './contract.ts'
 
 const server = z.string().min(1).max(500).describe('An id or a name from mcp.list.')

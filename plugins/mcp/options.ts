@@ -1,4 +1,4 @@
-import { z } from 'labhost'
+import { z } from '#sdk'
 import { Server } from './contract.ts'
 
 export const Options = z.strictObject({

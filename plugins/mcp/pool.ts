@@ -1,6 +1,6 @@
 import { addAbortListener } from 'node:events'
 import { type Client, ProtocolError, type RequestOptions, SdkHttpError } from '@modelcontextprotocol/client'
-import { type Call, HostError, type PluginContext, type Session } from 'labhost'
+import { type Call, HostError, type PluginContext, type Session } from '#sdk'
 import type { Connector } from './connectors.ts'
 import { startDeadline } from './deadline.ts'
 import { workspacePlaceholder } from './expand.ts'

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
 import { legacyHookDecode } from '@exodus/bytes/encoding.js'
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser'
-import { messageOf, z } from 'labhost'
+import { messageOf, z } from '#sdk'
 import { Server } from './contract.ts'
 
 /** A server as one source gives it. */

@@ -1,7 +1,8 @@
 import { eq } from 'drizzle-orm'
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core'
-import { contribute, type Database, jsonColumn, stringifyJson } from 'labhost'
 import { queryTables } from 'labhost/plugins/data/contract'
+import { stringifyJson } from '#lib/json'
+import { contribute, type Database, jsonColumn } from '#sdk'
 
 export const savedCalls = sqliteTable('mcp_saved_calls', {
   call_id: text().primaryKey(),

@@ -3,15 +3,8 @@ import { existsSync, realpathSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { eq } from 'drizzle-orm'
-import {
-  type Assessment,
-  type Call,
-  cellsCanWrite,
-  HostError,
-  maskPlainSecrets,
-  type PluginContext,
-  showInFull,
-} from 'labhost'
+import { maskPlainSecrets, showInFull } from '#lib/masking'
+import { type Assessment, type Call, cellsCanWrite, HostError, type PluginContext } from '#sdk'
 import type { Connector } from './connectors.ts'
 import { secretName, upFrom } from './launch.ts'
 import { acceptedEntries } from './tables.ts'

@@ -1,8 +1,9 @@
 import { realpath } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { resolve } from 'node:path'
-import { type Call, clip, defineMethod, definePlugin, HostError, type Mount, z } from 'labhost'
 import { kernels } from 'labhost/plugins/kernel/contract'
+import { clip } from '#lib/wording'
+import { type Call, defineMethod, definePlugin, HostError, type Mount, z } from '#sdk'
 
 const requestMount = defineMethod({
   name: 'request_mount',

@@ -1,5 +1,7 @@
 import { and, desc, eq, ne, sql } from 'drizzle-orm'
-import { type Call, clip, definePlugin, HostError, newId, z } from 'labhost'
+import { newId } from '#lib/ids'
+import { clip } from '#lib/wording'
+import { type Call, definePlugin, HostError, z } from '#sdk'
 import { methods, type Plan, type Todo } from './methods.ts'
 import { migrations, plans, reviews } from './tables.ts'
 

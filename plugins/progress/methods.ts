@@ -1,4 +1,4 @@
-import { defineMethod, z } from 'labhost'
+import { defineMethod, z } from '#sdk'
 
 const Status = z.enum(['pending', 'in_progress', 'completed', 'failed', 'skipped'])
 const text = z.string().trim().min(1).max(10_000)

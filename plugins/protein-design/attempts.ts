@@ -1,6 +1,6 @@
 import { and, desc, eq, sql } from 'drizzle-orm'
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core'
-import { type Database, type Plugin, type Session, z } from 'labhost'
+import { type Database, type Plugin, type Session, z } from '#sdk'
 
 export const Attempt = z.object({
   attempt_id: z.string(),

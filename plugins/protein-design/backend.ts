@@ -5,8 +5,8 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { fileURLToPath } from 'node:url'
-import { HostError, messageOf } from 'labhost'
 import { esmWrapper, operations } from 'labhost/plugins/remote-compute/contract'
+import { HostError, messageOf } from '#sdk'
 import { type Order, Provenance, type ToolName } from './tools.ts'
 
 const wrapperOperation = { score_mutations: 'score', fold: 'fold' }

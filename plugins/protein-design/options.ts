@@ -1,4 +1,4 @@
-import { z } from 'labhost'
+import { z } from '#sdk'
 
 export const pythonVariable = 'LABHOST_PROTEIN_PYTHON'
 export const maxBackendSeconds = 86_400

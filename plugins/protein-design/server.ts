@@ -1,7 +1,7 @@
 // The MCP server's process. It runs the wrappers, while admission and the workspace stay with the host.
 import { McpServer } from '@modelcontextprotocol/server'
 import { serveStdio } from '@modelcontextprotocol/server/stdio'
-import { HostError, messageOf } from 'labhost'
+import { HostError, messageOf } from '#sdk'
 import { runBackend } from './backend.ts'
 import { connectorId, Order, type ToolName, tools } from './tools.ts'
 

@@ -1,5 +1,5 @@
-import { z } from 'labhost'
 import { operations } from 'labhost/plugins/remote-compute/contract'
+import { z } from '#sdk'
 
 export const connectorId = 'protein-design'
 

@@ -1,5 +1,5 @@
-import { HostError, type Implementation, type tape } from 'labhost'
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
+import { HostError, type Implementation, type tape } from '#sdk'
 import { methods } from './methods.ts'
 import type { Context } from './needs.ts'
 import { CellKeeper } from './taping/cells.ts'

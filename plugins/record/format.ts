@@ -1,5 +1,5 @@
-import { type ErrorCode, z } from 'labhost'
 import { CellStatus } from 'labhost/plugins/kernel/contract'
+import { type ErrorCode, z } from '#sdk'
 
 // What a crate holds. Crates are kept for years, so a change that an older reader would misread needs a new version.
 

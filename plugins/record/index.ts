@@ -1,4 +1,4 @@
-import { definePlugin, tape } from 'labhost'
+import { definePlugin, tape } from '#sdk'
 import { methods } from './methods.ts'
 import { needs } from './needs.ts'
 import { Options } from './options.ts'

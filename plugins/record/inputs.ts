@@ -1,6 +1,6 @@
-import { type Call, HostError, type Session } from 'labhost'
 import type { OpenFile, WorkspaceFiles } from 'labhost/plugins/files/contract'
 import { type FileUse, fileStamp, type Kernels } from 'labhost/plugins/kernel/contract'
+import { type Call, HostError, type Session } from '#sdk'
 import { sha256Of } from './measure.ts'
 
 const writesConsidered = 200

@@ -1,4 +1,4 @@
-import { stringifyJson } from 'labhost'
+import { stringifyJson } from '#lib/json'
 
 /** A copy with `change` applied to every string, keys included. */
 export function mapText<Value>(value: Value, change: (text: string) => string): Value {

@@ -1,7 +1,7 @@
-import { optional, type PluginContext } from 'labhost'
 import { artifactStore } from 'labhost/plugins/data/contract'
 import { workspaceFiles } from 'labhost/plugins/files/contract'
 import { kernels } from 'labhost/plugins/kernel/contract'
+import { optional, type PluginContext } from '#sdk'
 import type { Options } from './options.ts'
 
 export const needs = { kernels, files: optional(workspaceFiles), artifacts: optional(artifactStore) }

@@ -1,4 +1,4 @@
-import { z } from 'labhost'
+import { z } from '#sdk'
 
 export const Options = z.strictObject({
   /** The largest response, or file written by a call, that the tape copies. Also all the inputs of one cell. */

@@ -1,5 +1,5 @@
 import { and, eq, type SQL } from 'drizzle-orm'
-import type { Database, Session, z } from 'labhost'
+import type { Database, Session, z } from '#sdk'
 import type { Environment, Manifest, Mounts, TapeEntry } from './format.ts'
 import { entries } from './tables.ts'
 

@@ -1,5 +1,5 @@
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core'
-import { jsonColumn } from 'labhost'
+import { jsonColumn } from '#sdk'
 
 /** The tape. `store.ts` says what each kind of entry holds. */
 export const entries = sqliteTable('record_entries', {

@@ -1,6 +1,6 @@
-import type { Implementation, PluginContext } from 'labhost'
 import type { artifactStore } from 'labhost/plugins/data/contract'
 import type { workspaceFiles } from 'labhost/plugins/files/contract'
+import type { Implementation, PluginContext } from '#sdk'
 import type { remoteTargets } from './contract.ts'
 import { jobHandlers } from './jobs/handlers.ts'
 import { Inputs } from './jobs/inputs.ts'

@@ -1,4 +1,4 @@
-import { defineService, type Session } from 'labhost'
+import { defineService, type Session } from '#sdk'
 
 export { Folded, Scored } from './models/markers.ts'
 export { operations, type WrapperRequest } from './models/operations.ts'

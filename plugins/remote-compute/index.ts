@@ -1,6 +1,6 @@
-import { definePlugin } from 'labhost'
 import { artifactStore } from 'labhost/plugins/data/contract'
 import { workspaceFiles } from 'labhost/plugins/files/contract'
+import { definePlugin } from '#sdk'
 import { remoteTargets } from './contract.ts'
 import { jobMethods } from './jobs/methods.ts'
 import { modelMethods } from './models/methods.ts'

@@ -1,4 +1,4 @@
-import { z } from 'labhost'
+import { z } from '#sdk'
 import { Resources } from './resources.ts'
 
 const text = z.string().min(1)

@@ -1,4 +1,4 @@
-import { z } from 'labhost'
+import { z } from '#sdk'
 
 const megabytesPer = { m: 1, g: 1024, t: 1024 ** 2 }
 const secondsPer = { s: 1, m: 60, h: 3600, d: 86_400 }

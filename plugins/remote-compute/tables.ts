@@ -1,6 +1,6 @@
 import { eq } from 'drizzle-orm'
 import { integer, primaryKey, sqliteTable, text } from 'drizzle-orm/sqlite-core'
-import type { Plugin } from 'labhost'
+import type { Plugin } from '#sdk'
 import type { Status, Task } from './jobs/methods.ts'
 import type { Target } from './options.ts'
 import type { Resources } from './resources.ts'

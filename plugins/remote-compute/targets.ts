@@ -1,4 +1,5 @@
-import { clip, didYouMean, HostError, type Session } from 'labhost'
+import { clip, didYouMean } from '#lib/wording'
+import { HostError, type Session } from '#sdk'
 import type { Options, Target } from './options.ts'
 
 /** The configured machines, as each project may see them. */

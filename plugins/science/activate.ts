@@ -1,6 +1,6 @@
-import { type Call, HostError, type Implementation, type PluginContext } from 'labhost'
 import type { databaseListing } from 'labhost/plugins/capabilities/contract'
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
+import { type Call, HostError, type Implementation, type PluginContext } from '#sdk'
 import { ResultCache } from './cache.ts'
 import { runCanary, storedResults, storeResults } from './canary.ts'
 import { Catalogue } from './catalogue.ts'

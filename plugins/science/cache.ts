@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto'
-import { parseJson, stringifyJson, type Track } from 'labhost'
 import { LRUCache } from 'lru-cache'
+import { parseJson, stringifyJson } from '#lib/json'
+import type { Track } from '#sdk'
 import type { Exchange } from './kit/retrieval.ts'
 import type { Options } from './options.ts'
 import type { SearchResult } from './results.ts'

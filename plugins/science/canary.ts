@@ -1,5 +1,5 @@
 import { desc, eq, sql } from 'drizzle-orm'
-import type { Database } from 'labhost'
+import type { Database } from '#sdk'
 import { probe } from './kit/probe.ts'
 import type { Retrieval } from './kit/retrieval.ts'
 import type { CanaryResult } from './results.ts'

@@ -1,4 +1,4 @@
-import { type Contribution, HostError, z } from 'labhost'
+import { type Contribution, HostError, z } from '#sdk'
 import type { Connector } from './kit/connector.ts'
 import { unknownName } from './kit/wording.ts'
 import type { methods } from './methods.ts'

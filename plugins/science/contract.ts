@@ -1,5 +1,5 @@
 // What a connector is written against. The bundled connectors use nothing else.
-import { ConfigError, type Contribution, contribute, defineExtensionPoint, type z } from 'labhost'
+import { ConfigError, type Contribution, contribute, defineExtensionPoint, type z } from '#sdk'
 import type { Connector } from './kit/connector.ts'
 import { manifestProblem } from './kit/manifest.ts'
 

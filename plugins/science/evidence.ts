@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto'
-import { type Call, HostError, messageOf, type Secrets, stringifyJson } from 'labhost'
 import type { ArtifactStore } from 'labhost/plugins/data/contract'
+import { stringifyJson } from '#lib/json'
+import { type Call, HostError, messageOf, type Secrets } from '#sdk'
 import type { DownloadResult, SearchResult } from './results.ts'
 
 /** Keeps each answer as a version of an artifact, which whatever the calling kernel saves later inherits. */

@@ -1,5 +1,5 @@
-import { definePlugin } from 'labhost'
 import { databaseListing } from 'labhost/plugins/capabilities/contract'
+import { definePlugin } from '#sdk'
 import bundledConnectors from './connectors/index.ts'
 import { methods } from './methods.ts'
 import { needs } from './needs.ts'

@@ -1,5 +1,5 @@
-import { z } from 'labhost'
 import type { DatabaseListing } from 'labhost/plugins/capabilities/contract'
+import { z } from '#sdk'
 import type { Catalogue } from './catalogue.ts'
 
 const everyRecord = 'host.science.iter("uniprot", "kinase", max_records=2000)'

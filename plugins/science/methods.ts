@@ -1,4 +1,4 @@
-import { defineMethod, z } from 'labhost'
+import { defineMethod, z } from '#sdk'
 import { CanaryResult, DownloadResult, FetchResult, SearchResult } from './results.ts'
 
 export const maxIds = 10_000

@@ -1,4 +1,4 @@
-import { z } from 'labhost'
+import { z } from '#sdk'
 
 export const Options = z.strictObject({
   /** Sends `https://HOST/PATH` to `MIRROR/HOST/PATH`. */

@@ -1,4 +1,4 @@
-import { HostError, type Implementation } from 'labhost'
+import { HostError, type Implementation } from '#sdk'
 import type { sessionHistory } from './contract.ts'
 import { SessionDomain } from './domain/domain.ts'
 import { History } from './history.ts'

@@ -1,4 +1,4 @@
-import { defineService, type Session } from 'labhost'
+import { defineService, type Session } from '#sdk'
 
 export interface SessionHistory {
   /** When the session last forked or began a revert, in epoch milliseconds, or 0. Earlier work met other files. */

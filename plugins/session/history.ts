@@ -1,5 +1,6 @@
 import { and, count, desc, eq, sql } from 'drizzle-orm'
-import { type Database, HostError, newId, type Session } from 'labhost'
+import { newId } from '#lib/ids'
+import { type Database, HostError, type Session } from '#sdk'
 import type { Branch, Revert } from './records.ts'
 import { branches, checkpoints, states } from './tables.ts'
 

@@ -1,4 +1,4 @@
-import { definePlugin } from 'labhost'
+import { definePlugin } from '#sdk'
 import { sessionHistory } from './contract.ts'
 import { Copies } from './domain/copies.ts'
 import { History } from './history.ts'

@@ -1,4 +1,4 @@
-import { defineMethod, z } from 'labhost'
+import { defineMethod, z } from '#sdk'
 import { Branch, Changes, Checkpoint, Overlap, Recovery, Revert } from './records.ts'
 
 const id = z.string().trim().min(1).max(100)

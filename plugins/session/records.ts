@@ -1,4 +1,4 @@
-import { z } from 'labhost'
+import { z } from '#sdk'
 
 export const Branch = z.object({
   branch_id: z.string(),

@@ -1,5 +1,5 @@
-import type { Implementation, PluginContext } from 'labhost'
 import type { kernels } from 'labhost/plugins/kernel/contract'
+import type { Implementation, PluginContext } from '#sdk'
 import type { skillCatalogue } from './contract.ts'
 import { editing } from './editing.ts'
 import { inspecting } from './inspecting.ts'

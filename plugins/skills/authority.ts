@@ -1,4 +1,5 @@
-import { type Call, clip, HostError } from 'labhost'
+import { clip } from '#lib/wording'
+import { type Call, HostError } from '#sdk'
 import type { Library } from './library.ts'
 import type { Scope } from './methods.ts'
 import { isUsableName, moduleOf, nameRule } from './names.ts'

@@ -1,4 +1,4 @@
-import { defineService, type Frame, type Session } from 'labhost'
+import { defineService, type Frame, type Session } from '#sdk'
 
 export interface SkillSummary {
   name: string

@@ -1,4 +1,4 @@
-import type { Finding, Settings } from 'labhost'
+import type { Finding, Settings } from '#sdk'
 import type { Limits } from './options.ts'
 import { bundledShelf } from './shelves/bundled-shelf.ts'
 import { FolderShelf, type Location } from './shelves/folder-shelf.ts'

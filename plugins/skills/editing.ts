@@ -1,4 +1,4 @@
-import { type Assessment, type Call, HostError, type Implementation, type Secrets } from 'labhost'
+import { type Assessment, type Call, HostError, type Implementation, type Secrets } from '#sdk'
 import { requireAuthority } from './authority.ts'
 import type { Library } from './library.ts'
 import type { editingMethods } from './methods.ts'

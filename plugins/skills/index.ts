@@ -1,5 +1,5 @@
-import { definePlugin } from 'labhost'
 import { kernels } from 'labhost/plugins/kernel/contract'
+import { definePlugin } from '#sdk'
 import { skillCatalogue } from './contract.ts'
 import { methods } from './methods.ts'
 import { Options } from './options.ts'

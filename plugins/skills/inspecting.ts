@@ -1,4 +1,4 @@
-import type { Call, Implementation } from 'labhost'
+import type { Call, Implementation } from '#sdk'
 import type { Library } from './library.ts'
 import type { inspectingMethods, Scope } from './methods.ts'
 import { History } from './versions.ts'

@@ -1,4 +1,4 @@
-import type { Assessment, Call, Database, Frame, Session, Settings } from 'labhost'
+import type { Assessment, Call, Database, Frame, Session, Settings } from '#sdk'
 import type { Limits } from './options.ts'
 import { bundledShelf } from './shelves/bundled-shelf.ts'
 import { DraftShelf } from './shelves/draft-shelf.ts'

@@ -1,5 +1,6 @@
-import { clip, HostError } from 'labhost'
 import { isMap, isScalar, parseDocument } from 'yaml'
+import { clip } from '#lib/wording'
+import { HostError } from '#sdk'
 import { textOf } from './text.ts'
 
 const longestHeader = 16_000

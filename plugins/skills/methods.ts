@@ -1,4 +1,4 @@
-import { defineMethod, z } from 'labhost'
+import { defineMethod, z } from '#sdk'
 
 const Origin = z.enum(['bundled', 'draft', 'project', 'personal'])
 const Scope = Origin.exclude(['bundled'])

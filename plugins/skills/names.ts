@@ -1,5 +1,6 @@
-import { clip, HostError } from 'labhost'
 import { isSecretPath, sensitiveNames } from 'labhost/plugins/files/contract'
+import { clip } from '#lib/wording'
+import { HostError } from '#sdk'
 
 export const manifestFile = 'SKILL.md'
 export const sidecarFile = 'kernel.py'

@@ -1,4 +1,4 @@
-import { z } from 'labhost'
+import { z } from '#sdk'
 
 const limit = (byDefault: number) => z.int().positive().default(byDefault)
 

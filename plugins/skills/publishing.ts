@@ -1,14 +1,7 @@
 import { join } from 'node:path'
-import {
-  type Call,
-  type Guarded,
-  HostError,
-  type Implementation,
-  type Method,
-  makeFolder,
-  waitForLock,
-  type z,
-} from 'labhost'
+import { waitForLock } from '#lib/lock'
+import { makeFolder } from '#lib/sync'
+import { type Call, type Guarded, HostError, type Implementation, type Method, type z } from '#sdk'
 import { requireAuthority } from './authority.ts'
 import type { Library } from './library.ts'
 import type { Origin, publishingMethods, Scope } from './methods.ts'

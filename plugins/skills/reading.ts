@@ -1,4 +1,5 @@
-import { type Call, clip, HostError, type Implementation } from 'labhost'
+import { clip } from '#lib/wording'
+import { type Call, HostError, type Implementation } from '#sdk'
 import type { Library } from './library.ts'
 import type { Gate, readingMethods } from './methods.ts'
 import { importOf, pathInSkill, sidecarFile } from './names.ts'

@@ -1,4 +1,4 @@
-import type { Database, Session, Settings } from 'labhost'
+import type { Database, Session, Settings } from '#sdk'
 import type { Limits } from './options.ts'
 import { FolderShelf } from './shelves/folder-shelf.ts'
 import { personalLocation, projectLocation } from './shelves/locations.ts'

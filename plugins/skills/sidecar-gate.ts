@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto'
-import { type Call, messageOf } from 'labhost'
 import type { Kernels } from 'labhost/plugins/kernel/contract'
 import { LRUCache } from 'lru-cache'
+import { type Call, messageOf } from '#sdk'
 import type { Gate } from './methods.ts'
 import { sidecarFile } from './names.ts'
 

@@ -1,7 +1,8 @@
 import { isUtf8 } from 'node:buffer'
 import { hash } from 'node:crypto'
 import { and, desc, eq, sql } from 'drizzle-orm'
-import { type Database, newId, type Session } from 'labhost'
+import { newId } from '#lib/ids'
+import type { Database, Session } from '#sdk'
 import { digestOf, type Files, type Shelf } from './shelves/shelf.ts'
 import { blobs, versionFiles, versions } from './tables.ts'
 

@@ -1,5 +1,6 @@
 import { setImmediate as breathe } from 'node:timers/promises'
-import { clip, didYouMean, HostError } from 'labhost'
+import { clip, didYouMean } from '#lib/wording'
+import { HostError } from '#sdk'
 import { type Manifest, readManifest } from './manifest.ts'
 import type { Skipped } from './methods.ts'
 import { isUsableName, manifestFile, moduleOf, nameRule } from './names.ts'

@@ -1,6 +1,6 @@
 import { TextDecoder } from '@exodus/bytes/encoding.js'
 import sniffEncoding from 'html-encoding-sniffer'
-import { HostError } from 'labhost'
+import { HostError } from '#sdk'
 import type { Retrieval } from './retrieve.ts'
 
 const headBytes = 1024

@@ -1,6 +1,6 @@
 import { buffer } from 'node:stream/consumers'
-import { definePlugin, HostError, z } from 'labhost'
 import { workspaceFiles } from 'labhost/plugins/files/contract'
+import { definePlugin, HostError, z } from '#sdk'
 import { MarkdownConverter } from './markdown.ts'
 import { domainOf, methods } from './methods.ts'
 import { retrieve } from './retrieve.ts'

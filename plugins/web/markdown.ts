@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import { extname } from 'node:path'
 import { Worker } from 'node:worker_threads'
-import { HostError, messageOf } from 'labhost'
+import { HostError, messageOf } from '#sdk'
 
 const entry = new URL(`markdown-worker${extname(import.meta.url)}`, import.meta.url)
 // Run from its sources, the worker is TypeScript, and a thread does not inherit the loader.

@@ -1,4 +1,5 @@
-import { defineMethod, hostOf, toDomain, z } from 'labhost'
+import { hostOf, toDomain } from '#lib/addresses'
+import { defineMethod, z } from '#sdk'
 
 const url = z.url({ protocol: /^https?$/, error: 'expected an http or https URL' }).max(8192)
 

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto'
-import { type Call, Countdown, HostError, messageOf } from 'labhost'
 import { EndCheck } from 'labhost/plugins/files/contract'
+import { Countdown } from '#lib/countdown'
+import { type Call, HostError, messageOf } from '#sdk'
 import type { Provenance } from './methods.ts'
 
 interface Limits {

@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises'
 import { createRequire } from 'node:module'
 import { dirname, join } from 'node:path'
-import { HostError } from '../../core/api/errors.ts'
 import type { Serve } from '../../core/http/surface.ts'
+import { HostError } from '../../sdk/errors.ts'
 
 const assets = {
   'index.html': 'text/html; charset=utf-8',

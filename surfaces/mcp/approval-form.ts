@@ -1,6 +1,6 @@
 import type { ElicitRequestFormParams } from '@modelcontextprotocol/server'
+import type { Answer, Approval } from '#sdk'
 import { describeApproval } from '../../cli/approve.ts'
-import type { Answer, Approval } from '../../core/index.ts'
 
 export interface FormResponse {
   action: 'accept' | 'decline' | 'cancel'

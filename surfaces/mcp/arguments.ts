@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { parseJson, unquoteBigInts } from '../../core/json.ts'
+import { parseJson, unquoteBigInts } from '#lib/json'
 
 const blanks: unknown[] = [null, '', 'null']
 

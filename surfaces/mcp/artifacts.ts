@@ -6,9 +6,10 @@ import {
   ResourceNotFoundError,
   ResourceTemplate,
 } from '@modelcontextprotocol/server'
-import { HostError } from '../../core/api/errors.ts'
-import type { ErrorCode, SessionHandle } from '../../core/index.ts'
+import type { ErrorCode } from '#sdk'
+import type { SessionHandle } from '../../core/connection.ts'
 import type { Version } from '../../plugins/data/contract.ts'
+import { HostError } from '../../sdk/errors.ts'
 import type { Desk } from './desk.ts'
 
 type Described = Pick<Version, 'filename' | 'content_type' | 'size_bytes'>

@@ -1,6 +1,7 @@
 import type { z } from 'zod'
-import type { Notice, SessionHandle } from '../../core/index.ts'
-import { clip } from '../../core/wording.ts'
+import { clip } from '#lib/wording'
+import type { Notice } from '#sdk'
+import type { SessionHandle } from '../../core/connection.ts'
 import { leading, limits } from './limits.ts'
 
 type Schema = z.core.JSONSchema.JSONSchema

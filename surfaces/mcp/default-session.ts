@@ -1,8 +1,9 @@
-import { HostError } from '../../core/api/errors.ts'
-import { realPath } from '../../core/config/settings.ts'
+import { newId } from '#lib/ids'
+import { realPath } from '#lib/paths'
+import type { SessionHandle } from '../../core/connection.ts'
+import type { Host } from '../../core/host.ts'
 import { localUser } from '../../core/identity/team.ts'
-import { newId } from '../../core/ids.ts'
-import type { Host, SessionHandle } from '../../core/index.ts'
+import { HostError } from '../../sdk/errors.ts'
 
 const prefix = 'mcp-default'
 

@@ -1,7 +1,7 @@
 import type { ImageContent } from '@modelcontextprotocol/server'
 import sharp from 'sharp'
-import { messageOf } from '../../core/api/errors.ts'
-import { clip } from '../../core/wording.ts'
+import { clip } from '#lib/wording'
+import { messageOf } from '../../sdk/errors.ts'
 import { limits } from './limits.ts'
 
 // The bytes come from a cell, so they meet no other decoder, and none that opens a file.

@@ -1,7 +1,7 @@
-import { messageOf } from '../../core/api/errors.ts'
 import { localOperator } from '../../core/identity/team.ts'
 import type { Engine } from '../../core/runtime/engine.ts'
 import { isFinished, type Kernels, kernels } from '../../plugins/kernel/contract.ts'
+import { messageOf } from '../../sdk/errors.ts'
 
 /** A client may only have lost its connection, so the latest to leave keep their variables. */
 const maxKept = 3

@@ -1,5 +1,5 @@
-import type { Notice } from '../../core/index.ts'
-import { clip } from '../../core/wording.ts'
+import { clip } from '#lib/wording'
+import type { Notice } from '#sdk'
 import { leading, limits } from './limits.ts'
 
 const toolFor: Record<string, string> = { execute: 'run_cell', result: 'get_cell', interrupt: 'interrupt' }

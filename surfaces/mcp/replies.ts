@@ -1,6 +1,6 @@
 import type { CallToolResult } from '@modelcontextprotocol/server'
-import type { Failure } from '../../core/index.ts'
-import { stringifyJson } from '../../core/json.ts'
+import { stringifyJson } from '#lib/json'
+import type { Failure } from '#sdk'
 import { inToolTerms } from './notices.ts'
 
 /** A client written in JavaScript would round a large integer in the structured form, so there it is a string. */

@@ -4,8 +4,8 @@ import {
   McpServer,
   type ServerContext,
 } from '@modelcontextprotocol/server'
-import { toFailure } from '../../core/api/errors.ts'
-import { version } from '../../core/version.ts'
+import { toFailure } from '../../sdk/errors.ts'
+import { version } from '../../sdk/version.ts'
 import { forgiving } from './arguments.ts'
 import { offerArtifacts } from './artifacts.ts'
 import type { Desk, Exchange } from './desk.ts'

@@ -1,6 +1,6 @@
 import { Readable, Writable } from 'node:stream'
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio'
-import { quoteBigInts } from '../../core/json.ts'
+import { quoteBigInts } from '#lib/json'
 import { type Access, Desk } from './desk.ts'
 import { createServer } from './server.ts'
 

@@ -1,5 +1,6 @@
 import type { CallToolResult } from '@modelcontextprotocol/server'
-import type { Approval, Notice, SessionHandle } from '../../core/index.ts'
+import type { Approval, Notice } from '#sdk'
+import type { SessionHandle } from '../../core/connection.ts'
 
 /** Which part of a long reply is wanted. */
 export interface Page {

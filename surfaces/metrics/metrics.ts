@@ -1,12 +1,12 @@
 import { existsSync, readdirSync } from 'node:fs'
 import { getHeapStatistics } from 'node:v8'
-import { HostError } from '../../core/api/errors.ts'
 import type { Serve } from '../../core/http/surface.ts'
 import type { Engine } from '../../core/runtime/engine.ts'
 import { durationBounds, type Tally } from '../../core/runtime/workload.ts'
 import { storeBytes } from '../../core/store/open.ts'
 import { freeBytes } from '../../core/store/reserve.ts'
-import { version } from '../../core/version.ts'
+import { HostError } from '../../sdk/errors.ts'
+import { version } from '../../sdk/version.ts'
 import { contentType, expose, type Family, type Sample } from './exposition.ts'
 
 export function serveMetrics(engine: Engine): Serve {

@@ -2,9 +2,9 @@ import { z } from 'zod'
 import { Identity, SignInRequest } from '../../core/http/identity.ts'
 import { ViewQuery } from '../../core/http/views.ts'
 import { SignIn, SignInCode } from '../../core/identity/sign-ins.ts'
-import { Answer, Answered, Approval } from '../../core/policy/approval.ts'
 import { Rule } from '../../core/policy/rules.ts'
-import { SessionRequest, SessionSummary } from '../../core/runtime/sessions.ts'
+import { Answer, Answered, Approval } from '../../sdk/approval.ts'
+import { SessionRequest, SessionSummary } from '../../sdk/session.ts'
 import { listOf, type Route, schemaOf } from './route.ts'
 
 /** The core's own routes, as the OpenAPI document describes them. */

@@ -1,7 +1,7 @@
 import { z } from 'zod'
-import { errorStatus } from '../../core/api/errors.ts'
-import type { MethodDescription } from '../../core/api/method.ts'
-import { version } from '../../core/version.ts'
+import { errorStatus } from '../../sdk/errors.ts'
+import type { MethodDescription } from '../../sdk/method.ts'
+import { version } from '../../sdk/version.ts'
 import { coreRoutes } from './core-routes.ts'
 import { type Route, schemaOf } from './route.ts'
 

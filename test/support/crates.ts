@@ -5,7 +5,8 @@ import { buffer } from 'node:stream/consumers'
 import { bundled } from 'labhost/plugins'
 import { fromBufferPromise } from 'yauzl'
 import { ZipFile } from 'yazl'
-import { builtIn } from '../../plugins/built-in.ts'
+import { builtIn } from '../../app/built-in.ts'
+import { createHost } from '../../app/create-host.ts'
 import { replayCrate } from '../../plugins/record/replay/replay.ts'
 import { tempFolder } from './host.ts'
 
@@ -45,7 +46,16 @@ export const tapeOf = (entries: Entries) =>
 /** Replays as the command does, with the bundled plugins, and in a sandbox if the machine has one. */
 export function replay({ settings }, file: string, more = {}) {
   const withoutSandbox = async () => {}
-  return replayCrate({ file, maxBytes: 2 ** 30, builtIn, plugins: bundled, settings, withoutSandbox, ...more })
+  return replayCrate({
+    createHost,
+    file,
+    maxBytes: 2 ** 30,
+    builtIn,
+    plugins: bundled,
+    settings,
+    withoutSandbox,
+    ...more,
+  })
 }
 
 export const statusesOf = ({ artifacts }) => artifacts.map(({ filename, status }) => `${filename} ${status}`)

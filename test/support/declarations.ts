@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url'
 import type { Method, Plugin } from 'labhost'
 import { bundled } from 'labhost/plugins'
 import { createTestHost } from 'labhost/testing'
-import { builtIn } from '../../plugins/built-in.ts'
+import { builtIn } from '../../app/built-in.ts'
 
 export const checkout = fileURLToPath(new URL('../..', import.meta.url))
 

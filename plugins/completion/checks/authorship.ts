@@ -1,9 +1,9 @@
 import type { Stats } from 'node:fs'
 import { isAbsolute } from 'node:path'
-import type { Session } from 'labhost'
 import type { StoredVersion } from 'labhost/plugins/data/contract'
 import type { WorkspaceFile } from 'labhost/plugins/files/contract'
 import { isFinished, type Kernels } from 'labhost/plugins/kernel/contract'
+import type { Session } from '#sdk'
 import { isSame, type State, stateIn, type Write, type WritesByInode } from './writes.ts'
 
 /** Which files and versions a session made. */

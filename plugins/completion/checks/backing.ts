@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises'
-import { type Call, messageOf } from 'labhost'
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
+import { type Call, messageOf } from '#sdk'
 import type { Context, Needs } from '../needs.ts'
 import { Authorship } from './authorship.ts'
 import type { Claims } from './claims.ts'

@@ -1,4 +1,4 @@
-import { clip } from 'labhost'
+import { clip } from '#lib/wording'
 
 const words = (text: string): ReadonlySet<string> => new Set(text.trim().split(/\s+/))
 

@@ -1,7 +1,7 @@
 import { basename, relative, resolve } from 'node:path'
-import { type Call, HostError } from 'labhost'
 import type { ArtifactStore, StoredVersion, VersionFilter } from 'labhost/plugins/data/contract'
 import type { Walk, WorkspaceFile, WorkspaceFiles } from 'labhost/plugins/files/contract'
+import { type Call, HostError } from '#sdk'
 
 /** What a claim names now: a file, all that a folder holds, or a version. `absence` words it for a rejection. */
 export type Located = { files: WorkspaceFile[] } | { version: StoredVersion } | { absence: string }

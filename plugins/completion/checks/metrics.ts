@@ -1,4 +1,4 @@
-import { clip } from 'labhost'
+import { clip } from '#lib/wording'
 import { numbersIn, type Reading, type WrittenNumber } from './numbers.ts'
 import { isContainer, tooLarge } from './size.ts'
 import { type Mention, type Statement, statementAt } from './statements.ts'

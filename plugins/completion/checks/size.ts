@@ -1,4 +1,4 @@
-import { HostError } from 'labhost'
+import { HostError } from '#sdk'
 import type { Options } from '../options.ts'
 
 export function isContainer(value: unknown): value is Record<string, unknown> {

@@ -1,9 +1,9 @@
 // Gathers what a session's kernels and the host are recorded to have written, by inode, so that a rename loses nothing.
 import type { Stats } from 'node:fs'
 import { setImmediate } from 'node:timers/promises'
-import type { Session, SessionSummary } from 'labhost'
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
 import type { Kernels } from 'labhost/plugins/kernel/contract'
+import type { Session, SessionSummary } from '#sdk'
 
 /** Tells one content of a file from another, under any name and mode. */
 export type State = Pick<Stats, 'ino' | 'size' | 'mtimeMs'>

@@ -1,4 +1,4 @@
-import { type Call, HostError, messageOf } from 'labhost'
+import { type Call, HostError, messageOf } from '#sdk'
 import type { CheckedFile, CodeEvidence } from '../contract.ts'
 import type { Request } from '../methods.ts'
 import type { Context } from '../needs.ts'

@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto'
 import { buffer } from 'node:stream/consumers'
-import { type Call, HostError } from 'labhost'
 import type { ArtifactStore } from 'labhost/plugins/data/contract'
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
 import type { Kernels } from 'labhost/plugins/kernel/contract'
+import { type Call, HostError } from '#sdk'
 import type { CheckedFile } from '../contract.ts'
 
 interface Reader {

@@ -1,8 +1,9 @@
 import { setImmediate } from 'node:timers/promises'
 import { stripVTControlCharacters } from 'node:util'
-import { type Call, clip, HostError } from 'labhost'
 import type { BashEvidence, Receipt } from 'labhost/plugins/bash/contract'
 import { isFinished, type Kernels, type StoredCell } from 'labhost/plugins/kernel/contract'
+import { clip } from '#lib/wording'
+import { type Call, HostError } from '#sdk'
 import type { CodeEvidence } from '../contract.ts'
 
 type Test = CodeEvidence['tests'][number]

@@ -2,8 +2,8 @@ import { once } from 'node:events'
 import { createRequire } from 'node:module'
 import { fileURLToPath } from 'node:url'
 import { Worker } from 'node:worker_threads'
-import { HostError, messageOf } from 'labhost'
 import pLimit from 'p-limit'
+import { HostError, messageOf } from '#sdk'
 import type { Question, Verdict } from './worker.ts'
 
 const resourceLimits = { maxOldGenerationSizeMb: 512 }

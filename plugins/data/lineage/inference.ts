@@ -1,6 +1,7 @@
-import { type Call, clip, HostError, messageOf } from 'labhost'
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
 import { type FileUse, type FileUseFilter, isFinished, type StoredCell } from 'labhost/plugins/kernel/contract'
+import { clip } from '#lib/wording'
+import { type Call, HostError, messageOf } from '#sdk'
 import type { Context } from '../context.ts'
 import type { UnresolvedInput } from '../methods/lineage.ts'
 import { type SteadyFile, withFile } from '../store/bytes.ts'

@@ -1,5 +1,5 @@
 import { and, eq, sql } from 'drizzle-orm'
-import type { Session } from 'labhost'
+import type { Session } from '#sdk'
 import type { Context } from '../context.ts'
 import { type Basis, type Graph, isInferred, type Lineage, type Node } from '../methods/lineage.ts'
 import { edges, type VersionRow, versions } from '../tables.ts'

@@ -1,4 +1,4 @@
-import { defineMethod, z } from 'labhost'
+import { defineMethod, z } from '#sdk'
 import { Version } from '../contract.ts'
 import { Input, UnresolvedInput } from './lineage.ts'
 import { byPath, byVersion, id, path, reads, stores } from './shared.ts'

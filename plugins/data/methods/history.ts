@@ -1,5 +1,5 @@
-import { defineMethod, z } from 'labhost'
 import { CellStatus } from 'labhost/plugins/kernel/contract'
+import { defineMethod, z } from '#sdk'
 import { Version } from '../contract.ts'
 import { id } from './shared.ts'
 

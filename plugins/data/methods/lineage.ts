@@ -1,4 +1,4 @@
-import { defineMethod, z } from 'labhost'
+import { defineMethod, z } from '#sdk'
 import { RemoteJob, Retrieval, Version } from '../contract.ts'
 import { byVersion, id, reads } from './shared.ts'
 

@@ -1,4 +1,4 @@
-import { z } from 'labhost'
+import { z } from '#sdk'
 
 export const id = z.string().trim().min(1).max(200)
 export const path = z.string().min(1).max(4096).describe('Relative to the workspace, or absolute.')

@@ -2,7 +2,7 @@
 import { createInterface } from 'node:readline'
 import { Worker } from 'node:worker_threads'
 import Sqlite from 'better-sqlite3'
-import type { Failure } from 'labhost'
+import type { Failure } from '#sdk'
 import { copyFromStore, type Instruction } from './copy.ts'
 import type { Answer, Batch, Rows, Setup, Value } from './protocol.ts'
 

@@ -1,4 +1,4 @@
-import type { Failure } from 'labhost'
+import type { Failure } from '#sdk'
 import type { QueryRow, QueryTable } from '../contract.ts'
 import type { Params } from '../methods/history.ts'
 import type { Options } from '../options.ts'

@@ -1,5 +1,5 @@
-import { type Call, HostError } from 'labhost'
 import { cellsInStore } from 'labhost/plugins/kernel/contract'
+import { type Call, HostError } from '#sdk'
 import type { Context } from '../context.ts'
 import type { QueryTable } from '../contract.ts'
 import { sessionIdsOf, summariesOf, visibleFrames } from '../frames.ts'

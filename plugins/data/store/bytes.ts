@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto'
 import type { FileHandle } from 'node:fs/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { type Call, clip, HostError } from 'labhost'
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
 import { fileStamp } from 'labhost/plugins/kernel/contract'
+import { clip } from '#lib/wording'
+import { type Call, HostError } from '#sdk'
 
 export type Chunks = Iterable<Uint8Array> | AsyncIterable<Uint8Array>
 

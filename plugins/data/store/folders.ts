@@ -1,5 +1,5 @@
 import { dirname, join } from 'node:path'
-import type { Session } from 'labhost'
+import type { Session } from '#sdk'
 
 /** Snapshots lie with the session that saved them, each named by its checksum, and so go when it goes. */
 export function snapshotFolder(session: Session, ownerId: string = session.id): string {

@@ -1,8 +1,9 @@
 import { posix } from 'node:path'
-import { clip, HostError } from 'labhost'
 import { Mime } from 'mime'
 import otherTypes from 'mime/types/other.js'
 import standardTypes from 'mime/types/standard.js'
+import { clip } from '#lib/wording'
+import { HostError } from '#sdk'
 
 /** In a lab, a `.pdb` file is not a Palm database. */
 const labTypes = {

@@ -1,4 +1,4 @@
-import type { Call } from 'labhost'
+import type { Call } from '#sdk'
 import type { Context } from '../context.ts'
 import type { VersionRow } from '../tables.ts'
 import { type Chunks, type Digest, digest } from './bytes.ts'

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { and, eq, ne, sql } from 'drizzle-orm'
-import type { Database, Session } from 'labhost'
+import type { Database, Session } from '#sdk'
 import { edges, receipts, versions } from '../tables.ts'
 import { draftFolder, snapshotFolder } from './folders.ts'
 

@@ -1,4 +1,4 @@
-import type { Call, Caller, Frame, Session } from 'labhost'
+import type { Call, Caller, Frame, Session } from '#sdk'
 import type { Brief } from '../brief.ts'
 import type { StopReason } from '../methods.ts'
 

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util'
-import { clip } from 'labhost'
 import { type Cell, type Output, readableText } from 'labhost/plugins/kernel/contract'
+import { clip } from '#lib/wording'
 
 const noticeChars = 2000
 

@@ -1,5 +1,6 @@
-import { type Caller, clip, type HostAccess, messageOf } from 'labhost'
 import type { Conversation, Turn } from 'labhost/plugins/llm/contract'
+import { clip } from '#lib/wording'
+import { type Caller, type HostAccess, messageOf } from '#sdk'
 import { type Context, runtimeOf } from '../needs.ts'
 import type { Agent, Ending } from './agent.ts'
 import { systemPrompt } from './prompt.ts'

@@ -1,5 +1,6 @@
-import { clip, type Frame, type MethodDescription } from 'labhost'
 import { writesUnasked } from 'labhost/plugins/kernel/contract'
+import { clip } from '#lib/wording'
+import type { Frame, MethodDescription } from '#sdk'
 import { methods } from '../methods.ts'
 import type { Context } from '../needs.ts'
 import type { Agent } from './agent.ts'

@@ -12,7 +12,7 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { basename, dirname } from 'node:path'
-import { syncToDisk } from 'labhost'
+import { syncToDisk } from '#lib/sync'
 import type { Disk } from '../disk/disk.ts'
 import type { At } from '../disk/system.ts'
 import { below, isGone, isWithin } from '../rules/paths.ts'

@@ -1,7 +1,7 @@
 import { closeSync, constants, fstatSync, openSync, type Stats, statSync } from 'node:fs'
 import { type FileHandle, open } from 'node:fs/promises'
 import { basename, dirname } from 'node:path'
-import { syncToDisk } from 'labhost'
+import { syncToDisk } from '#lib/sync'
 import { below, errnoOf } from '../rules/paths.ts'
 import { explaining, refusal } from './failures.ts'
 import type { At, System } from './system.ts'

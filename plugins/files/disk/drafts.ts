@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto'
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { makeFolder, type Session } from 'labhost'
+import { makeFolder } from '#lib/sync'
+import type { Session } from '#sdk'
 
 interface DraftNote {
   name: string

@@ -1,5 +1,6 @@
 import { getSystemErrorMap } from 'node:util'
-import { clip, type ErrorCode, HostError } from 'labhost'
+import { clip } from '#lib/wording'
+import { type ErrorCode, HostError } from '#sdk'
 import { errnoOf } from '../rules/paths.ts'
 
 const explanations: Record<string, [ErrorCode, string]> = {

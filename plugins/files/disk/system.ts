@@ -1,5 +1,5 @@
 import type { Stats } from 'node:fs'
-import { HostError, messageOf } from 'labhost'
+import { HostError, messageOf } from '#sdk'
 
 export interface Entry {
   name: string

@@ -1,4 +1,4 @@
-import { HostError } from 'labhost'
+import { HostError } from '#sdk'
 import { endBytes, judgeEnds } from './formats.ts'
 import { type Reader, readerFor } from './readers.ts'
 

@@ -1,6 +1,6 @@
 import { homedir } from 'node:os'
 import { isAbsolute, resolve } from 'node:path'
-import type { Call, Settings } from 'labhost'
+import type { Call, Settings } from '#sdk'
 import { beginsRepository, gitPlacesAbove } from '../autorun/git.ts'
 import { type AutorunPlace, autorunPlaces, isInert } from '../autorun/places.ts'
 import type { Place } from '../disk/disk.ts'

@@ -1,6 +1,7 @@
 import { dirname, extname } from 'node:path'
-import { type Assessment, type Call, escapeGlob, HostError, messageOf, type Settings } from 'labhost'
 import { LRUCache } from 'lru-cache'
+import { escapeGlob } from '#lib/glob'
+import { type Assessment, type Call, HostError, messageOf, type Settings } from '#sdk'
 import type { Authors } from '../authors.ts'
 import { Budget, OverBudget, type ScanLimits } from '../budget.ts'
 import { refusal } from '../disk/failures.ts'

@@ -1,5 +1,5 @@
 import { basename, dirname } from 'node:path'
-import type { Frame } from 'labhost'
+import type { Frame } from '#sdk'
 
 const words = (text: string): readonly string[] => text.split(' ')
 

@@ -1,5 +1,5 @@
 import { accessSync, constants, existsSync, lstatSync, realpathSync } from 'node:fs'
-import { messageOf } from 'labhost'
+import { messageOf } from '#sdk'
 import { Budget, defaultScanLimits } from '../budget.ts'
 import type { SecretPath, SecretPathOptions } from '../contract.ts'
 import { Aliases } from './aliases.ts'

@@ -1,4 +1,5 @@
-import { type Call, clip } from 'labhost'
+import { clip } from '#lib/wording'
+import type { Call } from '#sdk'
 import { Budget } from '../budget.ts'
 import type { Context } from '../context.ts'
 import { requirePlainFile } from '../disk/disk.ts'

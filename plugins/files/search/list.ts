@@ -1,4 +1,4 @@
-import { type Call, HostError } from 'labhost'
+import { type Call, HostError } from '#sdk'
 import { Budget } from '../budget.ts'
 import type { Context } from '../context.ts'
 import type { Disk, Place } from '../disk/disk.ts'

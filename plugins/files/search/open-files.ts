@@ -1,5 +1,5 @@
 import { closeSync, readSync } from 'node:fs'
-import { HostError } from 'labhost'
+import { HostError } from '#sdk'
 import type { Search } from './count.ts'
 import { hasCrLines, withLfLines } from './forms.ts'
 import { ripgrep } from './ripgrep.ts'

@@ -1,4 +1,4 @@
-import { HostError } from 'labhost'
+import { HostError } from '#sdk'
 
 // Glob libraries compile to regular expressions, on which `*a*a*a*a*a*a*a*a*b` would stall the host.
 

@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { pipeline } from 'node:stream/promises'
-import { clip, HostError } from 'labhost'
+import { clip } from '#lib/wording'
+import { HostError } from '#sdk'
 import type { Budget } from '../budget.ts'
 
 const always = ['--no-config', '--no-messages', '--crlf', '--with-filename', '--null', '--line-buffered']

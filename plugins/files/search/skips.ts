@@ -1,4 +1,4 @@
-import type { Call } from 'labhost'
+import type { Call } from '#sdk'
 import type { Counters } from '../methods.ts'
 import { Smallest } from './collection.ts'
 

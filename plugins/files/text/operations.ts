@@ -1,5 +1,5 @@
 import { closeSync, type Stats } from 'node:fs'
-import type { Call } from 'labhost'
+import type { Call } from '#sdk'
 import type { Context } from '../context.ts'
 import type { Place } from '../disk/disk.ts'
 import { refusal } from '../disk/failures.ts'

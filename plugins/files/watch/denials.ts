@@ -1,4 +1,4 @@
-import { globSource } from 'labhost'
+import { globSource } from '#lib/glob'
 
 /** The targets that the rules deny, as globs. */
 export interface DeniedTargets {

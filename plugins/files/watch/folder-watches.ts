@@ -1,5 +1,5 @@
 import { type FSWatcher, watch } from 'node:fs'
-import { isLocal } from 'labhost'
+import { isLocal } from '#lib/file-system'
 import type { Survey } from '../rules/inventory.ts'
 
 /** Every program of this user draws on one allowance of watches. */

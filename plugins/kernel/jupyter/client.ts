@@ -1,4 +1,4 @@
-import { messageOf } from 'labhost'
+import { messageOf } from '#sdk'
 import { Channels } from './channels.ts'
 import type { Channel, ConnectionInfo } from './connection-file.ts'
 import { type Message, Wire } from './wire.ts'

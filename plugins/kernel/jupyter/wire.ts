@@ -1,5 +1,5 @@
 import { createHmac, randomUUID, timingSafeEqual } from 'node:crypto'
-import { z } from 'labhost'
+import { z } from '#sdk'
 
 export interface Message {
   type: string

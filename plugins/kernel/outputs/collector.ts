@@ -1,4 +1,6 @@
-import { clip, type Notice, newId, z } from 'labhost'
+import { newId } from '#lib/ids'
+import { clip } from '#lib/wording'
+import { type Notice, z } from '#sdk'
 import type { DisplayContent } from '../cell-store.ts'
 import { Output, type OutputChange } from '../contract.ts'
 import type { Message } from '../jupyter/wire.ts'

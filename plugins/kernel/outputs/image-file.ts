@@ -1,6 +1,6 @@
 import { readFile, stat } from 'node:fs/promises'
 import { join } from 'node:path'
-import { HostError, type Session } from 'labhost'
+import { HostError, type Session } from '#sdk'
 import { spillFolder } from './spill.ts'
 
 const maxBytes = 64 * 2 ** 20

@@ -1,7 +1,8 @@
 import { appendFileSync, closeSync, openSync, readSync, renameSync, rmSync, statSync, truncateSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { StringDecoder } from 'node:string_decoder'
-import { type Secrets, type Session, syncToDisk } from 'labhost'
+import { syncToDisk } from '#lib/sync'
+import type { Secrets, Session } from '#sdk'
 
 export interface Masker {
   secrets: Pick<Secrets, 'mask' | 'unfinishedLength'>

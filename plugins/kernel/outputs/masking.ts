@@ -1,4 +1,4 @@
-import type { Secrets, Session } from 'labhost'
+import type { Secrets, Session } from '#sdk'
 import type { Message } from '../jupyter/wire.ts'
 
 /** Masks known secrets in a cell's messages, even one that is printed a piece at a time. */

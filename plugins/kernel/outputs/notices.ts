@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import type { Notice } from 'labhost'
+import type { Notice } from '#sdk'
 
 const maxListed = 100
 /** Past this many, a dropped notice that comes again is counted again. */

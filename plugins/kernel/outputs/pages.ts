@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import { open } from 'node:fs/promises'
 import { join } from 'node:path'
-import type { Session } from 'labhost'
+import type { Session } from '#sdk'
 import type { Cell } from '../contract.ts'
 import { spilledTextName, spillFolder } from './spill.ts'
 

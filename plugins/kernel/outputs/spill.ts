@@ -1,7 +1,8 @@
 import { appendFileSync, existsSync, readdirSync, rmSync } from 'node:fs'
 import { open } from 'node:fs/promises'
 import { extname, join } from 'node:path'
-import { makeFolder, messageOf, type Session, syncToDisk } from 'labhost'
+import { makeFolder, syncToDisk } from '#lib/sync'
+import { messageOf, type Session } from '#sdk'
 import { MaskedFile, type Masker, maskFile } from './masked-file.ts'
 
 const maxFiles = 1000

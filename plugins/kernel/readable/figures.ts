@@ -1,4 +1,5 @@
-import { clip, z } from 'labhost'
+import { clip } from '#lib/wording'
+import { z } from '#sdk'
 
 const maxTraces = 30
 const valuesShown = 12

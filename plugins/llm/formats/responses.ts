@@ -1,5 +1,5 @@
 import { createOpenAI } from '@ai-sdk/openai'
-import { z } from 'labhost'
+import { z } from '#sdk'
 import type { Format } from './format.ts'
 
 const fewestTokens = 16

@@ -1,5 +1,5 @@
 import { basename } from 'node:path'
-import { type Call, HostError, messageOf } from 'labhost'
+import { type Call, HostError, messageOf } from '#sdk'
 import { Measure } from '../measure.ts'
 import type { Context } from '../needs.ts'
 import type { Options } from '../options.ts'

@@ -1,6 +1,7 @@
 import { type PassThrough, Readable } from 'node:stream'
-import { type Call, HostError, stringifyJson } from 'labhost'
 import { ZipFile } from 'yazl'
+import { stringifyJson } from '#lib/json'
+import { type Call, HostError } from '#sdk'
 import { maxDocumentBytes, maxEntries, names, tapeEntryName } from '../format.ts'
 import { Measure } from '../measure.ts'
 import type { Context } from '../needs.ts'

@@ -1,5 +1,5 @@
-import type { Session } from 'labhost'
 import { type CellOutline, isFinished, type StoredCell } from 'labhost/plugins/kernel/contract'
+import type { Session } from '#sdk'
 import type { Context } from '../needs.ts'
 import { maskerOf, suspectsIn, withoutSuspects } from '../secrets/patterns.ts'
 

@@ -1,4 +1,4 @@
-import { clip } from 'labhost'
+import { clip } from '#lib/wording'
 import { type Manifest, names } from '../format.ts'
 import type { History } from './history.ts'
 

@@ -1,6 +1,7 @@
 import { buffer } from 'node:stream/consumers'
-import { clip, HostError, messageOf } from 'labhost'
 import { type Entry, openPromise, type ZipFile } from 'yauzl'
+import { clip } from '#lib/wording'
+import { HostError, messageOf } from '#sdk'
 import { maxDocumentBytes, maxEntries, names } from '../format.ts'
 import { sha256Of } from '../measure.ts'
 

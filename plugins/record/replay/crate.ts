@@ -1,4 +1,6 @@
-import { clip, messageOf, parseJson, z } from 'labhost'
+import { parseJson } from '#lib/json'
+import { clip } from '#lib/wording'
+import { messageOf, z } from '#sdk'
 import { CellFacts, formatVersion, Manifest, names, TapeEntry } from '../format.ts'
 import { Archive, refusal } from './archive.ts'
 

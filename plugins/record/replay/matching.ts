@@ -1,5 +1,5 @@
 import { distance } from 'fastest-levenshtein'
-import { clip } from 'labhost'
+import { clip } from '#lib/wording'
 import type { TapeEntry } from '../format.ts'
 import { canonical } from '../json.ts'
 

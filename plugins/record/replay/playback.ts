@@ -1,5 +1,5 @@
-import { type Call, HostError, messageOf, type TapedCall } from 'labhost'
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
+import { type Call, HostError, messageOf, type TapedCall } from '#sdk'
 import type { TapeEntry } from '../format.ts'
 import { checksumAt } from '../inputs.ts'
 import { canonical } from '../json.ts'

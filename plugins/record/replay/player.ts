@@ -1,6 +1,9 @@
+import { artifactStore } from 'labhost/plugins/data/contract'
+import { workspaceFiles } from 'labhost/plugins/files/contract'
+import { type Cell, kernels } from 'labhost/plugins/kernel/contract'
+import { clip } from '#lib/wording'
 import {
   type Call,
-  clip,
   defineMethod,
   definePlugin,
   HostError,
@@ -9,10 +12,7 @@ import {
   type PluginContext,
   tape,
   z,
-} from 'labhost'
-import { artifactStore } from 'labhost/plugins/data/contract'
-import { workspaceFiles } from 'labhost/plugins/files/contract'
-import { type Cell, kernels } from 'labhost/plugins/kernel/contract'
+} from '#sdk'
 import type { Crate, RecordedCell } from './crate.ts'
 import type { Playback } from './playback.ts'
 import type { Folders } from './renaming.ts'

@@ -2,16 +2,15 @@ import { mkdir, mkdtemp, readFile, realpath, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { extname, join } from 'node:path'
 import {
-  type Config,
-  createHost,
   type Environment,
   HostError,
   type Method,
   messageOf,
   type Plugin,
+  type SessionRequest,
   type Settings,
   tape,
-} from 'labhost'
+} from '#sdk'
 import type { Manifest } from '../format.ts'
 import { type Crate, openCrate, readCells } from './crate.ts'
 import { Playback } from './playback.ts'
@@ -20,7 +19,19 @@ import { Folders } from './renaming.ts'
 import type { Report } from './report.ts'
 import { absentPlugins, disarmed, rerunMethods } from './stand-ins.ts'
 
+/** As much of `createHost` as a replay needs. A plugin cannot import that, so it is handed in. */
+type HostFactory = (
+  config: object,
+  launch: { env: Environment; ownCode: boolean; label: string },
+) => Promise<{
+  openSession(request: SessionRequest): Promise<{
+    call<Result>(method: string, input: object, options: { signal?: AbortSignal }): Promise<Result>
+  }>
+  close(): Promise<void>
+}>
+
 interface ReplayRequest extends Pick<Programme, 'timeout' | 'withoutSandbox' | 'onCell'> {
+  createHost: HostFactory
   file: string
   /** An edited copy of the crate's notebook, to run in its place. */
   notebook?: string
@@ -50,7 +61,7 @@ export async function replayCrate(request: ReplayRequest): Promise<Report> {
 async function replayIn(home: string, crate: Crate, request: ReplayRequest): Promise<Report> {
   const { session } = crate.manifest
   const { folders, ...places } = await makeFolders(home, session)
-  const { settings, kernelOptions } = request
+  const { createHost, settings, kernelOptions } = request
   const host = await createHost(
     {
       ...places,
@@ -105,7 +116,7 @@ async function makeFolders(
 function isolation(
   { sandbox, cacheDir, privatePaths }: ReplayRequest['settings'],
   kernel: Record<string, unknown> = {},
-): Config {
+): object {
   const { python, envDir, packages, bubblewrap } = kernel
   // The sandbox would otherwise let pip reach these.
   const noIndex = { packageOrigins: [], env: { PIP_INDEX_URL: '', PIP_EXTRA_INDEX_URL: '' } }

@@ -8,7 +8,7 @@ import {
   type Method,
   type Plugin,
   z,
-} from 'labhost'
+} from '#sdk'
 import type { Playback } from './playback.ts'
 
 type Methods = Record<string, Method>

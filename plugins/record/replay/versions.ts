@@ -1,5 +1,6 @@
-import { type Call, messageOf, type Session, stringifyJson } from 'labhost'
 import { type ArtifactStore, Retrieval, type Version } from 'labhost/plugins/data/contract'
+import { stringifyJson } from '#lib/json'
+import { type Call, messageOf, type Session } from '#sdk'
 import type { Artifact } from '../format.ts'
 import type { Crate } from './crate.ts'
 import { explainDifference } from './difference.ts'

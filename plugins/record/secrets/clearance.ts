@@ -1,5 +1,5 @@
 import { and, eq } from 'drizzle-orm'
-import type { Database, Session } from 'labhost'
+import type { Database, Session } from '#sdk'
 import type { Context } from '../needs.ts'
 import { secretHolders, verdicts } from '../tables.ts'
 import { blobsOf, readBlob, removeBlob } from '../taping/blobs.ts'

@@ -1,4 +1,5 @@
-import { type Method, stringifyJson } from 'labhost'
+import { stringifyJson } from '#lib/json'
+import type { Method } from '#sdk'
 import { anyOf, mapText } from '../json.ts'
 
 const redacted = '[redacted]'

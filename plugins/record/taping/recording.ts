@@ -1,4 +1,4 @@
-import { HostError, messageOf, type Outcome, type ResponseHead, type TapedCall, type Track } from 'labhost'
+import { HostError, messageOf, type Outcome, type ResponseHead, type TapedCall, type Track } from '#sdk'
 import type { TapeEntry } from '../format.ts'
 import { checksumAt } from '../inputs.ts'
 import type { Context } from '../needs.ts'

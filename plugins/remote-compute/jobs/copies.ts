@@ -1,7 +1,7 @@
 import { posix } from 'node:path'
-import type { Call } from 'labhost'
 import type { ArtifactStore } from 'labhost/plugins/data/contract'
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
+import type { Call } from '#sdk'
 import type { Copy, Output } from './methods.ts'
 
 /** Writes each output into the folder, as a version whose input is that output, so that lineage leads on to the job. */

@@ -1,7 +1,7 @@
 import { posix } from 'node:path'
-import { type Assessment, type Call, HostError, type Implementation } from 'labhost'
 import type { ArtifactStore } from 'labhost/plugins/data/contract'
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
+import { type Assessment, type Call, HostError, type Implementation } from '#sdk'
 import type { JobRow } from '../tables.ts'
 import type { Targets } from '../targets.ts'
 import { copyOutputs } from './copies.ts'

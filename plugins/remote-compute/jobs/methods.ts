@@ -1,4 +1,4 @@
-import { defineMethod, z } from 'labhost'
+import { defineMethod, z } from '#sdk'
 import { Resources } from '../resources.ts'
 
 export const Status = z.enum(['submitting', 'queued', 'running', 'succeeded', 'failed', 'cancelled', 'timeout', 'lost'])

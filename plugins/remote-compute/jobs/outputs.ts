@@ -1,5 +1,5 @@
-import { type Call, HostError, z } from 'labhost'
 import type { ArtifactStore, RemoteJob, Version } from 'labhost/plugins/data/contract'
+import { type Call, HostError, z } from '#sdk'
 import type { Target } from '../options.ts'
 import type { Ssh } from '../ssh/ssh.ts'
 import type { JobRow } from '../tables.ts'

@@ -1,4 +1,5 @@
-import { clip, HostError, messageOf } from 'labhost'
+import { clip } from '#lib/wording'
+import { HostError, messageOf } from '#sdk'
 import type { Target } from '../options.ts'
 import type { Ssh } from '../ssh/ssh.ts'
 import type { JobRow } from '../tables.ts'

@@ -1,5 +1,6 @@
 import { and, desc, eq, isNull, sql } from 'drizzle-orm'
-import { clip, type Database, HostError, type Session } from 'labhost'
+import { clip } from '#lib/wording'
+import { type Database, HostError, type Session } from '#sdk'
 import { type JobRow, jobs } from '../tables.ts'
 import type { Job, Status } from './methods.ts'
 import { isFailure } from './verdict.ts'

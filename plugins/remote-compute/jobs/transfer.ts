@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import { posix } from 'node:path'
-import { HostError } from 'labhost'
+import { HostError } from '#sdk'
 import type { Target } from '../options.ts'
 import { tasksOf } from '../resources.ts'
 import { quote, quotePath } from '../ssh/quote.ts'

@@ -1,5 +1,5 @@
-import { type Assessment, type Call, HostError, type Implementation, messageOf } from 'labhost'
 import type { ArtifactStore } from 'labhost/plugins/data/contract'
+import { type Assessment, type Call, HostError, type Implementation, messageOf } from '#sdk'
 import { describeLogs, type Jobs } from '../jobs/jobs.ts'
 import type { JobStore } from '../jobs/store.ts'
 import { quote, quotePath } from '../ssh/quote.ts'

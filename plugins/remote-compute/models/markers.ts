@@ -1,4 +1,4 @@
-import { HostError, z } from 'labhost'
+import { HostError, z } from '#sdk'
 
 const object = z.record(z.string(), z.unknown())
 

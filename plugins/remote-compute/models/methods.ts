@@ -1,4 +1,4 @@
-import { defineMethod, z } from 'labhost'
+import { defineMethod, z } from '#sdk'
 import { shellText } from '../jobs/methods.ts'
 import { Folded, Scored } from './markers.ts'
 import { operations } from './operations.ts'

@@ -1,4 +1,4 @@
-import { z } from 'labhost'
+import { z } from '#sdk'
 import { shellText } from '../jobs/methods.ts'
 import { readFolded, readScored } from './markers.ts'
 import { readPositions, readSequence } from './sequence.ts'

@@ -1,4 +1,4 @@
-import { HostError } from 'labhost'
+import { HostError } from '#sdk'
 import { quote, quotePath } from '../ssh/quote.ts'
 import type { Probe, Registration } from './methods.ts'
 

@@ -1,5 +1,5 @@
 import { eq } from 'drizzle-orm'
-import { type Call, HostError, type PluginContext, type Session } from 'labhost'
+import { type Call, HostError, type PluginContext, type Session } from '#sdk'
 import type { Target } from '../options.ts'
 import type { Ssh } from '../ssh/ssh.ts'
 import { type CapabilityRow, capabilities } from '../tables.ts'

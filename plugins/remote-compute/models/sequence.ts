@@ -1,4 +1,5 @@
-import { clip, HostError } from 'labhost'
+import { clip } from '#lib/wording'
+import { HostError } from '#sdk'
 
 const unknownResidue = /[^ACDEFGHIKLMNPQRSTVWYacdefghiklmnpqrstvwy]/u
 

@@ -1,4 +1,4 @@
-import { HostError } from 'labhost'
+import { HostError } from '#sdk'
 import type { Target } from '../options.ts'
 import { quote } from './quote.ts'
 

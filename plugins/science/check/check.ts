@@ -1,6 +1,6 @@
 // The offline check: does a connector's manifest tell the truth about its code?
 import { Readable } from 'node:stream'
-import { HostError } from 'labhost'
+import { HostError } from '#sdk'
 import { parseBody } from '../kit/body.ts'
 import type { Connector, Row } from '../kit/connector.ts'
 import { readIds } from '../kit/ids.ts'

@@ -1,5 +1,5 @@
 import { parseXml, type XmlElement } from '@rgrove/parse-xml'
-import { parseJson, stringifyJson } from 'labhost'
+import { parseJson, stringifyJson } from '#lib/json'
 import { isObject, type Step, stepsOf, walk } from '../kit/paths.ts'
 
 /** A body as it would be if the upstream stopped sending this path. */

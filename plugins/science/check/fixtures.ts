@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import type { Plugin } from 'labhost'
+import type { Plugin } from '#sdk'
 import { type Connector, connectors } from '../contract.ts'
 
 export function connectorsOf(plugin: Plugin): Connector[] {

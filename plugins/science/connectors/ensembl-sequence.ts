@@ -1,5 +1,5 @@
 // Ensembl's FASTA files. Asked for no type, or one that a feature lacks, it sends another sequence with no word.
-import { HostError } from 'labhost'
+import { HostError } from '#sdk'
 import type { Doc, Download, DownloadRequest } from '../contract.ts'
 
 type SequenceType = 'cdna' | 'cds' | 'protein' | 'genomic'

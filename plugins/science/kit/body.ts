@@ -1,5 +1,6 @@
 import { parseXml } from '@rgrove/parse-xml'
-import { HostError, parseJson } from 'labhost'
+import { parseJson } from '#lib/json'
+import { HostError } from '#sdk'
 import type { Connector, Doc } from './connector.ts'
 import { docOf } from './paths.ts'
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { eq, lte, sql } from 'drizzle-orm'
-import { type Database, HostError } from 'labhost'
+import { type Database, HostError } from '#sdk'
 import { budgets } from '../tables.ts'
 
 /** The longest that a call waits out an upstream's request for a pause. Past that, it fails at once. */

@@ -1,4 +1,4 @@
-import type { z } from 'labhost'
+import type { z } from '#sdk'
 
 /**
  * A place in a JSON or XML body. Its paths are those of the manifest: `results[].genes[].name`,

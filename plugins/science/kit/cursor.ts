@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import { HostError, z } from 'labhost'
+import { HostError, z } from '#sdk'
 
 /** Upstreams are updated daily, and after that a position no longer points at the same hit. */
 const lifetimeMs = 24 * 3600 * 1000

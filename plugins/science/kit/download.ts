@@ -1,5 +1,5 @@
-import { HostError } from 'labhost'
 import type { Written } from 'labhost/plugins/files/contract'
+import { HostError } from '#sdk'
 import type { DownloadResult } from '../results.ts'
 import { parseBody, readWhole } from './body.ts'
 import type { Connector, Download, RequestParts } from './connector.ts'

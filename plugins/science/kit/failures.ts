@@ -1,5 +1,5 @@
 // Turns what went wrong upstream into the error that the caller hears.
-import { type ErrorCode, HostError } from 'labhost'
+import { type ErrorCode, HostError } from '#sdk'
 import type { Body } from './body.ts'
 import type { Connector, Reply } from './connector.ts'
 

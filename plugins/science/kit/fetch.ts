@@ -1,4 +1,5 @@
-import { clip, HostError } from 'labhost'
+import { clip } from '#lib/wording'
+import { HostError } from '#sdk'
 import type { FetchResult } from '../results.ts'
 import { envelope, type KnownRow } from './envelope.ts'
 import { drift, verdictOn } from './failures.ts'

@@ -1,5 +1,5 @@
-import { HostError, messageOf } from 'labhost'
 import { EndCheck } from 'labhost/plugins/files/contract'
+import { HostError, messageOf } from '#sdk'
 import type { WantedFile } from './download.ts'
 import { failure } from './failures.ts'
 import type { Retrieval } from './retrieval.ts'

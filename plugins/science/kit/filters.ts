@@ -1,4 +1,4 @@
-import { z } from 'labhost'
+import { z } from '#sdk'
 
 /** Ignores case, spaces and punctuation, so that "Phase 2" is `PHASE2`. */
 const essence = (text: string): string => text.toLowerCase().replace(/[^a-z0-9]/g, '')

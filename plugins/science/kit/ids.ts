@@ -1,5 +1,5 @@
 import { unescape as unescapeUrl } from 'node:querystring'
-import { HostError } from 'labhost'
+import { HostError } from '#sdk'
 import { maxIds } from '../methods.ts'
 import type { Connector } from './connector.ts'
 import { some } from './wording.ts'

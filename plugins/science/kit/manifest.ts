@@ -1,4 +1,4 @@
-import { z } from 'labhost'
+import { z } from '#sdk'
 import type { Connector } from './connector.ts'
 
 const step = String.raw`(?:@?[^.[\]\s]+(?:\[\])?|\[\])`

@@ -1,4 +1,5 @@
-import { HostError, stringifyJson } from 'labhost'
+import { stringifyJson } from '#lib/json'
+import { HostError } from '#sdk'
 import type { Endpoint, RequestParts } from './connector.ts'
 
 const longestPoliteUrl = 2000

@@ -1,5 +1,5 @@
 // What the canary asks of one connector, and what it makes of the answers.
-import { HostError, messageOf } from 'labhost'
+import { HostError, messageOf } from '#sdk'
 import type { CanaryResult, LostPath } from '../results.ts'
 import { parseBody } from './body.ts'
 import { verdictOn } from './failures.ts'

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto'
-import { clip, HostError, messageOf } from 'labhost'
+import { clip } from '#lib/wording'
+import { HostError, messageOf } from '#sdk'
 import type { ResponseDigest } from '../results.ts'
 import { type Body, parseBody, readWhole } from './body.ts'
 import type { Connector, Endpoint, Reply, RequestParts } from './connector.ts'

@@ -1,4 +1,4 @@
-import { HostError, z } from 'labhost'
+import { HostError, z } from '#sdk'
 import type { SearchResult } from '../results.ts'
 import type { Connector, Row, SearchPage } from './connector.ts'
 import { type Position, readCursor, writeCursor } from './cursor.ts'

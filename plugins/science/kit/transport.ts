@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { type Call, Countdown, clip, type EgressRequest, HostError, messageOf } from 'labhost'
+import { Countdown } from '#lib/countdown'
+import { clip } from '#lib/wording'
+import { type Call, type EgressRequest, HostError, messageOf } from '#sdk'
 import { type Budget, maxWaitMs } from './budget.ts'
 import type { Connector, Reply } from './connector.ts'
 import { failure, verdictOn } from './failures.ts'

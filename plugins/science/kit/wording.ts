@@ -1,4 +1,5 @@
-import { clip, didYouMean, HostError } from 'labhost'
+import { clip, didYouMean } from '#lib/wording'
+import { HostError } from '#sdk'
 
 const itemsShown = 10
 

@@ -1,4 +1,4 @@
-import { HostError } from 'labhost'
+import { HostError } from '#sdk'
 import { forEach } from './for-each.ts'
 import { type Plan, sparing } from './plan.ts'
 import type { Work } from './snapshot.ts'

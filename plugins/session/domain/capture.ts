@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs'
-import { HostError } from 'labhost'
 import { type OpenFile, secretPathsIn } from 'labhost/plugins/files/contract'
+import { HostError } from '#sdk'
 import { chunkBytes, sha256Of } from './copies.ts'
 import { forEach } from './for-each.ts'
 import { listWorkspace } from './listing.ts'

@@ -2,7 +2,8 @@ import { createHash, randomUUID } from 'node:crypto'
 import { createReadStream, existsSync, rmSync } from 'node:fs'
 import { rename, rm, statfs, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { HostError, makeFolder, type Session, syncToDisk } from 'labhost'
+import { makeFolder, syncToDisk } from '#lib/sync'
+import { HostError, type Session } from '#sdk'
 
 type Bytes = Iterable<Uint8Array> | AsyncIterable<Uint8Array>
 

@@ -1,6 +1,6 @@
-import { type Assessment, type Call, HostError, messageOf, type Session, type z } from 'labhost'
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
 import pLimit, { type LimitFunction } from 'p-limit'
+import { type Assessment, type Call, HostError, messageOf, type Session, type z } from '#sdk'
 import { History, type StoredCheckpoint } from '../history.ts'
 import type { methods } from '../methods.ts'
 import type { Context } from '../needs.ts'

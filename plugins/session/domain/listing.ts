@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import { basename, join, relative } from 'node:path'
-import { HostError } from 'labhost'
 import { protectedFolders } from 'labhost/plugins/files/contract'
+import { HostError } from '#sdk'
 import { type LeftOut, type Snapshot, stampOf, type Work } from './snapshot.ts'
 
 interface Listing extends Pick<Snapshot, 'leftOut' | 'incomplete'> {

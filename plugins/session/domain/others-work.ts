@@ -1,6 +1,7 @@
 import { join, relative, resolve } from 'node:path'
-import { clip, type Session, type SessionSummary } from 'labhost'
 import { type FileUse, isFinished } from 'labhost/plugins/kernel/contract'
+import { clip } from '#lib/wording'
+import type { Session, SessionSummary } from '#sdk'
 import type { Context } from '../needs.ts'
 import type { Overlap, Revert } from '../records.ts'
 import { type Plan, pathsListed } from './plan.ts'

@@ -1,5 +1,5 @@
-import type { Session } from 'labhost'
 import type { Kernels } from 'labhost/plugins/kernel/contract'
+import type { Session } from '#sdk'
 import type { History } from '../history.ts'
 import type { Recovery, Revert } from '../records.ts'
 

@@ -1,6 +1,6 @@
 import { dirname } from 'node:path'
-import { type ErrorCode, HostError } from 'labhost'
 import type { OpenFile } from 'labhost/plugins/files/contract'
+import { type ErrorCode, HostError } from '#sdk'
 import { changing, requireSteady, steadyBytes } from './capture.ts'
 import { sha256Of } from './copies.ts'
 import { forEach } from './for-each.ts'

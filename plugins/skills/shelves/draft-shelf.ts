@@ -1,5 +1,5 @@
 import { and, eq } from 'drizzle-orm'
-import type { Database, Session } from 'labhost'
+import type { Database, Session } from '#sdk'
 import { drafts } from '../tables.ts'
 import { filesOf } from '../versions.ts'
 import type { Contents, Shelf } from './shelf.ts'

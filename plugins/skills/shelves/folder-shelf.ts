@@ -1,5 +1,6 @@
 import { join } from 'node:path'
-import { HostError, newId } from 'labhost'
+import { newId } from '#lib/ids'
+import { HostError } from '#sdk'
 import { moduleOf, pathProblem } from '../names.ts'
 import type { Limits } from '../options.ts'
 import { canPin, PinnedFolder } from './pinned-folder.ts'

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto'
 import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
-import type { Session, Settings } from 'labhost'
+import type { Session, Settings } from '#sdk'
 import type { Location } from './folder-shelf.ts'
 
 export const localUser = 'local'

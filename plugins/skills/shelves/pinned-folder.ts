@@ -1,5 +1,6 @@
 import * as fs from 'node:fs'
-import { HostError, syncToDisk } from 'labhost'
+import { syncToDisk } from '#lib/sync'
+import { HostError } from '#sdk'
 import type { SkillFile } from './shelf.ts'
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } = fs.constants

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import { HostError } from 'labhost'
+import { HostError } from '#sdk'
 import type { Origin } from '../methods.ts'
 import type { Limits } from '../options.ts'
 

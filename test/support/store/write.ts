@@ -14,7 +14,7 @@ import {
 import { homedir, hostname, tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { gunzipSync } from 'node:zlib'
-import { version } from '../../../core/version.ts'
+import { version } from '../../../sdk/version.ts'
 import { checkout } from '../declarations.ts'
 import { credential, furnish } from '../lab/furnish.ts'
 import { openLab } from '../lab/lab.ts'

@@ -1,0 +1,28 @@
+import type { Plugin } from '#sdk'
+import type { Config } from '../core/config/schema.ts'
+import { type Launch, parseConfig } from '../core/config/settings.ts'
+import { type Host, hostOver } from '../core/host.ts'
+import { Engine } from '../core/runtime/engine.ts'
+import { surfaces } from '../surfaces/index.ts'
+
+/**
+ * Starts a host in this process. No plugin is activated until it is called.
+ *
+ * @example
+ * const host = await createHost()
+ * const session = await host.openSession()
+ * const cell = await session.call('kernel.execute', { code: '1 + 1' })
+ * await host.close()
+ */
+export async function createHost(config: Config = {}, launch: Launch = {}): Promise<Host> {
+  const parsed = parseConfig(config, launch.configFile)
+  // Imported late, so that a program which only defines a plugin does not load all the others.
+  const { builtIn } = await import('./built-in.ts')
+  const listed: readonly Plugin[] = parsed.plugins ?? (await import('../plugins/index.ts')).bundled
+  const engine = await Engine.start(
+    [...builtIn.filter((plugin) => !listed.includes(plugin)), ...listed],
+    parsed,
+    launch,
+  )
+  return hostOver(engine, launch.surface ?? 'api', surfaces)
+}

@@ -1,0 +1,146 @@
+import { hash } from 'node:crypto'
+import { existsSync } from 'node:fs'
+import { mkdir, readdir, rm, symlink } from 'node:fs/promises'
+import { join } from 'node:path'
+import { newId } from '#lib/ids'
+import { waitForLock } from '#lib/lock'
+import { clip } from '#lib/wording'
+import { type Environment, HostError, messageOf } from '#sdk'
+import { findOnPath } from '../sandbox/process/environment.ts'
+import { supervise, untilExit } from '../sandbox/process/supervised.ts'
+
+export interface BuildRequest {
+  cacheDir: string
+  packages: readonly string[]
+  env: Environment
+  signal: AbortSignal
+  onProgress(line: string): void
+}
+
+type Step = [program: string, ...args: string[]]
+
+interface Recipe {
+  tool: string
+  steps(tool: string, folder: string, packages: readonly string[]): Step[]
+}
+
+const pythonIn = (folder: string): string => join(folder, 'bin', 'python3')
+const needsModernPython = 'import sys; sys.exit(sys.version_info < (3, 10) and "Python 3.10 or newer is needed")'
+
+const condaSteps: Recipe['steps'] = (conda, folder, packages) => [
+  [
+    conda,
+    'create',
+    '--yes',
+    '--prefix',
+    folder,
+    '--override-channels',
+    '--channel',
+    'conda-forge',
+    'python>=3.10,<3.14',
+    'pip',
+    ...packages,
+  ],
+]
+
+const recipes: Recipe[] = [
+  {
+    tool: 'uv',
+    steps: (uv, folder, packages) => [
+      [uv, 'venv', '--no-project', '--seed', '--python', '>=3.10', folder],
+      [uv, 'pip', 'install', '--compile-bytecode', '--python', pythonIn(folder), ...packages],
+    ],
+  },
+  {
+    tool: 'python3',
+    steps: (python, folder, packages) => [
+      // Without its site packages, which may lead into a workspace.
+      [python, '-IS', '-c', needsModernPython],
+      [python, '-IS', '-m', 'venv', folder],
+      [
+        pythonIn(folder),
+        '-m',
+        'pip',
+        'install',
+        '--no-input',
+        '--disable-pip-version-check',
+        '--progress-bar=off',
+        ...packages,
+      ],
+    ],
+  },
+  { tool: 'micromamba', steps: condaSteps },
+  { tool: 'conda', steps: condaSteps },
+]
+
+function homeOf({ cacheDir, packages }: Pick<BuildRequest, 'cacheDir' | 'packages'>): string {
+  return join(cacheDir, 'environments', hash('sha256', packages.toSorted().join('\n')).slice(0, 12))
+}
+
+/** The interpreter of the finished environment with these packages, if there is one. */
+export function builtPython(request: Pick<BuildRequest, 'cacheDir' | 'packages'>): string | undefined {
+  const python = pythonIn(join(homeOf(request), 'current'))
+  return existsSync(python) ? python : undefined
+}
+
+/**
+ * Builds the environment once, and returns its interpreter. Environments cannot be moved, so
+ * each attempt has a folder of its own, and the link `current` publishes the one that worked.
+ */
+export async function buildEnvironment(request: BuildRequest): Promise<string> {
+  const home = homeOf(request)
+  await mkdir(home, { recursive: true })
+  const lock = await waitForLock(`${home}.lock`, request.signal)
+  try {
+    return builtPython(request) ?? (await build(home, request))
+  } finally {
+    lock.release()
+  }
+}
+
+async function build(home: string, request: BuildRequest): Promise<string> {
+  const { packages, env, signal, onProgress } = request
+  // Whatever is here was left by a build that was killed, or has lost its base Python.
+  for (const leftover of await readdir(home)) await rm(join(home, leftover), { recursive: true, force: true })
+
+  const failures: string[] = []
+  for (const { tool, steps } of recipes) {
+    const program = findOnPath(tool, env)
+    if (!program) continue
+    onProgress(`Building a Python environment with ${packages.join(', ')}, using ${tool}. This happens once.`)
+    const attempt = newId('env')
+    const folder = join(home, attempt)
+    try {
+      await runSteps([...steps(program, folder, packages), [pythonIn(folder), '-c', 'import ipykernel']], home, request)
+      await symlink(attempt, join(home, 'current'))
+      onProgress('The Python environment is ready.')
+      return pythonIn(join(home, 'current'))
+    } catch (error) {
+      await rm(folder, { recursive: true, force: true })
+      signal.throwIfAborted()
+      failures.push(`${tool}: ${messageOf(error)}`)
+    }
+  }
+  throw new HostError(
+    'unavailable',
+    'No Python with ipykernel was found, and none could be built. Set LABHOST_KERNEL_PYTHON to one, or ' +
+      `install one of ${recipes.map(({ tool }) => tool).join(', ')}.${failures.map((failure) => `\n${failure}`).join('')}`,
+  )
+}
+
+async function runSteps(steps: Step[], cwd: string, { env, signal, onProgress }: BuildRequest): Promise<void> {
+  let shownAt = 0
+  let unfinished = ''
+  const onOutput = (text: string): void => {
+    const lines = (unfinished + text).split(/[\r\n]/)
+    unfinished = lines.pop() ?? ''
+    const line = lines.findLast((each) => each.trim())
+    if (!line || Date.now() - shownAt < 1000) return
+    shownAt = Date.now()
+    onProgress(`  ${clip(line.trim(), 120)}`)
+  }
+  for (const [program, ...args] of steps) {
+    const { ok, log } = await untilExit(await supervise({ program, args, cwd, env }, { onOutput }), signal)
+    if (!ok) throw new Error(log.slice(-600))
+  }
+}

@@ -1,0 +1,95 @@
+import { existsSync, lstatSync, readFileSync } from 'node:fs'
+import { dirname, join, resolve } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { makeFolder, replaceFile } from '#lib/sync'
+import { type Environment, HostError, messageOf, z } from '#sdk'
+import type { Options } from '../kernel/options.ts'
+import { findOnPath } from '../sandbox/process/environment.ts'
+
+export interface Candidate {
+  path: string
+  /** Where it came from, for messages. */
+  source: string
+  /** Someone asked for this very interpreter, so no other will do. */
+  required?: boolean
+  /** A caller named it, not the operator. */
+  isChoice?: boolean
+}
+
+const Choice = z.object({ python: z.string() })
+const choiceFile = (workspace: string): string => join(workspace, '.labhost', 'kernel.json')
+
+/** Interpreters to try, best first. */
+export function candidates(workspace: string | null, options: Options, env: Environment): Candidate[] {
+  if (options.python) {
+    return [
+      {
+        path: locate(options.python, '.', env),
+        source: 'LABHOST_KERNEL_PYTHON or options.kernel.python',
+        required: true,
+      },
+    ]
+  }
+  if (workspace && existsSync(choiceFile(workspace))) {
+    return [
+      {
+        path: readChoice(workspace),
+        source: `the choice saved in ${choiceFile(workspace)}`,
+        required: true,
+        isChoice: true,
+      },
+    ]
+  }
+  const inside = (folder: string | null | undefined, ...parts: string[]): string | undefined =>
+    folder ? resolve(folder, ...parts, 'bin', 'python3') : undefined
+  const found: [string | undefined, string][] = [
+    [inside(options.envDir, '.venv'), 'LABHOST_ENV_DIR'],
+    [inside(bundledEnvironment()), 'the bundled labhost-env'],
+    [env.PYTHON && locate(env.PYTHON, '.', env), 'PYTHON'],
+    [inside(env.CONDA_PREFIX), 'CONDA_PREFIX'],
+    [inside(env.VIRTUAL_ENV), 'VIRTUAL_ENV'],
+    [
+      workspace && existsSync(join(workspace, '.venv')) ? inside(workspace, '.venv') : undefined,
+      "the workspace's .venv",
+    ],
+    [findOnPath('python3', env), 'PATH'],
+  ]
+  return found
+    .flatMap(([path, source]) => (path ? [{ path, source }] : []))
+    .filter(({ path }, index, all) => all.findIndex((other) => other.path === path) === index)
+}
+
+/** A bare name is looked up on PATH, as a shell would. */
+export function locate(python: string, base: string, env: Environment): string {
+  return (python.includes('/') ? undefined : findOnPath(python, env)) ?? resolve(base, python)
+}
+
+function bundledEnvironment(): string | undefined {
+  for (let folder = dirname(fileURLToPath(import.meta.url)); ; folder = dirname(folder)) {
+    if (existsSync(join(folder, 'labhost-env'))) return join(folder, 'labhost-env')
+    if (folder === dirname(folder)) return undefined
+  }
+}
+
+function readChoice(workspace: string): string {
+  const file = choiceFile(workspace)
+  try {
+    // A cell could have left a pipe or a link here, which must neither stall the host nor be read.
+    const stats = lstatSync(file)
+    if (!stats.isFile() || stats.size > 10_000) throw new Error('not a small file')
+    return resolve(workspace, Choice.parse(JSON.parse(readFileSync(file, 'utf8'))).python)
+  } catch {
+    throw new HostError('unavailable', `${file} does not name an interpreter. Delete it, or call kernel.choose.`)
+  }
+}
+
+export function saveChoice(workspace: string, python: string): void {
+  const file = choiceFile(workspace)
+  try {
+    makeFolder(dirname(file))
+    if (!lstatSync(dirname(file)).isDirectory()) throw new Error('.labhost is a link')
+    replaceFile(file, `${JSON.stringify({ python }, null, 2)}\n`)
+  } catch (error) {
+    throw new HostError('failed', `Cannot save the choice in ${file}: ${messageOf(error)}`)
+  }
+}

@@ -1,0 +1,69 @@
+import { readdirSync, readFileSync } from 'node:fs'
+import type { MethodDescription } from '#sdk'
+import type { Handover } from '../sandbox/network/gateway.ts'
+import type { Refusal } from '../sandbox/refusals.ts'
+
+/** A Python file that ships beside this one. */
+export function pythonSource(name: string): string {
+  return readFileSync(new URL(name, import.meta.url), 'utf8')
+}
+
+/** JSON's string syntax is also Python's. */
+function pythonValue(value: unknown): string {
+  return `__import__("json").loads(${JSON.stringify(JSON.stringify(value))})`
+}
+
+export interface BootSettings {
+  socket: string
+  token: string
+  network: Handover | null
+  workspace: string
+  refusals: Refusal[]
+  methods: MethodDescription[]
+  max_request_bytes: number
+  max_depth: number
+  max_rich_chars: number
+}
+
+/** Code that gives a new kernel its `host`. Nothing is installed into the user's environment. */
+export function bootCode(settings: BootSettings, extensions: { plugin: string; file: URL }[]): string {
+  const files = readdirSync(new URL('labhost_kernel', import.meta.url)).filter((file) => file.endsWith('.py'))
+  const modules = Object.fromEntries([
+    ['labhost_loader', pythonSource('loader.py')],
+    ...files.map((file) => [
+      `labhost_kernel.${file.slice(0, -3)}`.replace('.__init__', ''),
+      pythonSource(`labhost_kernel/${file}`),
+    ]),
+    ...extensions.map(({ plugin, file }) => [moduleOf(plugin), readFileSync(file, 'utf8')]),
+  ])
+  const payload = { modules, settings: { ...settings, extensions: extensions.map(({ plugin }) => moduleOf(plugin)) } }
+  const loader = `${modules.labhost_loader}\nboot(**payload, entry="start")`
+  return `exec(${JSON.stringify(loader)}, {"__name__": "labhost_loader", "payload": ${pythonValue(payload)}})`
+}
+
+/** Code that lets plugins' modules extend `host`. They may call it, so this waits for a session. */
+export const installCode = '__import__("labhost_kernel.start").start.install_extensions()'
+
+/** Code that runs pip, with the network that a kernel has. */
+export function pipCode(network: Handover | null): string {
+  const handOver =
+    network && `${pythonSource('labhost_kernel/network.py')}\nhand_over_listeners(**${pythonValue(network)})`
+  return `${handOver ?? ''}\n__import__("runpy").run_module("pip", run_name="__main__")`
+}
+
+function moduleOf(plugin: string): string {
+  return `labhost_plugin_${plugin.replaceAll('-', '_')}`
+}
+
+export interface Question {
+  topic: 'variables' | 'adata'
+  arguments: Record<string, unknown>
+}
+
+/** Code that prints the answer on a line that starts with `marker`. It binds the inspector anew each time. */
+export function inspectionCode(question: Question, marker: string): string {
+  return [
+    'from labhost_kernel.inspection import print_answer as _labhost_inspect',
+    `_labhost_inspect(${pythonValue(question)}, ${JSON.stringify(marker)})`,
+  ].join('\n')
+}

@@ -1,0 +1,24 @@
+import type { Command } from './process/supervised.ts'
+import type { View } from './view.ts'
+
+/** What one sandboxed process may touch. */
+export interface Confinement {
+  view: View
+  /** The sandbox is built, and its program then waits until it is told to proceed. */
+  isHeld?: boolean
+  /** A private folder that goes when the process does. Its `tmp` takes temporary files. */
+  scratch: string
+  /** It has the machine's network. */
+  network: boolean
+  /** Where it has no loopback of its own, the one port of the machine's that it may use. */
+  proxyPort?: number
+}
+
+export interface Sandbox {
+  kind: 'bubblewrap' | 'seatbelt'
+  /** What every program needs to start. */
+  systemPaths: readonly string[]
+  /** How many paths it can guard in good time as it is built. */
+  maxRestrictions: number
+  wrap(command: Command, confinement: Confinement): Command
+}

@@ -1,0 +1,76 @@
+import { execFile } from 'node:child_process'
+import { existsSync } from 'node:fs'
+import { promisify } from 'node:util'
+import { messageOf, type Settings } from '#sdk'
+import type { SandboxStatus } from '../kernel/contract.ts'
+import type { Options } from '../kernel/options.ts'
+import { bubblewrap } from './bubblewrap.ts'
+import type { Sandbox } from './confinement.ts'
+import { obtainBubblewrap } from './obtain.ts'
+import { findOnPath } from './process/environment.ts'
+import { remedyFor, thisMachine } from './remedy.ts'
+import { seatbelt } from './seatbelt.ts'
+import { environmentBeyondCells } from './views.ts'
+
+export interface Detected {
+  sandbox: Sandbox | null
+  status: SandboxStatus
+  /** The bubblewrap in use. */
+  program?: string
+}
+
+const run = (program: string, args: string[]): Promise<{ stdout: string }> =>
+  promisify(execFile)(program, args, { env: {}, timeout: 20_000 })
+
+/** Tries the platform's sandbox for real, since being installed is not the same as being allowed. */
+export async function detectSandbox(settings: Settings, options: Options): Promise<Detected> {
+  const { sandbox: mode } = settings
+  const without = (reason: string, remedy?: string): Detected => ({
+    sandbox: null,
+    status: { mode, kind: null, direct_network: true, reason, remedy },
+  })
+  if (mode === 'off') return without('The sandbox is turned off.')
+  let program = options.bubblewrap
+  try {
+    if (process.platform === 'linux') program ??= await findBubblewrap(settings)
+    const sandbox = await (process.platform === 'darwin' ? trySeatbelt() : tryBubblewrap(program))
+    return { sandbox, program, status: { mode, kind: sandbox.kind, direct_network: false, reason: null } }
+  } catch (error) {
+    const remedy = remedyFor(thisMachine(program && existsSync(program) ? program : undefined))
+    return without((error as { stderr?: string }).stderr?.trim() || messageOf(error), remedy)
+  }
+}
+
+async function trySeatbelt(): Promise<Sandbox> {
+  await run('/usr/bin/sandbox-exec', ['-p', '(version 1) (allow default)', '/usr/bin/true'])
+  return seatbelt
+}
+
+async function findBubblewrap(settings: Settings): Promise<string | undefined> {
+  const env = environmentBeyondCells(settings, settings.workspace)
+  const installed = findOnPath('bwrap', { PATH: `/usr/bin:/usr/local/bin:${env.PATH}` })
+  return installed ?? obtainBubblewrap(settings.cacheDir, env)
+}
+
+async function tryBubblewrap(program: string | undefined): Promise<Sandbox> {
+  if (!program) throw new Error('bubblewrap is not installed, and could not be fetched')
+  const trial = ['--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', '--dev', '/dev', '/bin/sh', '-c', ':']
+  const [{ stdout }] = await Promise.all([run(program, ['--help']), run(program, trial)])
+  return bubblewrap(program, stdout)
+}
+
+export function mayGoWithout({ mode }: SandboxStatus, isOwnCode: boolean): boolean {
+  return mode === 'off' || (mode === 'auto' && isOwnCode)
+}
+
+/** What to tell a person who has no sandbox, and did not choose that. */
+export function missingSandbox(status: SandboxStatus, isOwnCode: boolean): string {
+  const { mode, reason, remedy } = status
+  const why = `(${reason?.replace(/\.$/, '')}).\n${remedy}`
+  if (mayGoWithout(status, isOwnCode)) return `There is no sandbox, so cells can do whatever this account can ${why}`
+  if (mode === 'required') return `A sandbox is required, and there is none ${why}`
+  return (
+    `There is no sandbox, so an agent's cells are refused ${why}\n` +
+    'Then start labhost again. Or set LABHOST_SANDBOX=off, which lets cells do whatever this account can.'
+  )
+}

@@ -1,0 +1,87 @@
+import { existsSync, statSync } from 'node:fs'
+import { mkdir, rm, symlink, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { waitForLock } from '#lib/lock'
+import type { Environment } from '#sdk'
+import { findOnPath } from './process/environment.ts'
+import { supervise, untilExit } from './process/supervised.ts'
+
+type Step = [program: string, ...args: string[]]
+
+const stepSeconds = 120
+/** A machine that is offline should not be held up at every start. */
+const retryAfterMs = 3_600_000
+
+const withRattler = `
+import asyncio, os, sys
+sys.path.insert(0, "rattler")
+from rattler import VirtualPackage, install, solve
+async def main():
+    records = await solve(["conda-forge"], ["bubblewrap"], virtual_packages=VirtualPackage.detect())
+    await install(records, os.path.abspath("usr"), show_progress=False)
+asyncio.run(main())
+os._exit(0)`
+
+const withConda = (conda: string): Step[] => [
+  [conda, 'create', '--yes', '--prefix', './usr', '--override-channels', '--channel', 'conda-forge', 'bubblewrap'],
+]
+
+/** By the tool that it needs. Each leaves `usr/bin/bwrap` in the working folder, and none needs root. */
+const recipes: Record<string, (tool: string) => Step[]> = {
+  'apt-get': (apt) => [
+    [apt, 'download', 'bubblewrap'],
+    ['/bin/sh', '-c', 'dpkg-deb --extract bubblewrap_*.deb .'],
+  ],
+  micromamba: withConda,
+  conda: withConda,
+  uv: (uv) => [[uv, 'run', '--no-project', '--with', 'py-rattler', 'python', '-c', withRattler]],
+  python3: (python) => [
+    [python, '-IS', '-m', 'venv', 'python'],
+    ['python/bin/python', '-m', 'pip', 'install', '--no-input', '--retries=1', '--target=rattler', 'py-rattler'],
+    ['python/bin/python', '-c', withRattler],
+  ],
+}
+
+/** A bubblewrap in the cache folder, fetched if need be. Undefined if it cannot be had. */
+export async function obtainBubblewrap(cacheDir: string, env: Environment): Promise<string | undefined> {
+  const home = join(cacheDir, 'bubblewrap')
+  const [program, failure] = [join(home, 'bwrap'), join(home, 'failed')]
+  const isSettled = (): boolean =>
+    existsSync(program) || Date.now() - (statSync(failure, { throwIfNoEntry: false })?.mtimeMs ?? 0) < retryAfterMs
+  if (!isSettled()) {
+    await mkdir(home, { recursive: true })
+    const lock = await waitForLock(`${home}.lock`)
+    try {
+      const fetched = isSettled() ? undefined : await fetchInto(home, env)
+      if (fetched) await rm(program, { force: true }).then(() => symlink(fetched, program))
+      else if (!isSettled()) await writeFile(failure, '')
+    } finally {
+      lock.release()
+    }
+  }
+  return existsSync(program) ? program : undefined
+}
+
+async function fetchInto(home: string, env: Environment): Promise<string | undefined> {
+  for (const [name, recipe] of Object.entries(recipes)) {
+    const tool = findOnPath(name, env)
+    if (!tool) continue
+    const cwd = join(home, name)
+    const fetched = join(cwd, 'usr', 'bin', 'bwrap')
+    await rm(cwd, { recursive: true, force: true })
+    await mkdir(cwd)
+    if (await succeed([...recipe(tool), [fetched, '--version']], cwd, env)) return fetched
+    await rm(cwd, { recursive: true, force: true })
+  }
+  return undefined
+}
+
+async function succeed(steps: Step[], cwd: string, env: Environment): Promise<boolean> {
+  for (const [program, ...args] of steps) {
+    const ended = await supervise({ program, args, cwd, env })
+      .then((running) => untilExit(running, AbortSignal.timeout(stepSeconds * 1000)))
+      .catch(() => undefined)
+    if (!ended?.ok) return false
+  }
+  return true
+}

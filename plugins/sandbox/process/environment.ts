@@ -1,0 +1,40 @@
+import { delimiter } from 'node:path'
+import { findProgram } from '#lib/programs'
+import type { Environment } from '#sdk'
+import type { Options } from '../../kernel/options.ts'
+import { indexVariables } from '../network/reach.ts'
+
+/** What numerical code, GPUs, TLS and pip need. A name that is not here never reaches a cell. */
+const usual = new RegExp(
+  `^(${[
+    'PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|TZ|LANG|LANGUAGE|LC_\\w+',
+    'PYTHONPATH|PYTHONHASHSEED|LD_LIBRARY_PATH|DYLD_LIBRARY_PATH',
+    '\\w+_NUM_THREADS|OPENBLAS_(CORETYPE|L2_SIZE)|CUDA_(HOME|PATH)|(CUDA|NVIDIA|ROCR|HIP)_VISIBLE_DEVICES',
+    'SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CAINFO|(HTTPS?|NO)_PROXY|(https?|no)_proxy',
+    'PIP_(INDEX_URL|EXTRA_INDEX_URL|FIND_LINKS|NO_INDEX|CERT|TRUSTED_HOST|DEFAULT_TIMEOUT)',
+  ].join('|')})$`,
+)
+
+const holdsPassword = /:\/\/[^\s/]*@/
+
+/** ipykernel loads a debugger, whose warning about frozen modules would land in the first cell. */
+const quietDebugger = { PYDEVD_DISABLE_FILE_VALIDATION: '1' }
+
+export function kernelEnvironment(host: Environment, { env, passEnv }: Pick<Options, 'env' | 'passEnv'>): Environment {
+  const passed = Object.entries(host).filter(
+    ([name, value = '']) =>
+      passEnv.includes(name) || ((usual.test(name) || indexVariables.test(name)) && !holdsPassword.test(value)),
+  )
+  return { ...quietDebugger, ...Object.fromEntries(passed), ...env }
+}
+
+export function isProgram(path: string): boolean {
+  return findProgram(path, ['/']) !== undefined
+}
+
+export function findOnPath(name: string, env: Environment): string | undefined {
+  return findProgram(
+    name,
+    (env.PATH ?? '').split(delimiter).filter((folder) => folder.startsWith('/')),
+  )
+}
