@@ -9,6 +9,7 @@ export type { ChildPolicy, FrameRequest } from './child-policy.ts'
 export type { Egress, EgressRequest } from './egress.ts'
 export { ConfigError, type ErrorCode, type Failure, HostError, messageOf } from './errors.ts'
 export { jsonColumn } from './json-column.ts'
+export { maskedColumns } from './masked-columns.ts'
 export {
   type Assessment,
   type Decision,

@@ -4,6 +4,7 @@ import type { Approval } from './approval.ts'
 import type { Caller, Frame, FrameRecord, Notice, Outcome, Session } from './call.ts'
 import type { FrameRequest } from './child-policy.ts'
 import type { Egress } from './egress.ts'
+import type { MaskedColumns } from './masked-columns.ts'
 import type { Guarded, Handler, Method, MethodDescription } from './method.ts'
 import type { Contribution, ExtensionPoint, Need, Resolved, Service } from './refs.ts'
 import type { SessionSummary } from './session.ts'
@@ -156,6 +157,8 @@ export interface Plugin<
   contributes?: readonly Contribution[]
   /** SQL scripts, applied once each, in order. Only ever append. */
   migrations?: readonly string[]
+  /** The columns of its tables that hold free text. */
+  masks?: readonly MaskedColumns[]
   /** A Python module whose `install(host)` runs in every kernel at its start. */
   python?: URL
   /** Under `serve` it is activated at the start, and not by its first call. */
@@ -170,7 +173,7 @@ export interface Plugin<
     settings: Settings
     contributions<Value>(point: ExtensionPoint<Value>): readonly Contribution<Value>[]
   }): Reach
-  /** Rewrites the text that it has stored for a session, when the host learns a secret. It runs without activation. */
+  /** Rewrites what it has stored beyond its `masks`, such as files, when the host learns a secret. It runs without activation. */
   scrub?(context: {
     db: Database
     session: Session

@@ -66,6 +66,7 @@ const PluginShape = z.strictObject({
   provides: z.record(z.string(), reference).optional(),
   contributes: z.array(z.looseObject({ point: z.string(), id: z.string() })).optional(),
   migrations: z.array(z.string()).optional(),
+  masks: z.array(z.looseObject({ columns: z.array(z.string()) })).optional(),
   python: z.instanceof(URL).optional(),
   eager: z.boolean().optional(),
   activate: callable.optional(),

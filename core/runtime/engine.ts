@@ -24,7 +24,7 @@ import { createLog, type Log } from './log.ts'
 import { Mounts } from './mounts.ts'
 import { WaitingNotices } from './notices.ts'
 import { Processes } from './processes.ts'
-import { scrubSession } from './scrub.ts'
+import { maskStored } from './scrub.ts'
 import { SecretBroker } from './secrets.ts'
 import { Sessions } from './sessions.ts'
 import { hostIsStopping, Workload } from './workload.ts'
@@ -150,7 +150,12 @@ export class Engine {
   #scrub(session: Session): void {
     const mask = <Value>(value: Value): Value => this.secrets.mask(session, value)
     const scrubAll = (): void => {
-      scrubSession(this.store, session.id, mask)
+      maskStored(
+        this.store,
+        session,
+        this.registry.plugins.flatMap(({ declaration }) => declaration.masks ?? []),
+        mask,
+      )
       const { store: db, settings, secrets } = this
       for (const { declaration, options } of this.registry.plugins)
         declaration.scrub?.({ db, session, settings, options, secrets, mask })

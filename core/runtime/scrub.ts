@@ -1,21 +1,31 @@
-import { eq } from 'drizzle-orm'
+import { getTableColumns, sql } from 'drizzle-orm'
+import { stringifyJson } from '#lib/json'
+import type { Session } from '../../sdk/call.ts'
+import { type MaskedColumns, maskedColumns } from '../../sdk/masked-columns.ts'
 import type { Database } from '../../sdk/plugin.ts'
 import { approvals, audit, events } from '../store/tables.ts'
 
-const wording = [
-  { table: audit, columns: ['args', 'resources', 'detail'] },
-  { table: events, columns: ['data'] },
-  { table: approvals, columns: ['target', 'title', 'input', 'suggested_patterns'] },
+const own = [
+  maskedColumns(audit, ['args', 'resources', 'detail']),
+  maskedColumns(events, ['data']),
+  maskedColumns(approvals, ['target', 'title', 'input', 'suggested_patterns']),
 ]
 
 /** A secret is in a cell's source before the host learns that it is one, so the record is rewritten. */
-export function scrubSession(db: Database, sessionId: string, mask: <Value>(value: Value) => Value): void {
-  for (const { table, columns } of wording) {
-    for (const { id } of db.select({ id: table.id }).from(table).where(eq(table.session_id, sessionId)).all()) {
-      const row: Record<string, unknown> = db.select().from(table).where(eq(table.id, id)).get() ?? {}
-      const before = Object.fromEntries(columns.map((column) => [column, row[column]]))
+export function maskStored(
+  db: Database,
+  session: Session,
+  declared: readonly MaskedColumns[],
+  mask: <Value>(value: Value) => Value,
+): void {
+  for (const { table, columns, rowsOf } of [...own, ...declared]) {
+    const fields = Object.fromEntries(Object.entries(getTableColumns(table)).filter(([key]) => columns.includes(key)))
+    // One row at a time, since each may be large.
+    for (const { id } of db.select({ id: sql`rowid` }).from(table).where(rowsOf(session)).all()) {
+      const isThis = sql`rowid = ${id}`
+      const before = db.select(fields).from(table).where(isThis).get() ?? {}
       const after = mask(before)
-      if (JSON.stringify(after) !== JSON.stringify(before)) db.update(table).set(after).where(eq(table.id, id)).run()
+      if (stringifyJson(after) !== stringifyJson(before)) db.update(table).set(after).where(isThis).run()
     }
   }
 }
