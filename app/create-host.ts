@@ -1,8 +1,8 @@
 import type { Plugin } from '#sdk'
 import type { Config } from '../core/config/schema.ts'
 import { type Launch, parseConfig } from '../core/config/settings.ts'
+import { Engine } from '../core/engine.ts'
 import { type Host, hostOver } from '../core/host.ts'
-import { Engine } from '../core/runtime/engine.ts'
 import { surfaces } from '../surfaces/index.ts'
 
 /**

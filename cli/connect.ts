@@ -1,7 +1,7 @@
 import { resolve } from 'node:path'
 import type { Command } from 'commander'
 import type { SessionRequest, Settings } from '#sdk'
-import type { LoadedConfig } from '../core/config/load.ts'
+import type { LoadedConfig } from '../app/config/load.ts'
 import type { Launch } from '../core/config/settings.ts'
 import type { Connection, SessionHandle } from '../core/connection.ts'
 import type { Host } from '../core/host.ts'
@@ -93,7 +93,7 @@ export async function settingsOf(command: Command): Promise<Settings> {
 }
 
 async function configure(command: Command): Promise<Launch & LoadedConfig> {
-  const { loadConfig } = await import('../core/config/load.ts')
+  const { loadConfig } = await import('../app/config/load.ts')
   const { commaList, logSettings } = await import('../core/config/settings.ts')
   const { config: named, dataDir, workspace, flag, mount, port, mcpConfig } = command.optsWithGlobals<GlobalOptions>()
   const loaded = await loadConfig(named || process.env.LABHOST_CONFIG)

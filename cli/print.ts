@@ -2,7 +2,7 @@ import { Console } from 'node:console'
 import { Writable } from 'node:stream'
 import { stringifyJson } from '#lib/json'
 import { inert } from '#lib/wording'
-import { createLog, type Log, type LogSettings } from '../core/runtime/log.ts'
+import { createLog, type Log, type LogSettings } from '../core/log.ts'
 import type { LogLevel } from '../sdk/settings.ts'
 
 export { inert }

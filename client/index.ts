@@ -1,6 +1,6 @@
 import type { MethodDescription, SessionSummary } from '#sdk'
 import type { Connection, SessionHandle } from '../core/connection.ts'
-import type { HostEvent } from '../core/runtime/events.ts'
+import type { HostEvent } from '../core/sessions/events.ts'
 import { HostError } from '../sdk/errors.ts'
 import { type ClientOptions, createTransport } from './transport.ts'
 

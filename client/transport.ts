@@ -2,7 +2,7 @@ import { type EventSourceMessage, EventSourceParserStream } from 'eventsource-pa
 import { parseJson, stringifyJson } from '#lib/json'
 import type { Notice } from '#sdk'
 import type { AttachOptions } from '../core/connection.ts'
-import type { HostEvent } from '../core/runtime/events.ts'
+import type { HostEvent } from '../core/sessions/events.ts'
 import { type Failure, HostError, messageOf } from '../sdk/errors.ts'
 
 export interface ClientOptions {

@@ -3,12 +3,12 @@ import { Answer, type Answered, type Approval } from '../sdk/approval.ts'
 import type { Caller, Notice, Principal, Session } from '../sdk/call.ts'
 import type { MethodDescription } from '../sdk/method.ts'
 import { SessionRequest, type SessionSummary } from '../sdk/session.ts'
-import { unwrap } from './dispatch/flight.ts'
+import { unwrap } from './dispatch/call-state.ts'
 import { parseArguments } from './dispatch/validate-input.ts'
+import type { Engine } from './engine.ts'
 import type { SignInCode } from './identity/sign-ins.ts'
 import type { Rule } from './policy/rules.ts'
-import type { Engine } from './runtime/engine.ts'
-import type { HostEvent } from './runtime/events.ts'
+import type { HostEvent } from './sessions/events.ts'
 
 export interface CallOptions {
   signal?: AbortSignal

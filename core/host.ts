@@ -5,14 +5,14 @@ import type { Finding } from '../sdk/plugin.ts'
 import type { Settings } from '../sdk/settings.ts'
 import { version } from '../sdk/version.ts'
 import { type Connection, connectionOf, handleOf, type SessionHandle } from './connection.ts'
+import type { Engine } from './engine.ts'
 import type { Server } from './http/server.ts'
 import type { Surface } from './http/surface.ts'
 import { localOperator } from './identity/team.ts'
 import type { TokenRequest, TokenSummary } from './identity/tokens.ts'
-import type { AuditFilter, AuditRow } from './runtime/audit.ts'
-import { serveDeletionRequests } from './runtime/deletion-requests.ts'
-import type { Engine } from './runtime/engine.ts'
-import type { HostEvent } from './runtime/events.ts'
+import { serveDeletionRequests } from './sessions/deletion-requests.ts'
+import type { HostEvent } from './sessions/events.ts'
+import type { AuditFilter, AuditRow } from './store/audit-log.ts'
 
 export interface PluginSummary {
   id: string

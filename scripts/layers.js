@@ -10,7 +10,8 @@ const layers = [
   ['app'],
   ['index.ts'],
   ['client'],
-  ['testing', 'console', 'cli'],
+  ['testing', 'console'],
+  ['cli'],
 ]
 
 /**

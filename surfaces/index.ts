@@ -1,5 +1,5 @@
+import type { Engine } from '../core/engine.ts'
 import type { Serve, Surface } from '../core/http/surface.ts'
-import type { Engine } from '../core/runtime/engine.ts'
 import type { Route } from './openapi/route.ts'
 
 interface Described extends Surface {

@@ -9,8 +9,8 @@ export function init(program: Command): void {
     .command('init')
     .description('write a host.config.ts in this folder, and trust it')
     .action(async () => {
-      const { configName } = await import('../../core/config/load.ts')
-      const { contentOf, stockConfig, trust } = await import('../../core/config/trust.ts')
+      const { configName } = await import('../../app/config/load.ts')
+      const { contentOf, stockConfig, trust } = await import('../../app/config/trust.ts')
       const { syncToDisk } = await import('#lib/sync')
       const file = resolve(configName)
       if (existsSync(file))

@@ -29,7 +29,7 @@ export function replay(program: Command): void {
     .addHelpText('after', '\nExit status: 0 if nothing differs, 1 if something does or the crate is refused.')
     .action(async (file: string, { maxGib, allowUnsandboxed, json, ...options }: Options, command: Command) => {
       const { replayCrate } = await import('../../plugins/record/replay/replay.ts')
-      const { loadConfig } = await import('../../core/config/load.ts')
+      const { loadConfig } = await import('../../app/config/load.ts')
       const { builtIn } = await import('../../app/built-in.ts')
       const { bundled } = await import('../../plugins/index.ts')
       const named = command.optsWithGlobals<GlobalOptions>().config

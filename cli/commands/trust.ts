@@ -12,7 +12,7 @@ export function trust(program: Command): void {
     .argument('[path]', 'the config, or its folder', '.')
     .option('--revoke', 'stop trusting it')
     .action(async (path: string, { revoke }: { revoke?: boolean }) => {
-      const { configName } = await import('../../core/config/load.ts')
+      const { configName } = await import('../../app/config/load.ts')
       const stats = (file: string): ReturnType<typeof statSync> => statSync(file, { throwIfNoEntry: false })
       const file = stats(path)?.isDirectory() ? resolve(path, configName) : resolve(path)
       if (!stats(file)) throw new UsageError(`There is no ${file}. Create one with "labhost init".`)
@@ -21,7 +21,7 @@ export function trust(program: Command): void {
 }
 
 async function confirm(file: string): Promise<void> {
-  const { contentOf, standingOf, trust } = await import('../../core/config/trust.ts')
+  const { contentOf, standingOf, trust } = await import('../../app/config/trust.ts')
   const content = await contentOf(file)
   const standing = await standingOf(file, content)
   if (standing.status === 'changed') {
@@ -35,7 +35,7 @@ async function confirm(file: string): Promise<void> {
 }
 
 async function withdraw(file: string): Promise<void> {
-  const { distrust } = await import('../../core/config/trust.ts')
+  const { distrust } = await import('../../app/config/trust.ts')
   distrust(file)
   process.stdout.write(`No longer trusting ${file}\n`)
 }

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { Plugin } from '#sdk'
-import { enableTypeScript } from '../../core/config/load.ts'
+import { enableTypeScript } from '../../app/config/load.ts'
 import { messageOf } from '../../sdk/errors.ts'
 import { UsageError } from '../exit.ts'
 

@@ -1,7 +1,7 @@
 import { and, desc, eq, gt, gte } from 'drizzle-orm'
+import type { Engine } from '../../core/engine.ts'
 import { localOperator } from '../../core/identity/team.ts'
-import { holderOf, requestDeletion } from '../../core/runtime/deletion-requests.ts'
-import type { Engine } from '../../core/runtime/engine.ts'
+import { holderOf, requestDeletion } from '../../core/sessions/deletion-requests.ts'
 import { audit, events, sessions } from '../../core/store/tables.ts'
 
 /** Finds the sessions that have not been used since a moment, and what still holds any of them. */

@@ -1,6 +1,6 @@
 import { and, between, count, lt, max, min, notInArray, sql } from 'drizzle-orm'
+import type { Engine } from '../../core/engine.ts'
 import { localOperator } from '../../core/identity/team.ts'
-import type { Engine } from '../../core/runtime/engine.ts'
 import { storeBytes } from '../../core/store/open.ts'
 import { shrinkStore } from '../../core/store/shrink.ts'
 import { audit, deletedSessions, sessions } from '../../core/store/tables.ts'

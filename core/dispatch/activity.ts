@@ -1,7 +1,7 @@
 import { preview } from '#lib/masking'
 import { toFailure } from '../../sdk/errors.ts'
 import { shapeOf } from './audit.ts'
-import type { Stage } from './flight.ts'
+import type { Stage } from './call-state.ts'
 
 /** Brackets each user-visible call with a `begin` and an `end` event. */
 export const activity: Stage = async (flight, next) => {

@@ -9,7 +9,7 @@ import { HostError, messageOf } from '../../sdk/errors.ts'
 import type { Assessment } from '../../sdk/method.ts'
 import type { Request } from '../policy/approvals.ts'
 import { approvals as storedApprovals } from '../store/tables.ts'
-import type { Flight } from './flight.ts'
+import type { Flight } from './call-state.ts'
 
 /** What a call needs approval for. An answer that is saved becomes a rule for this method and target. */
 export interface Question extends Assessment, Waiting {

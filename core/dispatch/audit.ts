@@ -3,8 +3,8 @@ import { stringifyJson } from '#lib/json'
 import { maskSecrets, preview, withoutKeys } from '#lib/masking'
 import { clip } from '#lib/wording'
 import { HostError, toFailure } from '../../sdk/errors.ts'
-import type { AuditEntry } from '../runtime/audit.ts'
-import type { Flight, Stage } from './flight.ts'
+import type { AuditEntry } from '../store/audit-log.ts'
+import type { Flight, Stage } from './call-state.ts'
 
 const maxChars = 500
 

@@ -1,4 +1,4 @@
-import type { Stage } from './flight.ts'
+import type { Stage } from './call-state.ts'
 
 export const deadline: Stage = (flight, next) => {
   const { timeout = flight.runtime.settings.limits.callSeconds } = flight.entry.method

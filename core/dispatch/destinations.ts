@@ -4,7 +4,7 @@ import type { Waiting } from '../../sdk/egress.ts'
 import type { Admission, Destination } from '../egress/network.ts'
 import { decidingRule, type Rule } from '../policy/rules.ts'
 import { ask } from './ask.ts'
-import type { Flight } from './flight.ts'
+import type { Flight } from './call-state.ts'
 import { defaultFor, denial, questionAbout } from './permission.ts'
 
 /** Stands for a method in the approvals and saved rules about a domain, since those hold for every method. */

@@ -1,12 +1,11 @@
 import { clip } from '#lib/wording'
 import type { Caller, Outcome } from '../../sdk/call.ts'
 import { HostError, toFailure } from '../../sdk/errors.ts'
-import type { Engine } from '../runtime/engine.ts'
-import { hostIsStopping } from '../runtime/workload.ts'
+import type { Engine } from '../engine.ts'
 import { activity } from './activity.ts'
 import { audit } from './audit.ts'
+import { Flight, type Stage } from './call-state.ts'
 import { deadline } from './deadline.ts'
-import { Flight, type Stage } from './flight.ts'
 import { guard } from './guard.ts'
 import { handle } from './handle.ts'
 import { permission } from './permission.ts'
@@ -15,6 +14,7 @@ import { screen } from './screen.ts'
 import { tape, tapeRefusal } from './tape.ts'
 import { validateInput } from './validate-input.ts'
 import { validateOutput } from './validate-output.ts'
+import { hostIsStopping } from './workload.ts'
 
 /** Outermost first. Nothing can add to, reorder or skip these. */
 const stages: readonly Stage[] = [

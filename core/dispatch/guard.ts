@@ -1,7 +1,7 @@
 import { HostError, toFailure } from '../../sdk/errors.ts'
 import type { Guarded } from '../../sdk/method.ts'
 import { decisionFor } from '../policy/child-policy.ts'
-import type { Flight, Stage } from './flight.ts'
+import type { Flight, Stage } from './call-state.ts'
 
 /** The denials that no rule and no person can lift: a child's policy, and the method's own guard. */
 export const guard: Stage = (flight, next) => {

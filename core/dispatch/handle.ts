@@ -1,7 +1,7 @@
 import { stringifyJson } from '#lib/json'
 import { HostError, toFailure } from '../../sdk/errors.ts'
 import type { Guarded, Handler } from '../../sdk/method.ts'
-import type { Flight } from './flight.ts'
+import type { Flight } from './call-state.ts'
 
 /** The centre of the chain: activates the plugin if need be, and runs the handler. */
 export function handle(flight: Flight): Promise<unknown> {

@@ -4,7 +4,7 @@ import { HostError } from '../../sdk/errors.ts'
 import type { Decision } from '../../sdk/method.ts'
 import { decidingRule, type Rule, strictest } from '../policy/rules.ts'
 import { ask, type Question } from './ask.ts'
-import type { Flight, Stage } from './flight.ts'
+import type { Flight, Stage } from './call-state.ts'
 
 /** Applies the operator's rules, and waits for a person where they say to ask. */
 export const permission: Stage = (flight, next) => {

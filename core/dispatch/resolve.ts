@@ -1,6 +1,6 @@
 import { clip, didYouMean } from '#lib/wording'
 import { HostError } from '../../sdk/errors.ts'
-import type { Stage } from './flight.ts'
+import type { Stage } from './call-state.ts'
 
 export const resolve: Stage = (flight, next) => {
   const { registry } = flight.runtime

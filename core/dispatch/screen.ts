@@ -1,7 +1,7 @@
 import { HostError, messageOf } from '../../sdk/errors.ts'
 import { signsOfInjection } from '../policy/injection.ts'
 import { auditRemark } from './audit.ts'
-import type { Flight, Stage } from './flight.ts'
+import type { Flight, Stage } from './call-state.ts'
 
 /** Warns of text from outside that may try to instruct a model. The data itself is never changed. */
 export const screen: Stage = (flight, next) => {

@@ -1,6 +1,6 @@
 import { HostError } from '../../sdk/errors.ts'
 import { isTaped, type Tape, tape as tapeService } from '../../sdk/tape.ts'
-import type { Flight, Stage } from './flight.ts'
+import type { Flight, Stage } from './call-state.ts'
 
 /** Hands each call that reaches outside to the plugin that records or replays, if there is one. */
 export const tape: Stage = (flight, next) => (isTaped(flight.entry.method) ? take(flight, next) : next())

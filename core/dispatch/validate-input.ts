@@ -1,7 +1,7 @@
 import type { z } from 'zod'
 import { clip, describeIssues } from '#lib/wording'
 import { HostError, toFailure } from '../../sdk/errors.ts'
-import type { Stage } from './flight.ts'
+import type { Stage } from './call-state.ts'
 
 export const validateInput: Stage = (flight, next) => {
   const { method, input } = flight.entry

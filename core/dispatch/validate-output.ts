@@ -1,6 +1,6 @@
 import { describeIssues } from '#lib/wording'
 import { HostError } from '../../sdk/errors.ts'
-import type { Stage } from './flight.ts'
+import type { Stage } from './call-state.ts'
 
 /** A result that breaks its own schema is the plugin's fault, and must not pass for an answer. */
 export const validateOutput: Stage = async (flight, next) => {

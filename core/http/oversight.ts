@@ -1,7 +1,7 @@
 import { type Context, Hono } from 'hono'
 import type { Answer } from '../../sdk/approval.ts'
 import { type Connection, connectionOf } from '../connection.ts'
-import type { Engine } from '../runtime/engine.ts'
+import type { Engine } from '../engine.ts'
 import type { Authenticated } from './auth.ts'
 import { jsonBody } from './request.ts'
 

@@ -6,7 +6,7 @@ import type { Notice, Session } from '../../sdk/call.ts'
 import { HostError } from '../../sdk/errors.ts'
 import { SessionRequest } from '../../sdk/session.ts'
 import { parseArguments } from '../dispatch/validate-input.ts'
-import type { Engine } from '../runtime/engine.ts'
+import type { Engine } from '../engine.ts'
 import type { Authenticated } from './auth.ts'
 import { jsonBody, respondWith } from './request.ts'
 

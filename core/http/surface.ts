@@ -1,5 +1,5 @@
 import type { Context, Handler } from 'hono'
-import type { Engine } from '../runtime/engine.ts'
+import type { Engine } from '../engine.ts'
 import type { Authenticated } from './auth.ts'
 
 export type Serve = (context: Context<Authenticated>) => Response | Promise<Response>

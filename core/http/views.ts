@@ -1,8 +1,8 @@
 import type { Handler } from 'hono'
 import { z } from 'zod'
 import type { Principal, Session } from '../../sdk/call.ts'
+import type { Engine } from '../engine.ts'
 import { requireOperator } from '../identity/team.ts'
-import type { Engine } from '../runtime/engine.ts'
 import type { Authenticated } from './auth.ts'
 import { jsonBody, queryOf, respondWith } from './request.ts'
 

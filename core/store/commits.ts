@@ -2,7 +2,7 @@ import { closeSync, fdatasyncSync, openSync } from 'node:fs'
 import type Sqlite from 'better-sqlite3'
 import { messageOf } from '../../sdk/errors.ts'
 import type { Settings } from '../../sdk/settings.ts'
-import type { Log } from '../runtime/log.ts'
+import type { Log } from '../log.ts'
 
 const groupMs = 500
 

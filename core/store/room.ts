@@ -1,7 +1,7 @@
 import type Sqlite from 'better-sqlite3'
 import { isBusy } from '#lib/lock'
 import { HostError, messageOf } from '../../sdk/errors.ts'
-import type { Log } from '../runtime/log.ts'
+import type { Log } from '../log.ts'
 import { isOutOfSpace, type Reserve, reserveBytes, sizeOf } from './reserve.ts'
 
 type Write = () => unknown

@@ -1,5 +1,5 @@
+import type { Engine } from '../../core/engine.ts'
 import { localOperator } from '../../core/identity/team.ts'
-import type { Engine } from '../../core/runtime/engine.ts'
 import { isFinished, type Kernels, kernels } from '../../plugins/kernel/contract.ts'
 import { messageOf } from '../../sdk/errors.ts'
 

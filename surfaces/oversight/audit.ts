@@ -1,10 +1,10 @@
 import { setImmediate } from 'node:timers/promises'
 import { z } from 'zod'
+import type { Engine } from '../../core/engine.ts'
 import { queryOf } from '../../core/http/request.ts'
 import type { Serve } from '../../core/http/surface.ts'
 import { requireOperator } from '../../core/identity/team.ts'
-import type { AuditRow } from '../../core/runtime/audit.ts'
-import type { Engine } from '../../core/runtime/engine.ts'
+import type { AuditRow } from '../../core/store/audit-log.ts'
 import { HostError } from '../../sdk/errors.ts'
 import { type Route, schemaOf } from '../openapi/route.ts'
 

@@ -1,7 +1,7 @@
 import { z } from 'zod'
+import type { Engine } from '../../core/engine.ts'
 import { summarisePlugins } from '../../core/host.ts'
 import type { Serve } from '../../core/http/surface.ts'
-import type { Engine } from '../../core/runtime/engine.ts'
 import { type Route, schemaOf } from '../openapi/route.ts'
 
 const Contribution = z.object({ point: z.string(), id: z.string(), flag: z.string().nullable(), enabled: z.boolean() })

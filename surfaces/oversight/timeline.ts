@@ -1,8 +1,8 @@
 import { z } from 'zod'
+import type { Engine } from '../../core/engine.ts'
 import { queryOf } from '../../core/http/request.ts'
 import type { Serve } from '../../core/http/surface.ts'
-import type { Engine } from '../../core/runtime/engine.ts'
-import type { Events } from '../../core/runtime/events.ts'
+import type { Events } from '../../core/sessions/events.ts'
 import { type Route, schemaOf } from '../openapi/route.ts'
 
 const whole = z.coerce.number().int().positive()

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import fc from 'fast-check'
 import type { Session } from 'labhost'
 import { expect, test } from 'vitest'
-import { SecretBroker } from '../../../core/runtime/secrets.ts'
+import { SecretBroker } from '../../../core/policy/secrets.ts'
 import { tempFolder } from '../../../test/support/host.ts'
 import { MaskedFile, maskFile } from './masked-file.ts'
 

@@ -1,6 +1,6 @@
 import { and, between, desc, eq, getTableColumns, gte, ne, type SQL, sql } from 'drizzle-orm'
-import type { Store } from '../store/open.ts'
-import { audit } from '../store/tables.ts'
+import type { Store } from './open.ts'
+import { audit } from './tables.ts'
 
 export type AuditRow = typeof audit.$inferSelect
 export type AuditEntry = Omit<AuditRow, 'id'>

@@ -1,10 +1,10 @@
 import Sqlite from 'better-sqlite3'
 import { eq } from 'drizzle-orm'
+import { removeFolder } from '#lib/remove-folder'
 import type { Store } from '../store/open.ts'
 import { shrinkStore } from '../store/shrink.ts'
 import { sessions } from '../store/tables.ts'
 import { inTurns } from '../store/turns.ts'
-import { removeFolder } from './folders.ts'
 import type { Reservations } from './reservations.ts'
 
 /** A table whose rows go with their session. */

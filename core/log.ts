@@ -1,5 +1,5 @@
 import { mapStrings, maskSecrets } from '#lib/masking'
-import { type LogLevel, logLevels } from '../../sdk/settings.ts'
+import { type LogLevel, logLevels } from '../sdk/settings.ts'
 
 export interface LogSettings {
   format: 'text' | 'json'

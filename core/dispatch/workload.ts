@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Caller, Outcome } from '../../sdk/call.ts'
 import { type ErrorCode, HostError, toFailure } from '../../sdk/errors.ts'
 import type { Method } from '../../sdk/method.ts'
-import type { Log } from './log.ts'
+import type { Log } from '../log.ts'
 
 /** The upper bounds of the ranges that calls' durations are counted in. */
 export const durationBounds = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 600, Number.POSITIVE_INFINITY]

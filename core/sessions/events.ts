@@ -1,9 +1,9 @@
 import { EventEmitter } from 'node:events'
 import { and, desc, eq, gt, lt, ne, sql } from 'drizzle-orm'
 import { messageOf } from '../../sdk/errors.ts'
+import type { SecretBroker } from '../policy/secrets.ts'
 import type { Store } from '../store/open.ts'
 import { events } from '../store/tables.ts'
-import type { SecretBroker } from './secrets.ts'
 
 export interface HostEvent {
   /** Grows with each event. Pass the last one seen as `after` to resume. */

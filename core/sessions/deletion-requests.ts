@@ -5,9 +5,9 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { eq } from 'drizzle-orm'
 import { messageOf } from '../../sdk/errors.ts'
+import type { Engine } from '../engine.ts'
 import { localOperator } from '../identity/team.ts'
 import { sessions } from '../store/tables.ts'
-import type { Engine } from './engine.ts'
 
 const lookMs = 1000
 const patienceMs = 30_000

@@ -3,7 +3,7 @@ import { stringifyJson } from '#lib/json'
 import type { Session } from '../../sdk/call.ts'
 import { type MaskedColumns, maskedColumns } from '../../sdk/masked-columns.ts'
 import type { Database } from '../../sdk/plugin.ts'
-import { approvals, audit, events } from '../store/tables.ts'
+import { approvals, audit, events } from './tables.ts'
 
 const own = [
   maskedColumns(audit, ['args', 'resources', 'detail']),

@@ -4,8 +4,8 @@ import { existsSync, readFileSync, realpathSync, rmSync } from 'node:fs'
 import { basename, dirname, join, relative } from 'node:path'
 import { makeFolder, replaceFile, syncToDisk } from '#lib/sync'
 import { inert } from '#lib/wording'
+import { userFolders } from '../../core/config/settings.ts'
 import { ownFolder } from '../../sdk/version.ts'
-import { userFolders } from './settings.ts'
 
 /** The text of each file that a config runs, by real path. A file that is not for reading has its digest. */
 export type Content = Record<string, string>

@@ -7,9 +7,9 @@ import { HostError } from '../../sdk/errors.ts'
 import type { Assessment, Decision } from '../../sdk/method.ts'
 import type { Track } from '../../sdk/tape.ts'
 import { tapped } from '../egress/tap.ts'
+import type { Engine } from '../engine.ts'
 import type { RegisteredMethod } from '../plugins/registry.ts'
 import { decidingRule, type Rule } from '../policy/rules.ts'
-import type { Engine } from '../runtime/engine.ts'
 import { Destinations } from './destinations.ts'
 
 /** One layer of the dispatcher. It returns the call's result, or throws. */

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import { chmod, readdir, rm } from 'node:fs/promises'
 import { dirname } from 'node:path'
-import { syncToDisk } from '#lib/sync'
+import { syncToDisk } from './sync.ts'
 
 /** Removes a folder that cells have written in. They can leave read-only ones there, as Go's module cache does. */
 export async function removeFolder(folder: string): Promise<void> {
