@@ -1,5 +1,5 @@
 import { matchesGlob } from '#lib/glob'
-import type { Caller, Outcome, Session } from '../sdk/call.ts'
+import type { Session } from '../sdk/call.ts'
 import type { ChildPolicy } from '../sdk/child-policy.ts'
 import { HostError, messageOf } from '../sdk/errors.ts'
 import type { MethodDescription } from '../sdk/method.ts'
@@ -29,7 +29,7 @@ import { Audit } from './store/audit-log.ts'
 import { maskStored } from './store/mask-stored.ts'
 import { openStore, type Store } from './store/open.ts'
 
-/** The parts of a running host, wired together. The dispatcher's stages and the surfaces work on this. */
+/** The parts of a running host, wired together. Each names the others that it needs, and none imports this. */
 export class Engine {
   readonly settings: Settings
   readonly registry: Registry
@@ -49,8 +49,8 @@ export class Engine {
   readonly approvals: Approvals
   readonly lifecycle: Lifecycle
   readonly sessions: Sessions
-  readonly #notices: WaitingNotices
-  readonly #dispatcher = new Dispatcher(this)
+  readonly notices: WaitingNotices
+  readonly #dispatcher: Dispatcher
   readonly #stopping = new AbortController()
 
   static async start(plugins: readonly Plugin[], config: ParsedConfig, launch: Launch): Promise<Engine> {
@@ -70,7 +70,7 @@ export class Engine {
     this.workload = new Workload(this.log)
     this.audit = new Audit(store)
     this.events = new Events(store, this.secrets, this.log)
-    this.#notices = new WaitingNotices(store)
+    this.notices = new WaitingNotices(store)
     this.team = new Team(config.team)
     this.tokens = new Tokens(store, this.team, settings)
     this.rules = new RuleBook(store, this.team, [...config.rules, ...(launch.standingRules ?? [])])
@@ -85,6 +85,7 @@ export class Engine {
     const { log, secrets, network, workload } = this
     const host = this.#access()
     this.lifecycle = new Lifecycle(registry, { db: store, settings, log, secrets, network, workload, host })
+    this.#dispatcher = new Dispatcher(this)
     this.sessions = new Sessions(store, settings, this.processes, this.team, {
       admit: () => {
         if (this.workload.isDraining) throw hostIsStopping()
@@ -94,7 +95,8 @@ export class Engine {
         registry.plugins.flatMap(({ declaration }) => declaration.ownFiles?.({ db: store, session }) ?? []),
       notify: host.notify,
       end: async (session) => {
-        await this.#dispatcher.endSession(session.id)
+        const reason = new HostError('not_found', `Session ${session.id} was deleted during the call.`)
+        await this.#dispatcher.abort(reason, session.id)
         await this.lifecycle.endSession(session)
         for (const part of [this.frames, this.mounts, this.rules, this.secrets]) part.endSession(session.id)
       },
@@ -109,13 +111,7 @@ export class Engine {
     return this.#stopping.signal
   }
 
-  async dispatch(caller: Caller, method: string, input: unknown): Promise<Outcome> {
-    const declared = this.registry.methods.get(method)?.method
-    const outcome = await this.workload.run(caller, declared, () => this.#dispatcher.dispatch(caller, method, input))
-    // A cell hears them as it begins and ends, which spares each of its calls a look at the store.
-    if ('result' in outcome && caller.generation === undefined && !this.stopping.aborted) this.#notices.deliver(caller)
-    return outcome
-  }
+  readonly dispatch: Dispatcher['dispatch'] = (...request) => this.#dispatcher.dispatch(...request)
 
   methods(policy: ChildPolicy = rootPolicy): MethodDescription[] {
     return this.registry
@@ -126,7 +122,7 @@ export class Engine {
 
   async close(): Promise<void> {
     this.#stopping.abort()
-    await this.#dispatcher.close()
+    await this.#dispatcher.abort(hostIsStopping())
     await this.lifecycle.close()
     await this.network.close()
     // Sessions whose last rows found no room stay held, so that the next host recovers them.
@@ -167,7 +163,7 @@ export class Engine {
 
   #access(): HostAccess {
     return {
-      dispatch: (caller, method, input) => this.dispatch(caller, method, input),
+      dispatch: this.dispatch,
       methods: (caller) => this.methods(this.frames.of(caller).policy),
       openFrame: (parent, request) => this.frames.open(parent, request),
       frame: (place) => this.frames.of(place),
@@ -175,10 +171,10 @@ export class Engine {
       frames: (project) => this.frames.inProject(project),
       sessions: () => this.sessions.list(localOperator),
       notify: (sessionId, notice) => {
-        this.#notices.add(sessionId, notice)
+        this.notices.add(sessionId, notice)
         this.events.emit(sessionId, 'notice', notice)
       },
-      deliverNotices: (caller) => this.#notices.deliver(caller),
+      deliverNotices: (caller) => this.notices.deliver(caller),
       pendingApprovals: ({ id }) => this.approvals.pending(({ session_id }) => session_id === id),
       reserveSession: (project) => this.sessions.reserve(project),
       emit: (session, type, data) => this.events.emit(session.id, type, data),

@@ -1,6 +1,6 @@
 import type { ChildPolicy } from './child-policy.ts'
 import type { Egress } from './egress.ts'
-import type { Failure } from './errors.ts'
+import type { Outcome } from './errors.ts'
 import type { Mount } from './settings.ts'
 import type { Track } from './tape.ts'
 
@@ -85,7 +85,7 @@ export interface Caller {
   readonly onWait?: (approvalId: string) => () => void
 }
 
-export type Outcome = { result: unknown } | { error: Failure }
+export type { Outcome }
 
 /** What a handler is given beside its input. */
 export interface Call {

@@ -23,6 +23,8 @@ export interface Failure {
   message: string
 }
 
+export type Outcome = { result: unknown } | { error: Failure }
+
 // A plugin may bring its own copy of this package, whose class would be a different one.
 const brand = Symbol.for('labhost.HostError')
 
@@ -58,4 +60,10 @@ export function messageOf(error: unknown): string {
 
 export function toFailure(error: unknown, fallback: ErrorCode): Failure {
   return { code: error instanceof HostError ? error.code : fallback, message: messageOf(error) }
+}
+
+/** The result of a call, or its failure as a `HostError`. */
+export function unwrap(outcome: Outcome): unknown {
+  if ('error' in outcome) throw new HostError(outcome.error.code, outcome.error.message)
+  return outcome.result
 }

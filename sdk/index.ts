@@ -7,7 +7,7 @@ export type { Answer, Answered, Approval } from './approval.ts'
 export type { Call, Caller, Frame, FrameRecord, Notice, Outcome, Principal, Session, TaskMode } from './call.ts'
 export type { ChildPolicy, FrameRequest } from './child-policy.ts'
 export type { Egress, EgressRequest } from './egress.ts'
-export { ConfigError, type ErrorCode, type Failure, HostError, messageOf } from './errors.ts'
+export { ConfigError, type ErrorCode, type Failure, HostError, messageOf, unwrap } from './errors.ts'
 export { jsonColumn } from './json-column.ts'
 export { maskedColumns } from './masked-columns.ts'
 export {

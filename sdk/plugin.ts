@@ -93,6 +93,8 @@ export interface Secrets {
   mask<Value>(session: Session, value: Value): Value
   /** False if `mask` would change nothing, so that a costly search can be skipped. */
   knowsAny(session: Session): boolean
+  /** For text that comes in pieces. `rest` may be the start of a secret, so put it before the next piece. */
+  maskPiece(session: Session, text: string): { masked: string; rest: string }
   /** How much of the end of a stream's text to hold back, because a known value may begin there. */
   unfinishedLength(session: Session, text: string): number
 }

@@ -1,5 +1,4 @@
 import { hash } from 'node:crypto'
-import { and, eq, gt, inArray, or } from 'drizzle-orm'
 import { escapeGlob } from '#lib/glob'
 import { stringifyJson } from '#lib/json'
 import { maskPlainSecrets, maskSecrets, showInFull, withoutKeys } from '#lib/masking'
@@ -7,9 +6,18 @@ import { answerScopes } from '../../sdk/approval.ts'
 import type { Waiting } from '../../sdk/egress.ts'
 import { HostError, messageOf } from '../../sdk/errors.ts'
 import type { Assessment } from '../../sdk/method.ts'
-import type { Request } from '../policy/approvals.ts'
-import { approvals as storedApprovals } from '../store/tables.ts'
-import type { Flight } from './call-state.ts'
+import type { Secrets } from '../../sdk/plugin.ts'
+import type { Settings } from '../../sdk/settings.ts'
+import type { Approvals, Request } from '../policy/approvals.ts'
+import type { CallState } from './call-state.ts'
+
+export interface AskParts {
+  approvals: Approvals
+  secrets: Secrets
+  settings: Settings
+  /** Aborts when the host cancels its work. */
+  stopping: AbortSignal
+}
 
 /** What a call needs approval for. An answer that is saved becomes a rule for this method and target. */
 export interface Question extends Assessment, Waiting {
@@ -22,15 +30,15 @@ export interface Question extends Assessment, Waiting {
 }
 
 /** Returns if the question is approved, and throws if not. */
-export async function ask(flight: Flight, question: Question): Promise<void> {
-  const { attended, limits } = flight.runtime.settings
+export async function ask(parts: AskParts, state: CallState, question: Question): Promise<void> {
+  const { attended, limits } = parts.settings
   const { subject, remedy, needsPerson } = question
-  const status = await (attended ? askAPerson : settleUnattended)(flight, question).catch((error) => {
+  const status = await (attended ? askAPerson : settleUnattended)(parts, state, question).catch((error) => {
     throw new HostError('denied', `${subject} is denied, because its approval could not be stored: ${messageOf(error)}`)
   })
-  flight.throwIfAborted()
+  state.throwIfAborted()
   question.signal?.throwIfAborted()
-  if (status === 'allowed') return void flight.approvedTargets.push(question.target)
+  if (status === 'allowed') return void state.approvedTargets.push(question.target)
 
   const orVariable = 'Or set LABHOST_UNATTENDED_APPROVAL=allow, which approves every request.'
   const unattended = needsPerson
@@ -43,56 +51,45 @@ export async function ask(flight: Flight, question: Question): Promise<void> {
   throw new HostError('denied', `${subject} ${attended ? refused : unattended}`)
 }
 
-async function askAPerson(flight: Flight, question: Question): Promise<string> {
-  const { approvals, stopping } = flight.runtime
-  const request = requestOf(flight, question)
-  flight.decisionId = approvals.takeAdmission(request) ?? null
-  if (flight.decisionId) return 'allowed'
+async function askAPerson(parts: AskParts, state: CallState, question: Question): Promise<string> {
+  const { approvals, stopping } = parts
+  const request = requestOf(parts, state, question)
+  state.decisionId = approvals.takeAdmission(request) ?? null
+  if (state.decisionId) return 'allowed'
 
-  const earlier = question.asksOnce ? askedBefore(flight, request) : undefined
+  const earlier = question.asksOnce ? approvals.askedBefore(request) : undefined
   const id = earlier?.id ?? approvals.open(request)
-  flight.decisionId = id
+  state.decisionId = id
   if (earlier && earlier.status !== 'pending') return earlier.status
 
-  const signal = question.signal ?? flight.signal
-  const resumers = [flight.pauseFor(id), question.onWait?.()]
-  const status = await approvals.wait(id, flight.session.id, signal).finally(() => {
+  const signal = question.signal ?? state.signal
+  const resumers = [state.pauseFor(id), question.onWait?.()]
+  const status = await approvals.wait(id, state.call.session.id, signal).finally(() => {
     for (const resume of resumers) resume?.()
   })
   // A request outlives a host that stops, so that it can be answered after the restart.
   if (status === 'pending' && !earlier && !stopping.aborted) approvals.cancel(id)
   // The call that asked first has given up, and this one has not.
-  return status === 'cancelled' && earlier && !signal.aborted ? askAPerson(flight, question) : status
+  return status === 'cancelled' && earlier && !signal.aborted ? askAPerson(parts, state, question) : status
 }
 
-async function settleUnattended(flight: Flight, question: Question): Promise<string> {
-  const { approvals, settings } = flight.runtime
-  const request = requestOf(flight, question)
+async function settleUnattended(parts: AskParts, state: CallState, question: Question): Promise<string> {
+  const { approvals, settings } = parts
+  const request = requestOf(parts, state, question)
   const admission = approvals.takeAdmission(request)
   const status = admission || (settings.unattendedApproval === 'allow' && !question.needsPerson) ? 'allowed' : 'denied'
-  flight.decisionId = admission ?? approvals.open(request, status)
+  state.decisionId = admission ?? approvals.open(request, status)
   return status
 }
 
-/** The same request, if it is still waiting or this cell has had its answer. */
-function askedBefore({ runtime }: Flight, request: Request): { id: string; status: string } | undefined {
-  const { id, status, session_id, action_id, fingerprint, expires_at } = storedApprovals
-  const isWaiting = and(eq(status, 'pending'), gt(expires_at, Date.now()))
-  const isAnswered = and(eq(action_id, request.action_id), inArray(status, ['allowed', 'denied', 'timed_out']))
-  return runtime.store
-    .select({ id, status })
-    .from(storedApprovals)
-    .where(and(eq(session_id, request.session_id), eq(fingerprint, request.fingerprint), or(isWaiting, isAnswered)))
-    .get()
-}
-
-function requestOf(flight: Flight, question: Question): Request {
-  const { session, frame, input, runtime } = flight
-  const { policy } = flight.entry.method
+function requestOf(parts: AskParts, state: CallState, question: Question): Request {
+  const { input, call } = state
+  const { session, frame, actionId } = call
+  const { policy } = state.entry.method
   const { method, needsPerson, compound, patterns = [] } = question
   const target = maskPlainSecrets(question.target)
   const scopes = answerScopes.filter((scope) => scope === 'once' || !needsPerson)
-  const shown = runtime.secrets.mask(session, {
+  const shown = parts.secrets.mask(session, {
     target,
     title: [question.subject, needsPerson].filter(Boolean).join('. '),
     input: question.shown ?? showInFull(input, policy.secret),
@@ -102,7 +99,7 @@ function requestOf(flight: Flight, question: Question): Request {
   return {
     ...shown,
     session_id: session.id,
-    action_id: flight.actionId,
+    action_id: actionId,
     user: session.user,
     project: session.project,
     method,

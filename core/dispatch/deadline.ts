@@ -1,6 +1,9 @@
+import type { Settings } from '../../sdk/settings.ts'
 import type { Stage } from './call-state.ts'
 
-export const deadline: Stage = (flight, next) => {
-  const { timeout = flight.runtime.settings.limits.callSeconds } = flight.entry.method
-  return flight.within(timeout, next)
+export function deadline({ settings }: { settings: Settings }): Stage {
+  return (state, next) => {
+    const { timeout = settings.limits.callSeconds } = state.entry.method
+    return state.within(timeout, next)
+  }
 }

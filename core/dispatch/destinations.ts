@@ -1,22 +1,28 @@
 import { toDomain } from '#lib/addresses'
 import { maskSecrets } from '#lib/masking'
 import type { Waiting } from '../../sdk/egress.ts'
-import type { Admission, Destination } from '../egress/network.ts'
+import type { Admission, Destination, Network } from '../egress/network.ts'
 import { decidingRule, type Rule } from '../policy/rules.ts'
 import { ask } from './ask.ts'
-import type { Flight } from './call-state.ts'
-import { defaultFor, denial, questionAbout } from './permission.ts'
+import type { CallState } from './call-state.ts'
+import { defaultFor, denial, type PermissionParts, questionAbout } from './permission.ts'
+
+export interface DestinationParts extends PermissionParts {
+  network: Network
+}
 
 /** Stands for a method in the approvals and saved rules about a domain, since those hold for every method. */
 const anyMethod = 'network'
 
 /** Applies the rules to each domain that one call connects to, and asks about one that is new to the session. */
 export class Destinations implements Admission {
-  readonly #flight: Flight
+  readonly #state: CallState
+  readonly #parts: DestinationParts
   readonly #admitted = new Set<string>()
 
-  constructor(flight: Flight) {
-    this.#flight = flight
+  constructor(state: CallState, parts: DestinationParts) {
+    this.#parts = parts
+    this.#state = state
   }
 
   check({ domain }: Destination): void {
@@ -26,30 +32,30 @@ export class Destinations implements Admission {
 
   async admit({ url, domain, isUnknown }: Destination, waiting: Waiting): Promise<void> {
     if (this.#admitted.has(domain)) return
-    const flight = this.#flight
+    const state = this.#state
     const rule = this.#ruleFor(domain)
-    const shown = { url: maskSecrets(url.origin + url.pathname), asked_by: flight.methodName }
+    const shown = { url: maskSecrets(url.origin + url.pathname), asked_by: state.request.method }
     const common = { ...waiting, shown, asksOnce: true }
 
     // The call's own target has passed the rules already.
-    if (domain !== flight.target) {
-      const decision = rule?.decision ?? (this.#targetsDomains ? defaultFor(flight) : 'allow')
+    if (domain !== state.target) {
+      const decision = rule?.decision ?? (this.#targetsDomains ? defaultFor(state) : 'allow')
       if (decision === 'deny') throw this.#denial(domain, rule)
-      if (decision === 'ask') await ask(flight, { ...common, ...questionAbout(flight, domain) })
+      if (decision === 'ask') await ask(this.#parts, state, { ...common, ...questionAbout(state, domain) })
     }
 
-    if (isUnknown && !flight.approvedTargets.includes(domain) && !opensDomain(rule)) {
-      const saved = decidingRule(flight.runtime.rules.inScope(flight.session), { method: anyMethod, target: domain })
+    if (isUnknown && !state.approvedTargets.includes(domain) && !opensDomain(rule)) {
+      const saved = decidingRule(this.#parts.rules.inScope(state.call.session), { method: anyMethod, target: domain })
       if (saved?.decision === 'deny') throw this.#denial(domain, saved)
       if (!opensDomain(saved)) {
-        await ask(flight, {
+        await ask(this.#parts, state, {
           ...common,
           method: anyMethod,
           target: domain,
           subject: `This session's access to ${domain} and its subdomains`,
           remedy: `An operator can add '${domain}' to egress.domains in the config.`,
         })
-        flight.runtime.network.grant(flight.session.id, domain)
+        this.#parts.network.grant(state.call.session.id, domain)
       }
     }
     this.#admitted.add(domain)
@@ -57,19 +63,21 @@ export class Destinations implements Admission {
 
   /** The call was judged by a domain, so one that it is led on to is judged alike. */
   get #targetsDomains(): boolean {
-    return this.#admitted.has(this.#flight.target)
+    return this.#admitted.has(this.#state.target)
   }
 
   /** A call that acts on something else has met the rules for any target already. */
   #ruleFor(domain: string): Rule | undefined {
-    const { runtime, session, methodName } = this.#flight
-    const rules = runtime.rules.inScope(session).filter(({ target }) => this.#targetsDomains || target !== '*')
-    return decidingRule(rules, { method: methodName, target: domain })
+    const { caller, method } = this.#state.request
+    const rules = this.#parts.rules
+      .inScope(caller.session)
+      .filter(({ target }) => this.#targetsDomains || target !== '*')
+    return decidingRule(rules, { method, target: domain })
   }
 
   #denial(domain: string, rule: Rule | undefined): Error {
-    this.#flight.decisionId = rule?.id ?? null
-    return denial(this.#flight, domain, rule)
+    this.#state.decisionId = rule?.id ?? null
+    return denial(this.#state, domain, rule)
   }
 }
 

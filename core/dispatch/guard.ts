@@ -1,32 +1,35 @@
-import { HostError, toFailure } from '../../sdk/errors.ts'
+import { HostError, messageOf } from '../../sdk/errors.ts'
 import type { Guarded } from '../../sdk/method.ts'
+import type { Settings } from '../../sdk/settings.ts'
+import type { Lifecycle } from '../plugins/lifecycle.ts'
 import { decisionFor } from '../policy/child-policy.ts'
-import type { Flight, Stage } from './call-state.ts'
+import type { CallState, Stage } from './call-state.ts'
 
 /** The denials that no rule and no person can lift: a child's policy, and the method's own guard. */
-export const guard: Stage = (flight, next) => {
-  const { name, policy } = flight.entry.method
-  flight.childDecision = flight.caller.asHost ? 'allow' : decisionFor(flight.frame.policy, name)
-  if (flight.childDecision === 'deny') {
-    throw new HostError(
-      'denied',
-      `This child agent may not use ${name}. Its parent can allow it, in the capabilities or permissions that it gives.`,
-    )
+export function guard({ lifecycle, settings }: { lifecycle: Lifecycle; settings: Settings }): Stage {
+  async function assess(state: CallState): Promise<void> {
+    const { entry, input, call } = state
+    const seconds = Math.max(settings.limits.callSeconds, entry.method.timeout ?? 0)
+    try {
+      const found = await state.within(seconds, () => lifecycle.use(entry, (it) => (it as Guarded).guard(input, call)))
+      state.assessment = found ?? {}
+      state.target = found?.target ?? state.target
+    } catch (error) {
+      if (error instanceof HostError) throw error
+      const reason = `it could not be checked: ${messageOf(error)}`
+      throw new HostError('denied', `${entry.method.name} was refused, because ${reason}`)
+    }
   }
-  return policy.guarded ? assess(flight).then(next) : next()
-}
 
-async function assess(flight: Flight): Promise<void> {
-  const { lifecycle, settings } = flight.runtime
-  const run = (): Promise<Awaited<ReturnType<Guarded['guard']>>> =>
-    lifecycle.use(flight.entry, (guarded) => (guarded as Guarded).guard(flight.input, flight))
-  try {
-    const seconds = Math.max(settings.limits.callSeconds, flight.entry.method.timeout ?? 0)
-    flight.assessment = (await flight.within(seconds, run)) ?? {}
-    flight.target = flight.assessment.target ?? flight.target
-  } catch (error) {
-    if (error instanceof HostError) throw error
-    const { message } = toFailure(error, 'denied')
-    throw new HostError('denied', `${flight.methodName} was refused, because it could not be checked: ${message}`)
+  return (state, next) => {
+    const { name, policy } = state.entry.method
+    state.childDecision = state.call.caller.asHost ? 'allow' : decisionFor(state.call.frame.policy, name)
+    if (state.childDecision === 'deny') {
+      throw new HostError(
+        'denied',
+        `This child agent may not use ${name}. Its parent can allow it, in the capabilities or permissions that it gives.`,
+      )
+    }
+    return policy.guarded ? assess(state).then(next) : next()
   }
 }

@@ -1,7 +1,7 @@
 import { Hono } from 'hono'
 import { z } from 'zod'
 import { version } from '../../sdk/version.ts'
-import { parseArguments } from '../dispatch/validate-input.ts'
+import { parseArguments } from '../dispatch/validate.ts'
 import type { Engine } from '../engine.ts'
 import type { Authenticated } from './auth.ts'
 import { jsonBody, limitBody } from './request.ts'

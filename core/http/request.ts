@@ -3,7 +3,7 @@ import { bodyLimit } from 'hono/body-limit'
 import type { z } from 'zod'
 import { parseJson } from '#lib/json'
 import { errorStatus, type Failure, HostError, messageOf } from '../../sdk/errors.ts'
-import { parseArguments } from '../dispatch/validate-input.ts'
+import { parseArguments } from '../dispatch/validate.ts'
 
 export function respondWith(context: Context, error: Failure): Response {
   return context.json({ error }, errorStatus[error.code])

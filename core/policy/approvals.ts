@@ -1,4 +1,4 @@
-import { and, eq, gt, lte, type SQL, sql } from 'drizzle-orm'
+import { and, eq, gt, inArray, lte, or, type SQL, sql } from 'drizzle-orm'
 import type { z } from 'zod'
 import { matchesGlob } from '#lib/glob'
 import { newId } from '#lib/ids'
@@ -68,6 +68,19 @@ export class Approvals {
 
   cancel(id: string): void {
     this.#settle(eq(approvals.id, id), { status: 'cancelled' })
+  }
+
+  /** The same request, if it is still waiting or this cell has had its answer. */
+  askedBefore(request: Request): Pick<Row, 'id' | 'status'> | undefined {
+    const { id, status, session_id, action_id, fingerprint, expires_at } = approvals
+    const isWaiting = and(eq(status, 'pending'), gt(expires_at, Date.now()))
+    const isAnswered = and(eq(action_id, request.action_id), inArray(status, ['allowed', 'denied', 'timed_out']))
+    const isSame = and(eq(session_id, request.session_id), eq(fingerprint, request.fingerprint))
+    return this.#db
+      .select({ id, status })
+      .from(approvals)
+      .where(and(isSame, or(isWaiting, isAnswered)))
+      .get()
   }
 
   /** Uses up an approval that came after its caller had gone, and returns its id. */

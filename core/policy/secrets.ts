@@ -58,6 +58,12 @@ export class SecretBroker implements Secrets {
     return this.#known(id).length > 0
   }
 
+  maskPiece(session: Session, text: string): { masked: string; rest: string } {
+    const whole = this.mask(session, text)
+    const end = whole.length - unfinishedSecretLength(whole, this.#known(session.id))
+    return { masked: whole.slice(0, end), rest: whole.slice(end) }
+  }
+
   unfinishedLength({ id }: Session, text: string): number {
     return unfinishedSecretLength(text, this.#known(id))
   }

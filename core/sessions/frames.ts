@@ -5,7 +5,7 @@ import { type ChildPolicy, FrameRequest } from '../../sdk/child-policy.ts'
 import { HostError } from '../../sdk/errors.ts'
 import { groupsOf, type Method } from '../../sdk/method.ts'
 import type { Database } from '../../sdk/plugin.ts'
-import { parseArguments } from '../dispatch/validate-input.ts'
+import { parseArguments } from '../dispatch/validate.ts'
 import { allowlistOf, decisionFor, narrow, rootPolicy } from '../policy/child-policy.ts'
 import { frames, sessions } from '../store/tables.ts'
 

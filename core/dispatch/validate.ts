@@ -1,14 +1,17 @@
 import type { z } from 'zod'
 import { clip, describeIssues } from '#lib/wording'
 import { HostError, toFailure } from '../../sdk/errors.ts'
+import type { Settings } from '../../sdk/settings.ts'
 import type { Stage } from './call-state.ts'
 
-export const validateInput: Stage = (flight, next) => {
-  const { method, input } = flight.entry
-  const { inputDepth } = flight.runtime.settings.limits
-  flight.input = parseArguments(method.name, input, flight.rawInput, inputDepth, method.takesBigInts)
-  flight.target = method.policy.target?.(flight.input) ?? ''
-  return next()
+export function validateInput({ settings }: { settings: Settings }): Stage {
+  return (state, next) => {
+    const { method, input } = state.entry
+    const { inputDepth } = settings.limits
+    state.input = parseArguments(method.name, input, state.request.input, inputDepth, method.takesBigInts)
+    state.target = method.policy.target?.(state.input) ?? ''
+    return next()
+  }
 }
 
 export function parseArguments<Schema extends z.ZodObject>(
@@ -56,4 +59,14 @@ function check<Schema extends z.ZodObject>(
     const { code, message } = toFailure(error, 'invalid_input')
     throw new HostError(code, `${what}: an argument has a form that cannot be checked (${message}).`)
   }
+}
+
+/** A result that breaks its own schema is the plugin's fault, and must not pass for an answer. */
+export const validateOutput: Stage = async (state, next) => {
+  const result = await next()
+  const { method, plugin } = state.entry
+  const parsed = method.output.safeParse(result)
+  if (parsed.success) return parsed.data ?? null
+  const problems = describeIssues(parsed.error, result, { noun: 'field' })
+  throw new HostError('internal', `Plugin "${plugin.id}" gave a malformed result for ${method.name}. ${problems}`)
 }
