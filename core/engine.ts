@@ -189,6 +189,7 @@ export class Engine {
         if (!provider) throw new HostError('unavailable', `No plugin provides the service "${service.id}".`)
         return this.lifecycle.use(provider, work as (value: unknown) => ReturnType<typeof work>)
       },
+      plugins: () => this.registry.plugins.map(({ declaration }) => declaration),
       pythonModules: () =>
         this.registry.plugins.flatMap(({ id, declaration: { python } }) =>
           python ? [{ plugin: id, file: python }] : [],

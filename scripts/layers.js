@@ -32,7 +32,7 @@ function mayImport(file, target) {
   const [top = '', plugin] = file.split('/')
   const [targetTop = '', targetPlugin, ...rest] = target.split('/')
   if (top !== 'plugins') return top === targetTop || (rankOf(targetTop) >= 0 && rankOf(targetTop) < rankOf(top))
-  if (targetTop !== 'plugins') return targetTop === 'lib' || target === 'sdk/index.ts'
+  if (targetTop !== 'plugins') return targetTop === 'lib' || targetTop === 'sdk'
   return file === 'plugins/index.ts' || plugin === targetPlugin || rest.join('/') === 'contract.ts'
 }
 
@@ -54,9 +54,10 @@ function sourcesOf(root) {
 
 /** @type {(root: string, file: string) => string[]} */
 function importsOf(root, file) {
-  const found = readFileSync(join(root, file), 'utf8').matchAll(
-    /(?:^(?:import|export|\}) .*\bfrom |^import |\bimport\()'(.+?)'/gm,
-  )
+  // A template may hold the source of another file.
+  const found = readFileSync(join(root, file), 'utf8')
+    .replace(/= `[^`]*`$/gm, '')
+    .matchAll(/(?:^(?:import|export|\}) .*\bfrom |^import |\bimport\()'(.+?)'/gm)
   return [...found].flatMap(([, name = '']) => {
     if (name.startsWith('.')) return join(dirname(file), name)
     if (!/^(#|labhost(\/|$))/.test(name)) return []

@@ -75,6 +75,8 @@ export interface HostAccess {
   deniedTargets(session: Session, method: string): string[]
   /** Uses a service that a contribution names, and so cannot be among `needs`. Its plugin is active meanwhile. */
   withService<Value, Result>(service: Service<Value>, work: (value: Value) => Promise<Result>): Promise<Result>
+  /** What the loaded plugins declare. */
+  plugins(): readonly Plugin[]
   /** The Python modules that plugins ship. */
   pythonModules(): { plugin: string; file: URL }[]
   /** Stores an event on a session, outside any call. */
@@ -142,6 +144,7 @@ export interface Plugin<
   Methods extends Table<Method> = None,
   Needs extends Table<Need> = None,
   Provides extends Table<Service> = None,
+  Section extends string = string,
 > {
   /** Lower case, with dashes. It keys the plugin's options and its migrations. */
   id: Id
@@ -149,8 +152,8 @@ export interface Plugin<
   summary?: string
   /** The schema of `options.<id>` in the config. */
   options?: Options
-  /** Its options stand among another plugin's, whose id this is. The two must have no key in common. */
-  optionsUnder?: string
+  /** Its options stand among another plugin's, whose id this is. */
+  optionsUnder?: Section
   /** Environment variables that override options, as `{ option: 'VARIABLE' }`. */
   env?: Table<string>
   methods?: Methods
@@ -213,6 +216,9 @@ export function definePlugin<
   Methods extends Table<Method> = None,
   Needs extends Table<Need> = None,
   Provides extends Table<Service> = None,
->(plugin: Plugin<Id, Options, Methods, Needs, Provides>): Plugin<Id, Options> {
-  return plugin as Plugin<Id, Options>
+  const Section extends string = Id,
+>(
+  plugin: Plugin<Id, Options, Methods, Needs, Provides, Section>,
+): Plugin<Id, Options, None, None, None, NoInfer<Section>> {
+  return plugin as Plugin<Id, Options, None, None, None, Section>
 }

@@ -16,7 +16,6 @@ test.each([
   ['core/dispatch/stage.ts', 'labhost/plugins/b/contract', false],
   ['plugins/a/index.ts', '#sdk', true],
   ['plugins/a/index.ts', 'labhost', false],
-  ['plugins/a/index.ts', '../../sdk/errors.ts', false],
   ['plugins/a/deep/file.ts', '../index.ts', true],
   ['plugins/a/index.ts', 'labhost/plugins/b/contract', true],
   ['plugins/a/index.ts', 'labhost/plugins/b', false],

@@ -119,9 +119,10 @@ function check(declaration: Plugin): void {
 
 function parseOptions(plugin: Plugin, configured: Configured, othersNames: string[], env: Environment): unknown {
   const section = sectionOf(plugin)
+  const own = optionNames(plugin)
   const variables = Object.entries(plugin.env ?? {}).filter(([, variable]) => env[variable])
   const given = Object.fromEntries([
-    ...Object.entries(configured[section] ?? {}).filter(([key]) => !othersNames.includes(key)),
+    ...Object.entries(configured[section] ?? {}).filter(([key]) => own.includes(key) || !othersNames.includes(key)),
     ...variables.map(([key, variable]) => [key, env[variable]]),
   ])
   const declared = plugin.options ?? z.object({})
@@ -129,7 +130,7 @@ function parseOptions(plugin: Plugin, configured: Configured, othersNames: strin
   const parsed = schema.safeParse(given)
   if (parsed.success) return parsed.data
 
-  const known = [...optionNames(plugin), ...othersNames]
+  const known = [...new Set([...own, ...othersNames])]
   const problem = describeIssues(parsed.error, given, { noun: 'setting', known, prefix: ['options', section] })
   const source = variables.find(([key]) => parsed.error.issues.some(({ path }) => path[0] === key))
   throw new ConfigError(source ? `${problem} It comes from ${source[1]}.` : problem)
