@@ -13,7 +13,7 @@ import type { Options } from './options.ts'
 import { noteReceipt, resolvePath, restore, saveWithProvenance, storeOver } from './saving.ts'
 import { asRecords, Queries } from './sql/queries.ts'
 import { Catalog, noSuchVersion } from './store/catalog.ts'
-import { Handouts } from './store/handouts.ts'
+import { KernelCopies } from './store/kernel-copies.ts'
 import { Snapshots } from './store/snapshots.ts'
 import type { VersionRow } from './tables.ts'
 
@@ -23,7 +23,7 @@ export function activate(plugin: PluginContext<Options, typeof needs>): Activate
   const catalog = new Catalog(plugin.db, plugin.secrets)
   const context: Context = { ...plugin, catalog, snapshots: new Snapshots() }
   const { files } = plugin.needs
-  const handouts = new Handouts(context)
+  const kernelCopies = new KernelCopies(context)
   const walker = new Walker(context)
   const queries = new Queries(context)
 
@@ -36,7 +36,7 @@ export function activate(plugin: PluginContext<Options, typeof needs>): Activate
   }
 
   return {
-    artifactStore: storeOver(context, handouts),
+    artifactStore: storeOver(context, kernelCopies),
 
     saveArtifact: {
       guard: assessRead,
@@ -47,8 +47,8 @@ export function activate(plugin: PluginContext<Options, typeof needs>): Activate
       handle: (input, call) => saveWithProvenance(context, call, input, 'none').then(withInputs),
     },
     provResolvePath: {
-      guard: (input, call) => (handouts.versionAt(call.session, input.path) ? undefined : assessRead(input, call)),
-      handle: ({ path }, call) => handouts.versionAt(call.session, path) ?? resolvePath(context, call, path),
+      guard: (input, call) => (kernelCopies.versionAt(call.session, input.path) ? undefined : assessRead(input, call)),
+      handle: ({ path }, call) => kernelCopies.versionAt(call.session, path) ?? resolvePath(context, call, path),
     },
     materialiseArtifact: {
       guard: (input, call) => files.assess(call, planCopy(context, call, input).name, 'write'),
@@ -69,7 +69,7 @@ export function activate(plugin: PluginContext<Options, typeof needs>): Activate
     },
     artifactMarker: ({ version_id }, { session }) => `{{artifact:${catalog.version(session, version_id).version_id}}}`,
     async artifactPath({ version_id }, call) {
-      const path = await handouts.pathOf(call, catalog.version(call.session, version_id))
+      const path = await kernelCopies.pathOf(call, catalog.version(call.session, version_id))
       noteReceipt(context, call, { version_ids: [version_id] })
       return path
     },
@@ -85,7 +85,7 @@ export function activate(plugin: PluginContext<Options, typeof needs>): Activate
       const end = offset + page.length
       return { ...version, base64: page.toString('base64'), next_offset: end < version.size_bytes ? end : null }
     },
-    viewImage: viewImage(context, handouts),
+    viewImage: viewImage(context, kernelCopies),
 
     lineage: ({ version_id }, { session }) => walker.lineage(session, version_id),
     lineageGraph: ({ version_id, ...bounds }, { session }) => walker.graph(session, version_id, bounds),

@@ -3,8 +3,8 @@ import { clip } from '#lib/wording'
 import { type Call, type Guarded, HostError } from '#sdk'
 import type { Context } from './context.ts'
 import type { methods } from './methods/index.ts'
-import { withFile } from './store/bytes.ts'
-import type { Handouts } from './store/handouts.ts'
+import type { KernelCopies } from './store/kernel-copies.ts'
+import { withFile } from './store/steady-file.ts'
 
 interface Image {
   path: string
@@ -25,13 +25,13 @@ const signatures = {
 }
 
 /** The host reads the image for the kernel, so that looking at a figure does not make it an input of the next. */
-export function viewImage(context: Context, handouts: Handouts): Guarded<typeof methods.viewImage> {
+export function viewImage(context: Context, kernelCopies: KernelCopies): Guarded<typeof methods.viewImage> {
   const { catalog, snapshots, needs } = context
 
   async function ofVersion(call: Call, id: string): Promise<Image> {
     const version = catalog.version(call.session, id)
     const image = await load(version.filename, version.size_bytes, snapshots.read(call.session, version))
-    return { ...image, path: await handouts.pathOf(call, version) }
+    return { ...image, path: await kernelCopies.pathOf(call, version) }
   }
 
   function ofFile(call: Call, given: string): Promise<Image> {

@@ -5,11 +5,11 @@ import type { Context } from './context.ts'
 import { type ArtifactStore, RemoteJob, Retrieval, type SaveDetails } from './contract.ts'
 import { Inference } from './lineage/inference.ts'
 import type { Basis } from './methods/lineage.ts'
-import { digest, withFile } from './store/bytes.ts'
 import { cellOf, type ReceiptDetails } from './store/catalog.ts'
-import type { Handouts } from './store/handouts.ts'
+import type { KernelCopies } from './store/kernel-copies.ts'
 import { artifactName, nameOfFile } from './store/names.ts'
 import { complete, type Description, type Keeping, take } from './store/record.ts'
+import { digest, withFile } from './store/steady-file.ts'
 import type { VersionRow } from './tables.ts'
 
 interface FileRequest extends Partial<SaveDetails> {
@@ -101,7 +101,7 @@ export function noteReceipt({ catalog }: Context, call: Call, details: ReceiptDe
 /** A reader may keep what it is given, so it gets copies. Small ones are collected before they add up. */
 const copyBytes = 2 ** 18
 
-export function storeOver(context: Context, handouts: Handouts): ArtifactStore {
+export function storeOver(context: Context, kernelCopies: KernelCopies): ArtifactStore {
   const { catalog, snapshots } = context
   return {
     async save(call, content, details) {
@@ -118,7 +118,7 @@ export function storeOver(context: Context, handouts: Handouts): ArtifactStore {
       saveFile(context, call, path, { ...declared(context, call, details), checksum: details.checksum }, 'shared'),
     find: (session, filter) => catalog.find(session.id, filter),
     list: (session, filter) => catalog.list(session.id, filter),
-    copiedTo: (session, path) => handouts.versionAt(session, path),
+    copiedTo: (session, path) => kernelCopies.versionAt(session, path),
     async *open(session, versionId) {
       const version = catalog.version(session, versionId)
       for await (const chunk of snapshots.read(session, version, copyBytes)) yield Buffer.from(chunk)

@@ -4,7 +4,7 @@ import { needs } from './needs.ts'
 import { Options } from './options.ts'
 import { scrubTape } from './secrets/scrub.ts'
 import { migrations } from './tables.ts'
-import { removeAbandonedDrafts } from './taping/blobs.ts'
+import { removeAbandonedDrafts } from './taping/drafts.ts'
 
 export default definePlugin({
   id: 'record',

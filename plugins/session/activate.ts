@@ -1,6 +1,6 @@
 import { HostError, type Implementation } from '#sdk'
+import { CheckpointService } from './checkpoints/service.ts'
 import type { sessionHistory } from './contract.ts'
-import { SessionDomain } from './domain/domain.ts'
 import { History } from './history.ts'
 import type { methods } from './methods.ts'
 import type { Context } from './needs.ts'
@@ -9,23 +9,23 @@ const clamp = (limit: number): number => Math.min(Math.max(limit, 1), 100)
 
 export function activate(context: Context): Implementation<typeof methods, { sessionHistory: typeof sessionHistory }> {
   const { db, host, needs, options } = context
-  const domain = options.domain && needs.files ? new SessionDomain(context, needs.files) : null
+  const service = options.domain && needs.files ? new CheckpointService(context, needs.files) : null
   const remedy = options.domain ? 'load the files plugin' : 'turn on the option session.domain'
-  const whyNoDomain = `This host has no checkpoints, forks, reverts or recovery. An operator can ${remedy}.`
+  const whyUnavailable = `This host has no checkpoints, forks, reverts or recovery. An operator can ${remedy}.`
 
-  function requireDomain(): SessionDomain {
-    if (!domain) throw new HostError('unavailable', whyNoDomain)
-    return domain
+  function requireService(): CheckpointService {
+    if (!service) throw new HostError('unavailable', whyUnavailable)
+    return service
   }
 
   return {
     sessionHistory: { branchedAt: (session) => new History(db, session).state().branched_at ?? 0 },
 
     status({ checkpoint_limit }, { session }) {
-      const recovery = domain?.recovery(session) ?? { status: 'unavailable' as const, message: whyNoDomain }
+      const recovery = service?.recovery(session) ?? { status: 'unavailable' as const, message: whyUnavailable }
       const history = new History(db, session)
       const { branch_id, head_checkpoint_id } = history.branch()
-      const can = domain !== null
+      const can = service !== null
       return {
         root_frame_id: session.id,
         current_branch_id: branch_id,
@@ -40,13 +40,13 @@ export function activate(context: Context): Implementation<typeof methods, { ses
     },
 
     createCheckpoint: async ({ reason, expected_head }, call) => ({
-      checkpoint: await requireDomain().checkpoint(call, reason, expected_head),
+      checkpoint: await requireService().checkpoint(call, reason, expected_head),
     }),
 
-    fork: ({ name, from_checkpoint_id }, call) => requireDomain().fork(call, name, from_checkpoint_id),
+    fork: ({ name, from_checkpoint_id }, call) => requireService().fork(call, name, from_checkpoint_id),
 
     revertPreview: async ({ checkpoint_id }, call) => ({
-      preview: { checkpoint_id, ...(await requireDomain().preview(call, checkpoint_id)) },
+      preview: { checkpoint_id, ...(await requireService().preview(call, checkpoint_id)) },
     }),
 
     revert: {
@@ -54,9 +54,9 @@ export function activate(context: Context): Implementation<typeof methods, { ses
       guard({ checkpoint_id, branch_id }, call) {
         if (!call.frame.can('write_file') && !call.frame.can('bash'))
           throw new HostError('denied', 'This child agent may not write files, so it cannot revert them.')
-        return requireDomain().propose(call, checkpoint_id, branch_id)
+        return requireService().propose(call, checkpoint_id, branch_id)
       },
-      handle: ({ checkpoint_id, branch_id }, call) => requireDomain().revert(call, checkpoint_id, branch_id),
+      handle: ({ checkpoint_id, branch_id }, call) => requireService().revert(call, checkpoint_id, branch_id),
     },
 
     pendingPermissions({ limit }, { session }) {

@@ -1,6 +1,6 @@
 import { definePlugin } from '#sdk'
+import { Copies } from './checkpoints/copies.ts'
 import { sessionHistory } from './contract.ts'
-import { Copies } from './domain/copies.ts'
 import { History } from './history.ts'
 import { methods } from './methods.ts'
 import { needs } from './needs.ts'

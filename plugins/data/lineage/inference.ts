@@ -4,10 +4,10 @@ import { clip } from '#lib/wording'
 import { type Call, HostError, messageOf } from '#sdk'
 import type { Context } from '../context.ts'
 import type { UnresolvedInput } from '../methods/lineage.ts'
-import { type SteadyFile, withFile } from '../store/bytes.ts'
 import type { Ancestry } from '../store/catalog.ts'
 import { nameOfFile } from '../store/names.ts'
 import { take } from '../store/record.ts'
+import { type SteadyFile, withFile } from '../store/steady-file.ts'
 
 type FileState = Pick<SteadyFile, 'path' | 'stamp'>
 /** A point in one kernel's life. */

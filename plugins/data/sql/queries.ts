@@ -12,7 +12,7 @@ import { type Call, HostError } from '#sdk'
 import type { Context } from '../context.ts'
 import type { QueryRow } from '../contract.ts'
 import type { Answer, Batch, Query, Rows, Setup, Value } from './protocol.ts'
-import { type View, viewsOver } from './views.ts'
+import { queryTablesOf, type Table } from './tables.ts'
 
 const queriesAtOnce = 4
 const batchRows = 200
@@ -23,16 +23,16 @@ const batchRows = 200
  */
 export class Queries {
   readonly #context: Context
-  readonly #views: Map<string, View>
+  readonly #tables: Map<string, Table>
   readonly #inTurn = pLimit(queriesAtOnce)
 
   constructor(context: Context) {
     this.#context = context
-    this.#views = viewsOver(context)
+    this.#tables = queryTablesOf(context)
   }
 
   schema(): Record<string, string[]> {
-    return Object.fromEntries([...this.#views].map(([name, { columns }]) => [name, Object.keys(columns)]))
+    return Object.fromEntries([...this.#tables].map(([name, { columns }]) => [name, Object.keys(columns)]))
   }
 
   run(call: Call, query: Query): Promise<Rows> {
@@ -55,17 +55,17 @@ export class Queries {
 
   async *#lines(call: Call, query: Query): AsyncGenerator<string> {
     const { db, options } = this.#context
-    const tables = Object.fromEntries([...this.#views].map(([name, { columns }]) => [name, columns]))
+    const tables = Object.fromEntries([...this.#tables].map(([name, { columns }]) => [name, columns]))
     // SQL cannot reach a table without spelling its name.
-    const named = [...this.#views].filter(([name]) => query.sql.toLowerCase().includes(name))
-    const sources = named.flatMap(([name, view]) => ('source' in view ? [[name, view.source(call)]] : []))
+    const named = [...this.#tables].filter(([name]) => query.sql.toLowerCase().includes(name))
+    const sources = named.flatMap(([name, table]) => ('source' in table ? [[name, table.source(call)]] : []))
     const { file } = db.get<{ file: string }>(sql`PRAGMA database_list`)
     yield line({ ...query, tables, storeFile: file, sources: Object.fromEntries(sources), limits: options })
-    for (const [name, view] of named) {
-      if ('source' in view) continue
-      const columns = Object.keys(view.columns)
+    for (const [name, table] of named) {
+      if ('source' in table) continue
+      const columns = Object.keys(table.columns)
       const rows: Value[][] = []
-      for (const row of await view.rows({ db, call })) {
+      for (const row of await table.rows({ db, call })) {
         if (rows.push(columns.map((column) => row[column] ?? null)) < batchRows) continue
         yield line([name, rows.splice(0)])
         await yieldToOthers()

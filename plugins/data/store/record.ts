@@ -1,9 +1,9 @@
 import type { Call } from '#sdk'
 import type { Context } from '../context.ts'
 import type { VersionRow } from '../tables.ts'
-import { type Chunks, type Digest, digest } from './bytes.ts'
 import type { NewVersion } from './catalog.ts'
 import { contentTypeOf } from './names.ts'
+import { type Chunks, type Digest, digest } from './steady-file.ts'
 
 export type Description = Pick<NewVersion, 'filename'> & Partial<Omit<NewVersion, keyof Digest | 'has_snapshot'>>
 

@@ -8,8 +8,8 @@ import { LRUCache } from 'lru-cache'
 import { makeFolder, syncToDisk } from '#lib/sync'
 import { type Call, HostError, type Session } from '#sdk'
 import type { VersionRow } from '../tables.ts'
-import { type Chunks, chunksOf, type Digest, digest } from './bytes.ts'
 import { draftFolder, snapshotFolder } from './folders.ts'
+import { type Chunks, chunksOf, type Digest, digest } from './steady-file.ts'
 
 /** Bytes that are safely on disk, and belong to no version yet. */
 interface Draft extends Digest {

@@ -6,8 +6,8 @@ import { maxDocumentBytes, maxEntries, names, tapeEntryName } from '../format.ts
 import { Measure } from '../measure.ts'
 import type { Context } from '../needs.ts'
 import { entryAt, entryIds } from '../store.ts'
-import { Cargo } from './cargo.ts'
-import { Gathering } from './gather.ts'
+import { CrateBuilder } from './crate-builder.ts'
+import { CrateFiles } from './crate-files.ts'
 import type { History } from './history.ts'
 import { describeCrate, type Packed } from './metadata.ts'
 import { notebookOf } from './notebook.ts'
@@ -31,8 +31,8 @@ export async function crateOf(
   const { db } = context
   const { session } = call
   const callIds = entryIds(db, session, 'call')
-  const cargo = new Cargo(context, call, history)
-  const manifest = await new Gathering(context, call, history, cargo).manifest(callIds)
+  const crateFiles = new CrateFiles(context, call, history)
+  const manifest = await new CrateBuilder(context, call, history, crateFiles).manifest(callIds)
 
   const notebooks = [...new Set([session.id, ...history.frameIds])].map((frameId) => ({
     entry: frameId === session.id ? names.notebook : `agents/${frameId}.ipynb`,
@@ -52,7 +52,7 @@ export async function crateOf(
     contentType: 'application/json',
     open: () => json({ ...manifest, gaps: [...history.gaps] }),
   }
-  const items: Item[] = [...notebooks, index, ...calls, ...cargo.parcels.values()]
+  const items: Item[] = [...notebooks, index, ...calls, ...crateFiles.byChecksum.values()]
   if (items.length + 2 > maxEntries)
     throw new HostError('too_large', `A crate holds at most ${maxEntries} files, and this would have ${items.length}.`)
 

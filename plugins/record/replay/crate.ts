@@ -41,12 +41,12 @@ export async function openCrate(file: string, maxBytes: number): Promise<Crate> 
   try {
     const manifest = readManifest(await archive.text(names.manifest))
     const cells = readCells(await archive.text(names.notebook), inCrate(names.notebook))
-    refuseStrayPaths(manifest.inputs, manifest)
+    refuseOutsidePaths(manifest.inputs, manifest)
     const crate: Crate = { archive, manifest, cells, tape: new Map(), methods: new Map() }
     for (const name of new Set(manifest.tape)) {
       const { caller, cell_id, method, parameters, files } = await readEntry(archive, name)
       if (caller !== 'kernel') continue
-      refuseStrayPaths(files, manifest)
+      refuseOutsidePaths(files, manifest)
       const entries = crate.tape.get(cell_id) ?? []
       crate.tape.set(cell_id, entries)
       entries.push(name)
@@ -76,10 +76,11 @@ function readManifest(text: string): Manifest {
   return read(text, Manifest, inCrate(names.manifest))
 }
 
-function refuseStrayPaths(files: { path: string }[], { session }: Manifest): void {
+function refuseOutsidePaths(files: { path: string }[], { session }: Manifest): void {
   const isMounted = (path: string): boolean => session.mounts.some((mount) => `${path}/`.startsWith(`${mount.path}/`))
-  const stray = files.find(({ path }) => path.startsWith('/') && !isMounted(path))
-  if (stray) throw refusal(`it would write ${JSON.stringify(clip(stray.path, 200))}, outside its workspace and mounts.`)
+  const outside = files.find(({ path }) => path.startsWith('/') && !isMounted(path))
+  if (outside)
+    throw refusal(`it would write ${JSON.stringify(clip(outside.path, 200))}, outside its workspace and mounts.`)
 }
 
 function inCrate(name: string): (problem: string) => Error {

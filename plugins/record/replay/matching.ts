@@ -3,13 +3,13 @@ import { clip } from '#lib/wording'
 import type { TapeEntry } from '../format.ts'
 import { canonical } from '../json.ts'
 
-interface Question {
+interface CallKey {
   method: string
   /** Canonical JSON. */
   args: string
 }
 
-interface Waiting extends Question {
+interface Waiting extends CallKey {
   /** The entries that answer this question, in the order in which they did. */
   unused: string[]
 }
@@ -18,7 +18,7 @@ const comparedChars = 2000
 const shownChars = 600
 
 /** The taped calls of one cell. They are matched by method and arguments, so threads may make them in any order. */
-export class Answers {
+export class TapedCalls {
   readonly #byQuestion = new Map<string, Waiting>()
 
   add(name: string, { method, args }: TapeEntry): void {
@@ -28,7 +28,7 @@ export class Answers {
     waiting.unused.push(name)
   }
 
-  take(question: Question): string | undefined {
+  take(question: CallKey): string | undefined {
     return this.#byQuestion.get(keyOf(question))?.unused.shift()
   }
 
@@ -36,26 +36,29 @@ export class Answers {
     return [...this.#byQuestion.values()].reduce((sum, { unused }) => sum + unused.length, 0)
   }
 
-  explainDrift(asked: Question): string {
+  explainDrift(asked: CallKey): string {
     const opening = `Drift: the tape has no answer to ${show(asked)}.`
     if (this.#byQuestion.has(keyOf(asked))) return `${opening} This cell made that call fewer times.`
-    const ranked = [...this.#byQuestion.values()].map((taped) => ({ taped, remoteness: remoteness(asked, taped) }))
-    const [nearest] = ranked.sort((a, b) => a.remoteness - b.remoteness)
+    const ranked = [...this.#byQuestion.values()].map((taped) => ({
+      taped,
+      dissimilarity: dissimilarity(asked, taped),
+    }))
+    const [nearest] = ranked.sort((a, b) => a.dissimilarity - b.dissimilarity)
     return nearest
       ? `${opening} The nearest taped call is ${show(nearest.taped)}.`
       : `${opening} This cell made no taped call.`
   }
 }
 
-function keyOf({ method, args }: Question): string {
+function keyOf({ method, args }: CallKey): string {
   return `${method} ${args}`
 }
 
-function show({ method, args }: Question): string {
+function show({ method, args }: CallKey): string {
   return `${method}(${clip(args, shownChars)})`
 }
 
-function remoteness(asked: Question, taped: Question): number {
+function dissimilarity(asked: CallKey, taped: CallKey): number {
   const edits = distance(asked.args.slice(0, comparedChars), taped.args.slice(0, comparedChars))
   return edits + (asked.method === taped.method ? 0 : comparedChars)
 }

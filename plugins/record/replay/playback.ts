@@ -5,12 +5,12 @@ import { checksumAt } from '../inputs.ts'
 import { canonical } from '../json.ts'
 import { withoutSecretKeys, withoutSuspects } from '../secrets/patterns.ts'
 import { type Crate, type RecordedCell, readEntry } from './crate.ts'
-import { Answers } from './matching.ts'
+import { TapedCalls } from './matching.ts'
 import { type Folders, Ids } from './renaming.ts'
 import type { Drift } from './report.ts'
 import { Versions } from './versions.ts'
 
-interface Cast {
+interface PlaybackSetup {
   crate: Crate
   folders: Folders
   /** The methods that run for real, unless the tape says that they were refused. */
@@ -19,20 +19,20 @@ interface Cast {
   declared: Map<string, TapedCall['method']>
 }
 
-/** Answers a kernel's calls from a crate. */
+/** TapedCalls a kernel's calls from a crate. */
 export class Playback {
   readonly ids = new Ids()
   readonly versions: Versions
   readonly drift: Drift[] = []
   readonly notes = new Set<string>()
-  readonly #cast: Cast
+  readonly #setup: PlaybackSetup
   #cell?: RecordedCell
-  #answers = new Answers()
-  #betweenCells?: Answers
+  #answers = new TapedCalls()
+  #betweenCells?: TapedCalls
 
-  constructor(cast: Cast) {
-    this.#cast = cast
-    this.versions = new Versions(cast.crate, this.ids, cast.folders)
+  constructor(setup: PlaybackSetup) {
+    this.#setup = setup
+    this.versions = new Versions(setup.crate, this.ids, setup.folders)
   }
 
   async beginCell(cell: RecordedCell): Promise<void> {
@@ -50,7 +50,7 @@ export class Playback {
     run: () => Promise<unknown>,
     files: WorkspaceFiles,
   ): Promise<unknown> {
-    const { crate, folders, rerun, declared } = this.#cast
+    const { crate, folders, rerun, declared } = this.#setup
     const { generation, actionId } = call.caller
     // Only the replay itself calls from outside the kernel.
     if (generation === undefined) return run()
@@ -81,7 +81,7 @@ export class Playback {
   /** The same arguments are not the same question if a file that they name has other bytes. */
   async #checkReads(call: Call, { method, reads }: TapeEntry, files: WorkspaceFiles): Promise<void> {
     for (const { path, sha256 } of reads) {
-      const found = await checksumAt(files, call, this.#cast.folders.toReplayed(path))
+      const found = await checksumAt(files, call, this.#setup.folders.toReplayed(path))
       if (found === undefined) this.notes.add(`${method} had read "${path}", which is not in the replay.`)
       else if (found !== sha256)
         this.#drifted(method, `Drift: the taped answer of ${method} was for other bytes in "${path}".`)
@@ -89,7 +89,7 @@ export class Playback {
   }
 
   async #restore(call: Call, entry: TapeEntry, files: WorkspaceFiles): Promise<void> {
-    const { crate, folders } = this.#cast
+    const { crate, folders } = this.#setup
     for (const { path, sha256 } of entry.files) {
       await files.write(call, folders.toReplayed(path), crate.archive.content(sha256)).catch((error) => {
         this.notes.add(`The file "${path}", from ${entry.method}, could not be put back. ${messageOf(error)}`)
@@ -98,9 +98,9 @@ export class Playback {
     for (const id of entry.version_ids) await this.versions.restore(call, id)
   }
 
-  async #answersOf(cellId: string | null): Promise<Answers> {
-    const { archive, tape } = this.#cast.crate
-    const answers = new Answers()
+  async #answersOf(cellId: string | null): Promise<TapedCalls> {
+    const { archive, tape } = this.#setup.crate
+    const answers = new TapedCalls()
     for (const name of tape.get(cellId) ?? []) answers.add(name, await readEntry(archive, name))
     return answers
   }

@@ -18,7 +18,7 @@ import type { Playback } from './playback.ts'
 import type { Folders } from './renaming.ts'
 import { type CellReport, differences, type Report, verdictOn } from './report.ts'
 
-export interface Programme {
+export interface ReplayPlan {
   crate: Crate
   playback: Playback
   folders: Folders
@@ -44,7 +44,7 @@ export const play = defineMethod({
 const week = 7 * 24 * 3600
 
 /** The plugin that takes the recorder's place in a replay's own host. */
-export function player(programme: Programme): Plugin {
+export function player(plan: ReplayPlan): Plugin {
   return definePlugin({
     id: 'replay',
     apiVersion: 1,
@@ -52,20 +52,20 @@ export function player(programme: Programme): Plugin {
     needs,
     provides: { tape },
     activate: ({ needs }) => ({
-      tape: { take: (taped, run) => programme.playback.answer(taped, run, needs.files) },
+      tape: { take: (taped, run) => plan.playback.answer(taped, run, needs.files) },
       play(_, call) {
         if (call.caller.generation !== undefined) throw new HostError('denied', 'A cell cannot start a replay.')
-        return playAll(programme, needs, call)
+        return playAll(plan, needs, call)
       },
     }),
   })
 }
 
-async function playAll(programme: Programme, needs: Needs, call: Call): Promise<Report> {
-  const { crate, playback } = programme
+async function playAll(plan: ReplayPlan, needs: Needs, call: Call): Promise<Report> {
+  const { crate, playback } = plan
   const { versions, notes, drift } = playback
   const sandbox = await needs.kernels.sandbox()
-  if (!sandbox.kind && sandbox.mode !== 'required') await programme.withoutSandbox(sandbox.reason ?? '')
+  if (!sandbox.kind && sandbox.mode !== 'required') await plan.withoutSandbox(sandbox.reason ?? '')
   versions.use(needs.artifacts)
   await versions.beforeCell(call, null)
   await versions.afterCell(call)
@@ -82,14 +82,14 @@ async function playAll(programme: Programme, needs: Needs, call: Call): Promise<
       await call.invoke('kernel.restart')
     generation = cell.generation ?? generation
 
-    await placeInputs(programme, needs, call, cell.id)
+    await placeInputs(plan, needs, call, cell.id)
     await versions.beforeCell(call, cell.id)
-    const ran = cell.generation === null ? undefined : await runCell(programme, call, cell, index + 1)
+    const ran = cell.generation === null ? undefined : await runCell(plan, call, cell, index + 1)
     await versions.afterCell(call)
     kernel = ran?.generation ?? kernel
     environment ??= needs.kernels.environment(call)
     cells.push(reportOn(cell, index + 1, ran))
-    programme.onCell?.(cells.at(-1) as CellReport, crate.cells.length)
+    plan.onCell?.(cells.at(-1) as CellReport, crate.cells.length)
   }
 
   const artifacts = await versions.report(call.session)
@@ -110,7 +110,7 @@ async function playAll(programme: Programme, needs: Needs, call: Call): Promise<
 
 /** It goes through the file rules, since an earlier cell may have left a link in the way. */
 async function placeInputs(
-  { crate, folders, playback }: Programme,
+  { crate, folders, playback }: ReplayPlan,
   needs: Needs,
   call: Call,
   cellId: string,
@@ -137,12 +137,12 @@ async function placeInputs(
   }
 }
 
-async function runCell(programme: Programme, call: Call, cell: RecordedCell, number: number): Promise<Cell> {
-  const { playback, folders } = programme
+async function runCell(plan: ReplayPlan, call: Call, cell: RecordedCell, number: number): Promise<Cell> {
+  const { playback, folders } = plan
   const { status = 'ok', seconds = 0 } = cell
   // What stopped the cell is not here, and later cells may use what it had done by then.
   const stopAfter = status === 'ok' || status === 'error' ? undefined : Math.min(week, Math.max(seconds, 0.1))
-  const limits = [stopAfter, programme.timeout].filter((limit) => limit !== undefined)
+  const limits = [stopAfter, plan.timeout].filter((limit) => limit !== undefined)
   const timeout = limits.length > 0 ? Math.min(...limits) : undefined
   await playback.beginCell(cell)
   const ran = (await call.invoke('kernel.execute', { code: folders.toReplayed(cell.code), timeout })) as Cell

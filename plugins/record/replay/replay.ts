@@ -14,10 +14,10 @@ import {
 import type { Manifest } from '../format.ts'
 import { type Crate, openCrate, readCells } from './crate.ts'
 import { Playback } from './playback.ts'
-import { type Programme, play, player } from './player.ts'
+import { play, player, type ReplayPlan } from './player.ts'
 import { Folders } from './renaming.ts'
 import type { Report } from './report.ts'
-import { absentPlugins, disarmed, rerunMethods } from './stand-ins.ts'
+import { absentPlugins, rerunMethods, withStandIns } from './stand-ins.ts'
 
 /** As much of `createHost` as a replay needs. A plugin cannot import that, so it is handed in. */
 type HostFactory = (
@@ -30,7 +30,7 @@ type HostFactory = (
   close(): Promise<void>
 }>
 
-interface ReplayRequest extends Pick<Programme, 'timeout' | 'withoutSandbox' | 'onCell'> {
+interface ReplayRequest extends Pick<ReplayPlan, 'timeout' | 'withoutSandbox' | 'onCell'> {
   createHost: HostFactory
   file: string
   /** An edited copy of the crate's notebook, to run in its place. */
@@ -89,7 +89,7 @@ function pluginsFor(crate: Crate, folders: Folders, request: ReplayRequest): Plu
   const declared = new Map([...all.flatMap(methodsOf), play].map((method) => [method.name, method]))
   const playback = new Playback({ crate, folders, declared, rerun: rerunMethods(all) })
   return [
-    ...plugins.map((plugin) => disarmed(plugin, playback)),
+    ...plugins.map((plugin) => withStandIns(plugin, playback)),
     absentPlugins([...crate.methods].filter(([name]) => !declared.has(name))),
     player({ ...request, crate, playback, folders }),
   ]

@@ -43,7 +43,7 @@ export function rerunMethods(plugins: readonly Plugin[]): Set<string> {
 }
 
 /** The plugin without its reach: what went outside is a stand-in, and it takes no variable and names no origin. */
-export function disarmed(plugin: Plugin, playback: Playback): Plugin {
+export function withStandIns(plugin: Plugin, playback: Playback): Plugin {
   const { env: _, network: __, activate, ...declaration } = plugin
   const methods = methodsOf(plugin).map(([key, method]) => [
     key,
@@ -57,7 +57,7 @@ export function disarmed(plugin: Plugin, playback: Playback): Plugin {
     async activate(context) {
       const implemented: Implemented = { ...(await activate?.(context)) }
       for (const [key, method] of methodsOf(plugin))
-        implemented[key] = isTaped(method) ? neverRuns : speakingRecordedIds(method, implemented[key], playback)
+        implemented[key] = isTaped(method) ? neverRuns : withRecordedIds(method, implemented[key], playback)
       return implemented
     },
   }
@@ -73,7 +73,7 @@ export function absentPlugins(methods: [name: string, parameters: string[]][]): 
   })
 }
 
-function speakingRecordedIds(method: Method, implementation: unknown, { ids, versions }: Playback): Handler | Guarded {
+function withRecordedIds(method: Method, implementation: unknown, { ids, versions }: Playback): Handler | Guarded {
   // What is written to a file must stay as the cell gave it.
   const given = <Input>(input: Input): Input => (method.policy.effect === 'write' ? input : ids.toReplayed(input))
   const { guard, handle: original } = method.policy.guarded

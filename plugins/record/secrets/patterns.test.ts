@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { withoutSuspects } from './patterns.ts'
-import { Sniffer } from './sniffer.ts'
+import { SecretScanner } from './scanner.ts'
 
 test.each([
   'API_KEY = "…"',
@@ -41,8 +41,8 @@ test.each([
 test('a secret in a file is found wherever a chunk ends', () => {
   const bytes = Buffer.from('before pässwörd after')
   for (let cut = 0; cut <= bytes.length; cut++) {
-    const sniffer = new Sniffer((text) => text.replace('pässwörd', ''))
-    for (const chunk of [bytes.subarray(0, cut), bytes.subarray(cut)]) sniffer.add(chunk)
-    expect(sniffer.found).toBe(true)
+    const scanner = new SecretScanner((text) => text.replace('pässwörd', ''))
+    for (const chunk of [bytes.subarray(0, cut), bytes.subarray(cut)]) scanner.add(chunk)
+    expect(scanner.found).toBe(true)
   }
 })

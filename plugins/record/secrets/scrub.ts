@@ -5,9 +5,9 @@ import { stringifyJson } from '#lib/json'
 import type { Database, Session } from '#sdk'
 import { entryAt, entryIds } from '../store.ts'
 import { entries } from '../tables.ts'
-import { blobFolder, namesOnTape, removeBlob } from '../taping/blobs.ts'
-import { noteSecretLearnt } from './clearance.ts'
-import { type Mask, Sniffer } from './sniffer.ts'
+import { blobFolder, namesOnTape, removeBlob } from '../taping/drafts.ts'
+import { type Mask, SecretScanner } from './scanner.ts'
+import { noteSecretLearnt } from './verdicts.ts'
 
 interface Scrubbing {
   db: Database
@@ -29,13 +29,13 @@ export function scrubTape({ db, session, mask }: Scrubbing): void {
 }
 
 function fileHoldsSecret(file: string, mask: Mask): boolean {
-  const sniffer = new Sniffer(mask)
+  const scanner = new SecretScanner(mask)
   const chunk = Buffer.allocUnsafe(2 ** 20)
   const descriptor = openSync(file, 'r')
   try {
     for (let size = readSync(descriptor, chunk); size > 0; size = readSync(descriptor, chunk))
-      sniffer.add(chunk.subarray(0, size))
-    return sniffer.found
+      scanner.add(chunk.subarray(0, size))
+    return scanner.found
   } finally {
     closeSync(descriptor)
   }

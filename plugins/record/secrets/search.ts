@@ -1,4 +1,4 @@
-import { type Mask, Sniffer } from './sniffer.ts'
+import { type Mask, SecretScanner } from './scanner.ts'
 import { type Listener, unpack } from './unpack.ts'
 
 export interface Findings {
@@ -16,7 +16,7 @@ const maxRatio = 100
 /** Opening a member takes about as long as unpacking this much, and a bomb may be made of empty ones. */
 const memberBytes = 2 ** 14
 
-class Over extends Error {}
+class SearchStopped extends Error {}
 
 /**
  * Looks for a secret in a file and in the archives nested in it, holding only a small piece of each at a time.
@@ -28,7 +28,7 @@ export async function search(file: AsyncIterable<Uint8Array>, mask: Mask, allowa
 
   function stop(why: Partial<Findings>): never {
     Object.assign(findings, why)
-    throw new Over()
+    throw new SearchStopped()
   }
   function spend(bytes: number): void {
     room -= bytes
@@ -48,12 +48,12 @@ export async function search(file: AsyncIterable<Uint8Array>, mask: Mask, allowa
     },
   }
   async function* watched(chunks: AsyncIterable<Uint8Array>, depth: number): AsyncGenerator<Uint8Array> {
-    const sniffer = new Sniffer(mask)
+    const scanner = new SecretScanner(mask)
     for await (const chunk of chunks) {
       if (depth > maxDepth) stop({ excess: `It holds archives nested over ${maxDepth} deep.` })
       spend(depth === 0 ? -maxRatio * chunk.length : chunk.length)
-      sniffer.add(chunk)
-      if (sniffer.found) stop({ holdsSecret: true })
+      scanner.add(chunk)
+      if (scanner.found) stop({ holdsSecret: true })
       yield chunk
     }
   }
@@ -65,7 +65,7 @@ export async function search(file: AsyncIterable<Uint8Array>, mask: Mask, allowa
   try {
     await level.next()
   } catch (error) {
-    if (!(error instanceof Over)) throw error
+    if (!(error instanceof SearchStopped)) throw error
   } finally {
     await outermost.return(undefined)
   }

@@ -9,7 +9,7 @@ export interface Listener {
   cannotOpen(what: string): void
 }
 
-/** Over bytes read as Latin-1. Each is exact enough that random data matches less than once in 40 GB. */
+/** SearchStopped bytes read as Latin-1. Each is exact enough that random data matches less than once in 40 GB. */
 const signatures = {
   gzip: String.raw`\x1f\x8b\x08[\0-\x1f].{4}[\0-\x08][\0-\x13\xff]`,
   zip: String.raw`PK\x03\x04[\0-\x3f][\0-\x13].{3}\0`,

@@ -5,9 +5,9 @@ import { type Cell, isFinished } from 'labhost/plugins/kernel/contract'
 import { type Call, messageOf, type Notice, type Session } from '#sdk'
 import { isExecutable, isMadeByCells, openAsRead } from '../inputs.ts'
 import type { Context } from '../needs.ts'
-import { searchStored } from '../secrets/clearance.ts'
+import { searchStored } from '../secrets/verdicts.ts'
 import { append, type InputCopy } from '../store.ts'
-import { BlobDraft, fillDraft, keepDrafts } from './blobs.ts'
+import { BlobDraft, fillDraft, keepDrafts } from './drafts.ts'
 
 /** Any more wait for the export, so that a cell which reads a whole data set does not end late. */
 const inputsCopied = 500

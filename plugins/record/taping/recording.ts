@@ -2,11 +2,11 @@ import { HostError, messageOf, type Outcome, type ResponseHead, type TapedCall, 
 import type { TapeEntry } from '../format.ts'
 import { checksumAt } from '../inputs.ts'
 import type { Context } from '../needs.ts'
-import { searchStored, withhold } from '../secrets/clearance.ts'
 import { maskerOf, suspectsIn, withoutSecretKeys, withoutSuspects } from '../secrets/patterns.ts'
 import { search } from '../secrets/search.ts'
+import { searchStored, withhold } from '../secrets/verdicts.ts'
 import { append } from '../store.ts'
-import { BlobDraft, fillDraft, hasBlob, keepDrafts, readBlob } from './blobs.ts'
+import { BlobDraft, fillDraft, hasBlob, keepDrafts, readBlob } from './drafts.ts'
 
 /** Runs a call, and puts it on the tape however it ends. */
 export async function record(

@@ -2,7 +2,7 @@ import { and, eq } from 'drizzle-orm'
 import type { Database, Session } from '#sdk'
 import type { Context } from '../needs.ts'
 import { secretHolders, verdicts } from '../tables.ts'
-import { blobsOf, readBlob, removeBlob } from '../taping/blobs.ts'
+import { blobsOf, readBlob, removeBlob } from '../taping/drafts.ts'
 import { type Findings, search } from './search.ts'
 
 // A session's credentials live only in its host's memory, and its export may come from another host.
@@ -63,7 +63,7 @@ function store(db: Database, { id }: Session, verdict: Omit<Verdict, 'session_id
 }
 
 /** Decides which of a session's files may leave the host. */
-export class Clearance {
+export class ExportCheck {
   readonly hadCredentials: boolean
   readonly #areKnown: boolean
   readonly #verdicts: Map<string, Verdict>

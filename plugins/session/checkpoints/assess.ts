@@ -1,12 +1,12 @@
 import { HostError } from '#sdk'
 import { forEach } from './for-each.ts'
 import { type Plan, sparing } from './plan.ts'
-import type { Work } from './snapshot.ts'
+import type { Operation } from './snapshot.ts'
 
 /** Holds a plan to the rules of `write_file`, so that a revert is no way round them. */
 export async function assessPlan(
   whole: Plan,
-  { call, files, settings }: Work,
+  { call, files, settings }: Operation,
 ): Promise<{ plan: Plan; needsPerson?: string }> {
   const refusals = new Map<string, string>()
   const concerns: string[] = []

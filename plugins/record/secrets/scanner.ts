@@ -10,7 +10,7 @@ const entities: Record<string, string> = { '&amp;': '&', '&lt;': '<', '&gt;': '>
 const anyEntity = new RegExp(Object.keys(entities).join('|'), 'g')
 
 /** Watches a file's bytes for a secret. Such a file is withheld whole, since masking would change its checksum. */
-export class Sniffer {
+export class SecretScanner {
   found = false
   readonly #mask: Mask
   #tail = Buffer.alloc(0)

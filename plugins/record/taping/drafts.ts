@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import pLimit from 'p-limit'
 import { makeFolder, syncToDisk } from '#lib/sync'
 import type { Session } from '#sdk'
-import { type Mask, Sniffer } from '../secrets/sniffer.ts'
+import { type Mask, SecretScanner } from '../secrets/scanner.ts'
 
 const draftPrefix = 'draft-'
 const syncsAtOnce = 8
@@ -49,19 +49,19 @@ export class BlobDraft {
   sha256: string | undefined
   readonly #hash = createHash('sha256')
   readonly #folder: string
-  readonly #sniffer: Sniffer
+  readonly #scanner: SecretScanner
   readonly #maxBytes: number
   #file: string | null
 
   constructor(session: Session, mask: Mask, maxBytes: number) {
     this.#folder = blobFolder(session)
-    this.#sniffer = new Sniffer(mask)
+    this.#scanner = new SecretScanner(mask)
     this.#maxBytes = maxBytes
     this.#file = join(this.#folder, draftPrefix + randomUUID())
   }
 
   get holdsSecret(): boolean {
-    return this.#sniffer.found
+    return this.#scanner.found
   }
 
   write(chunk: Uint8Array): void {
@@ -105,8 +105,8 @@ export class BlobDraft {
   }
 
   #append(file: string, chunk: Uint8Array): void {
-    this.#sniffer.add(chunk)
-    if (this.#sniffer.found || this.bytes + chunk.length > this.#maxBytes) {
+    this.#scanner.add(chunk)
+    if (this.#scanner.found || this.bytes + chunk.length > this.#maxBytes) {
       this.discard()
       return
     }

@@ -14,7 +14,7 @@ type Copy = typeof copies.$inferSelect
 const [leastFreeBytes, mostFreeBytes] = [512 * 2 ** 20, 8 * 2 ** 30]
 
 /** Private copies of snapshots, in the one folder of the host's that a session's kernels can read. */
-export class Handouts {
+export class KernelCopies {
   readonly #context: Context
   readonly #copying = new Map<string, Promise<void>>()
   /** Bytes that are promised to copies under way, which the disk does not count yet. */

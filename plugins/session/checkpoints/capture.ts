@@ -4,18 +4,18 @@ import { HostError } from '#sdk'
 import { chunkBytes, sha256Of } from './copies.ts'
 import { forEach } from './for-each.ts'
 import { listWorkspace } from './listing.ts'
-import { byPath, type Entry, loadSnapshot, type Snapshot, stampOf, type Work } from './snapshot.ts'
+import { byPath, type Entry, loadSnapshot, type Operation, type Snapshot, stampOf } from './snapshot.ts'
 
 const attempts = 3
 
 /** Reads the workspace. With `keep`, it also makes sure that there is a copy of every file that it lists. */
-export async function capture(work: Work, { keep }: { keep: boolean }): Promise<Snapshot> {
-  const { call, copies, settings } = work
+export async function capture(operation: Operation, { keep }: { keep: boolean }): Promise<Snapshot> {
+  const { call, copies, settings } = operation
   const begunAt = Date.now()
-  const { wanted, ...listed } = await listWorkspace(work)
+  const { wanted, ...listed } = await listWorkspace(operation)
   // This search has a limit too, so it comes before any copy.
   const secretPaths = keep ? await secretPathsIn(call.session.workspace, { skip: settings.privatePaths }) : []
-  const known = await lastKnown(work)
+  const known = await lastKnown(operation)
   const entries: Entry[] = []
   const changed: typeof wanted = []
   await forEach(wanted, call.signal, async (file) => {
@@ -26,7 +26,7 @@ export async function capture(work: Work, { keep }: { keep: boolean }): Promise<
   if (keep) await copies.requireRoom(changed.reduce((sum, { size }) => sum + size, 0))
 
   await forEach(changed, call.signal, async ({ path }) => {
-    const entry = await read(path, work, keep)
+    const entry = await read(path, operation, keep)
     if (entry === 'unreadable') listed.leftOut.push({ path, reason: entry })
     else if (entry !== 'gone') entries.push(entry)
   })
@@ -39,26 +39,26 @@ export async function capture(work: Work, { keep }: { keep: boolean }): Promise<
 }
 
 /** Only a shortcut: if the last checkpoint is damaged, every file is read again. */
-async function lastKnown(work: Work): Promise<Map<string, Entry>> {
-  const [newest] = work.history.newestCheckpoints(1)
-  const snapshot = newest && (await loadSnapshot(newest, work).catch(() => undefined))
+async function lastKnown(operation: Operation): Promise<Map<string, Entry>> {
+  const [newest] = operation.history.newestCheckpoints(1)
+  const snapshot = newest && (await loadSnapshot(newest, operation).catch(() => undefined))
   return byPath(snapshot?.entries ?? [])
 }
 
-async function read(path: string, work: Work, keep: boolean): Promise<Entry | 'gone' | 'unreadable'> {
+async function read(path: string, operation: Operation, keep: boolean): Promise<Entry | 'gone' | 'unreadable'> {
   for (let attempt = 1; ; attempt++) {
     const openedAt = Date.now()
     let file: OpenFile
     try {
-      file = await work.files.open(work.call, path)
+      file = await operation.files.open(operation.call, path)
     } catch (error) {
       if (error instanceof HostError && error.code === 'not_found') return 'gone'
       if (error instanceof HostError && error.code === 'denied') return 'unreadable'
       throw error
     }
     try {
-      const content = steadyBytes(file, work.call.signal)
-      const sha256 = await (keep ? work.copies.put(content) : sha256Of(content))
+      const content = steadyBytes(file, operation.call.signal)
+      const sha256 = await (keep ? operation.copies.put(content) : sha256Of(content))
       const { stats } = file
       return {
         path,

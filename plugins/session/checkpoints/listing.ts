@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs'
 import { basename, join, relative } from 'node:path'
 import { protectedFolders } from 'labhost/plugins/files/contract'
 import { HostError } from '#sdk'
-import { type LeftOut, type Snapshot, stampOf, type Work } from './snapshot.ts'
+import { type LeftOut, type Operation, type Snapshot, stampOf } from './snapshot.ts'
 
 interface Listing extends Pick<Snapshot, 'leftOut' | 'incomplete'> {
   wanted: { path: string; size: number; stamp: string }[]
@@ -11,7 +11,7 @@ interface Listing extends Pick<Snapshot, 'leftOut' | 'incomplete'> {
 const environmentMarkers = ['pyvenv.cfg', 'conda-meta/history']
 
 /** Chooses what a checkpoint would hold, and opens no file. It is refused at the first one that passes a limit. */
-export async function listWorkspace({ call, files, options, settings }: Work): Promise<Listing> {
+export async function listWorkspace({ call, files, options, settings }: Operation): Promise<Listing> {
   const { workspace } = call.session
   // No call may write what the host runs, so it could not be restored.
   const hostCode = new Set([...protectedFolders, ...settings.codePaths.map((path) => relative(workspace, path))])

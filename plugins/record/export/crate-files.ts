@@ -3,8 +3,8 @@ import { type Call, HostError, messageOf } from '#sdk'
 import { Measure } from '../measure.ts'
 import type { Context } from '../needs.ts'
 import type { Options } from '../options.ts'
-import { Clearance } from '../secrets/clearance.ts'
 import { type Findings, search } from '../secrets/search.ts'
+import { ExportCheck } from '../secrets/verdicts.ts'
 import type { History } from './history.ts'
 
 /** A place where a file's bytes may still be. */
@@ -25,7 +25,7 @@ interface Wanted {
   sources: Source[]
 }
 
-interface Parcel extends Pick<Wanted, 'description' | 'contentType'> {
+interface CrateFile extends Pick<Wanted, 'description' | 'contentType'> {
   entry: string
   sha256: string
   bytes: number
@@ -33,30 +33,30 @@ interface Parcel extends Pick<Wanted, 'description' | 'contentType'> {
 }
 
 /** The files that go into a crate, each once. All are read and checked before any is packed. */
-export class Cargo {
-  readonly parcels = new Map<string, Parcel>()
+export class CrateFiles {
+  readonly byChecksum = new Map<string, CrateFile>()
   readonly #history: History
   readonly #options: Options
-  readonly #clearance: Clearance
+  readonly #check: ExportCheck
   readonly #signal: AbortSignal
 
   constructor({ db, options }: Context, { session, signal }: Call, history: History) {
     this.#history = history
     this.#options = options
-    this.#clearance = new Clearance(db, session)
+    this.#check = new ExportCheck(db, session)
     this.#signal = signal
   }
 
   /** What cannot be had becomes a gap, with the reason from the first source that gives one. */
-  async add(wanted: Wanted): Promise<Parcel | undefined> {
-    const known = wanted.sha256 && this.parcels.get(wanted.sha256)
+  async add(wanted: Wanted): Promise<CrateFile | undefined> {
+    const known = wanted.sha256 && this.byChecksum.get(wanted.sha256)
     if (known) return known
     const reasons: string[] = []
     for (const source of wanted.sources) {
       try {
-        const parcel = await this.#inspect(wanted, source)
-        this.parcels.set(parcel.sha256, this.parcels.get(parcel.sha256) ?? parcel)
-        return parcel
+        const file = await this.#inspect(wanted, source)
+        this.byChecksum.set(file.sha256, this.byChecksum.get(file.sha256) ?? file)
+        return file
       } catch (error) {
         this.#signal.throwIfAborted()
         reasons.push(messageOf(error))
@@ -67,11 +67,11 @@ export class Cargo {
     return undefined
   }
 
-  async #inspect(wanted: Wanted, { open, isOnTape = false }: Source): Promise<Parcel> {
+  async #inspect(wanted: Wanted, { open, isOnTape = false }: Source): Promise<CrateFile> {
     const measure = new Measure()
     const findings = await this.#search(this.#withinLimit(measure.through(open()), wanted))
     const { sha256, bytes } = measure
-    const refusal = this.#clearance.objection(wanted.sha256 ?? sha256, findings, isOnTape)
+    const refusal = this.#check.objection(wanted.sha256 ?? sha256, findings, isOnTape)
     if (refusal) throw new HostError('denied', refusal)
     if (sha256 !== (wanted.sha256 ?? sha256)) throw new HostError('conflict', 'It changed before it could be copied.')
 
@@ -95,7 +95,7 @@ export class Cargo {
       this.#signal.throwIfAborted()
       return maskKnown(text)
     }
-    if (knowsSecrets || this.#clearance.hadCredentials) return search(chunks, mask, this.#options.unpackedBytes)
+    if (knowsSecrets || this.#check.hadCredentials) return search(chunks, mask, this.#options.unpackedBytes)
     // With nothing to look for, the bytes are only measured.
     for await (const _ of chunks) this.#signal.throwIfAborted()
     return { holdsSecret: false, isPacked: false }

@@ -10,7 +10,7 @@ import type { Omission } from '../records.ts'
 import type { Copies } from './copies.ts'
 
 /** What one operation on a session's files works with. */
-export interface Work {
+export interface Operation {
   call: Call
   files: WorkspaceFiles
   copies: Copies
@@ -46,13 +46,13 @@ export interface Snapshot {
   begunAt?: number
 }
 
-export async function saveSnapshot(snapshot: Snapshot, { copies }: Work): Promise<string> {
+export async function saveSnapshot(snapshot: Snapshot, { copies }: Operation): Promise<string> {
   return copies.put([await promisify(gzip)(JSON.stringify(snapshot))])
 }
 
 export async function loadSnapshot(
   { checkpoint_id, snapshot_sha256 }: StoredCheckpoint,
-  { copies, call }: Work,
+  { copies, call }: Operation,
 ): Promise<Snapshot> {
   const packed = await buffer(copies.read(snapshot_sha256, `the list of files of ${checkpoint_id}`, call.signal))
   return JSON.parse(String(await promisify(gunzip)(packed)))

@@ -8,23 +8,23 @@ import { type Artifact, formatVersion, type Input, type Manifest, type TapeEntry
 import { isExecutable, isMadeByCells, openAsRead } from '../inputs.ts'
 import type { Context } from '../needs.ts'
 import { allOf, entryAt } from '../store.ts'
-import { hasBlob, readBlob } from '../taping/blobs.ts'
-import type { Cargo, Source } from './cargo.ts'
+import { hasBlob, readBlob } from '../taping/drafts.ts'
+import type { CrateFiles, Source } from './crate-files.ts'
 import type { History } from './history.ts'
 
 /** Works out what a replay needs, and loads it. */
-export class Gathering {
+export class CrateBuilder {
   readonly #context: Context
   readonly #call: Call
   readonly #history: History
-  readonly #cargo: Cargo
+  readonly #crateFiles: CrateFiles
   #files?: Promise<WorkspaceFiles>
 
-  constructor(context: Context, call: Call, history: History, cargo: Cargo) {
+  constructor(context: Context, call: Call, history: History, crateFiles: CrateFiles) {
     this.#context = context
     this.#call = call
     this.#history = history
-    this.#cargo = cargo
+    this.#crateFiles = crateFiles
   }
 
   async manifest(callIds: number[]): Promise<Manifest> {
@@ -79,7 +79,7 @@ export class Gathering {
       executable = isExecutable(file)
       return file
     })
-    const parcel = await this.#cargo.add({
+    const file = await this.#crateFiles.add({
       description: `The input "${clip(path, 300)}"`,
       folder: 'inputs',
       name: path,
@@ -87,7 +87,7 @@ export class Gathering {
       sha256: copy?.sha256,
       sources: [...this.#onTape(copy?.sha256), asItWas],
     })
-    return parcel && { cell_id, path, sha256: parcel.sha256, bytes: parcel.bytes, executable }
+    return file && { cell_id, path, sha256: file.sha256, bytes: file.bytes, executable }
   }
 
   async #loadVersion(version: Version): Promise<void> {
@@ -95,7 +95,7 @@ export class Gathering {
     const { artifacts } = this.#context.needs
     if (!artifacts) return
     const snapshot = { open: () => artifacts.open(this.#call.session, version_id) }
-    await this.#cargo.add({
+    await this.#crateFiles.add({
       description: `Version ${number} of the artifact "${clip(filename, 300)}"`,
       folder: 'artifacts',
       name: filename,
@@ -111,14 +111,14 @@ export class Gathering {
       const description = `The file "${clip(path, 300)}", from ${method},`
       const sources = [...this.#onTape(sha256), this.#atPath(path)]
       const contentType = mime.getType(path)
-      await this.#cargo.add({ description, folder: 'files', name: path, contentType, sha256, bytes, sources })
+      await this.#crateFiles.add({ description, folder: 'files', name: path, contentType, sha256, bytes, sources })
     }
     for (const { url, sha256, bytes, content_type: contentType } of responses) {
       if (!sha256) continue
       const description = `The response from ${clip(url, 300)}`
       const name = `body.${mime.getExtension(contentType ?? '') ?? 'bin'}`
       const sources = this.#onTape(sha256)
-      await this.#cargo.add({ description, folder: 'responses', name, contentType, sha256, bytes, sources })
+      await this.#crateFiles.add({ description, folder: 'responses', name, contentType, sha256, bytes, sources })
     }
   }
 

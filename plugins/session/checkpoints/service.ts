@@ -12,7 +12,7 @@ import { OthersWork } from './others-work.ts'
 import { describePlan, digestOf, limitTo, type Plan, planRevert } from './plan.ts'
 import { howToRecover, recoveryOf } from './recovery.ts'
 import { carryOut, verifyCopies } from './restore.ts'
-import { loadSnapshot, type Snapshot, saveSnapshot, type Work } from './snapshot.ts'
+import { loadSnapshot, type Operation, type Snapshot, saveSnapshot } from './snapshot.ts'
 
 type Forked = z.output<typeof methods.fork.output>
 type Reverted = z.output<typeof methods.revert.output>
@@ -20,7 +20,7 @@ type Reverted = z.output<typeof methods.revert.output>
 const omissionsNamed = 20
 
 /** All that is done to a session's files: checkpoints, forks, reverts, and recovery from one that was cut short. */
-export class SessionDomain {
+export class CheckpointService {
   readonly #context: Context
   readonly #files: WorkspaceFiles
   readonly #queues = new Map<string, LimitFunction>()
@@ -41,28 +41,30 @@ export class SessionDomain {
   }
 
   checkpoint(call: Call, reason: string, expectedHead?: string): Promise<StoredCheckpoint> {
-    return this.#inTurn(call, async (work) => {
-      const head = work.history.branch().head_checkpoint_id
+    return this.#inTurn(call, async (operation) => {
+      const head = operation.history.branch().head_checkpoint_id
       if (expectedHead !== undefined && expectedHead !== head) {
         const actual = head ? `Its head is ${head}` : 'It has no checkpoint'
         throw new HostError('conflict', `The head of this branch is not ${expectedHead}. ${actual}.`)
       }
-      return this.#record(await capture(work, { keep: true }), reason, work)
+      return this.#record(await capture(operation, { keep: true }), reason, operation)
     })
   }
 
   fork(call: Call, givenName: string | undefined, fromId: string | undefined): Promise<Forked> {
-    return this.#inTurn(call, async (work) => {
-      const { history } = work
+    return this.#inTurn(call, async (operation) => {
+      const { history } = operation
       const name = this.#context.secrets.mask(call.session, freeName(history, givenName))
-      const from = fromId === undefined ? undefined : await loadSnapshot(history.checkpoint(fromId), work)
+      const from = fromId === undefined ? undefined : await loadSnapshot(history.checkpoint(fromId), operation)
 
       // The branch that is left keeps the work that was done on it.
-      const current = await capture(work, { keep: true })
+      const current = await capture(operation, { keep: true })
       const headId = history.branch().head_checkpoint_id
-      const head = headId && (await loadSnapshot(history.checkpoint(headId), work).catch(() => undefined))
+      const head = headId && (await loadSnapshot(history.checkpoint(headId), operation).catch(() => undefined))
       const isSaved = head && matches(current, head)
-      const leftAt = isSaved ? headId : (await this.#record(current, `Before the fork "${name}"`, work)).checkpoint_id
+      const leftAt = isSaved
+        ? headId
+        : (await this.#record(current, `Before the fork "${name}"`, operation)).checkpoint_id
 
       const branch = history.addBranch(name, fromId ?? leftAt)
       call.emit('session_forked', branch)
@@ -74,19 +76,19 @@ export class SessionDomain {
   }
 
   preview(call: Call, checkpointId: string): Promise<Changes & Overlap> {
-    return this.#inTurn(call, async (work) => {
-      const { plan: whole, others } = await this.#plan(checkpointId, work, { keep: false })
-      const { plan } = await assessPlan(whole, work)
+    return this.#inTurn(call, async (operation) => {
+      const { plan: whole, others } = await this.#plan(checkpointId, operation, { keep: false })
+      const { plan } = await assessPlan(whole, operation)
       return { ...describePlan(plan), ...others.describe(plan) }
     })
   }
 
   /** Plans the call's revert, and says what an approver should see of it. */
   propose(call: Call, checkpoint_id: string, branch_id: string | undefined): Promise<Assessment> {
-    return this.#inTurn(call, async (work) => {
-      work.history.branch(branch_id)
-      const { plan: whole, others } = await this.#plan(checkpoint_id, work, { keep: false })
-      const { plan, needsPerson } = await assessPlan(whole, work)
+    return this.#inTurn(call, async (operation) => {
+      operation.history.branch(branch_id)
+      const { plan: whole, others } = await this.#plan(checkpoint_id, operation, { keep: false })
+      const { plan, needsPerson } = await assessPlan(whole, operation)
       this.#proposed.set(call, plan)
       const { overwritten, removed, restored, counts, truncated } = describePlan(plan)
       const changes = { overwritten, removed, restored, counts, truncated, plan_sha256: digestOf(plan) }
@@ -96,19 +98,19 @@ export class SessionDomain {
 
   /** It does no more than the call proposed. */
   revert(call: Call, checkpoint_id: string, branchId: string | undefined): Promise<Reverted> {
-    return this.#inTurn(call, async (work) => {
-      const { history } = work
+    return this.#inTurn(call, async (operation) => {
+      const { history } = operation
       const { branch_id } = history.branch(branchId)
-      const { current, plan: whole, others } = await this.#plan(checkpoint_id, work, { keep: true })
+      const { current, plan: whole, others } = await this.#plan(checkpoint_id, operation, { keep: true })
       const plan = limitTo(this.#proposed.get(call) ?? { steps: [], kept: [] }, whole)
-      await verifyCopies(plan, work)
-      const undo = await this.#record(current, `Before the revert to ${checkpoint_id}`, work)
+      await verifyCopies(plan, operation)
+      const undo = await this.#record(current, `Before the revert to ${checkpoint_id}`, operation)
 
       const revert = { checkpoint_id, undo_checkpoint_id: undo.checkpoint_id }
       call.attest(revert)
       // First, since a revert that is cut short changes files too.
       others.tell(plan, revert)
-      const changes = await this.#changeFiles(plan, revert, branch_id, work)
+      const changes = await this.#changeFiles(plan, revert, branch_id, operation)
 
       const { kept } = changes.counts
       call.emit('session_reverted', { ...revert, branch_id, counts: changes.counts })
@@ -122,23 +124,23 @@ export class SessionDomain {
 
   async #plan(
     checkpointId: string,
-    work: Work,
+    operation: Operation,
     copying: { keep: boolean },
   ): Promise<{ current: Snapshot; plan: Plan; others: OthersWork }> {
-    const checkpoint = work.history.checkpoint(checkpointId)
-    const target = await loadSnapshot(checkpoint, work)
-    const current = await capture(work, copying)
-    const others = new OthersWork(this.#context, work.call.session, target.begunAt ?? checkpoint.created_at)
+    const checkpoint = operation.history.checkpoint(checkpointId)
+    const target = await loadSnapshot(checkpoint, operation)
+    const current = await capture(operation, copying)
+    const others = new OthersWork(this.#context, operation.call.session, target.begunAt ?? checkpoint.created_at)
     return { current, plan: planRevert(current, target), others }
   }
 
   /** The revert is on record from before its first change until after its last, so one that stops is never missed. */
-  async #changeFiles(plan: Plan, revert: Revert, branchId: string, work: Work): Promise<Changes> {
-    const { call, history } = work
+  async #changeFiles(plan: Plan, revert: Revert, branchId: string, operation: Operation): Promise<Changes> {
+    const { call, history } = operation
     history.beginRevert(revert)
     this.#reverting.add(call.session.id)
     try {
-      const outcome = await carryOut(plan, work)
+      const outcome = await carryOut(plan, operation)
       history.endRevert(branchId, revert.checkpoint_id)
       return describePlan(outcome)
     } catch (error) {
@@ -148,15 +150,15 @@ export class SessionDomain {
     }
   }
 
-  async #record(snapshot: Snapshot, reason: string, work: Work): Promise<StoredCheckpoint> {
-    const { call, copies, history } = work
+  async #record(snapshot: Snapshot, reason: string, operation: Operation): Promise<StoredCheckpoint> {
+    const { call, copies, history } = operation
     const { secrets } = this.#context
     const left_out = omissionsOf(snapshot)
     const contents = {
       file_count: snapshot.entries.length,
       size_bytes: snapshot.entries.reduce((sum, { size }) => sum + size, 0),
       added_bytes: copies.addedBytes,
-      snapshot_sha256: await saveSnapshot(snapshot, work),
+      snapshot_sha256: await saveSnapshot(snapshot, operation),
       ...secrets.mask(call.session, { reason, left_out, incomplete: snapshot.incomplete }),
     }
     const checkpoint = copies.commit(() => {
@@ -175,7 +177,7 @@ export class SessionDomain {
   }
 
   /** A session's operations run one at a time, since each starts from what the last one left. */
-  #inTurn<Result>(call: Call, operation: (work: Work) => Promise<Result>): Promise<Result> {
+  #inTurn<Result>(call: Call, run: (operation: Operation) => Promise<Result>): Promise<Result> {
     const { db, options, settings } = this.#context
     const { session } = call
     const copies = new Copies(session)
@@ -185,7 +187,7 @@ export class SessionDomain {
       call.signal.throwIfAborted()
       try {
         const files = await this.#files.batch(call)
-        return await operation({ call, copies, options, settings, files, history: new History(db, session) })
+        return await run({ call, copies, options, settings, files, history: new History(db, session) })
       } catch (error) {
         if (error instanceof HostError) throw error
         throw new HostError(

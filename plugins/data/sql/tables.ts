@@ -11,7 +11,7 @@ interface StoredTable extends Pick<QueryTable, 'columns'> {
   source(call: Call): Source
 }
 
-export type View = StoredTable | QueryTable
+export type Table = StoredTable | QueryTable
 
 const [TEXT, INTEGER] = ['TEXT', 'INTEGER'] as const
 
@@ -41,7 +41,7 @@ function inOwnSession(sql: string): StoredTable['source'] {
 }
 
 /** All that a query can see, by name. Each gives only the caller's rows. */
-export function viewsOver(context: Context): Map<string, View> {
+export function queryTablesOf(context: Context): Map<string, Table> {
   const { needs, settings } = context
   const own: Record<string, StoredTable> = {
     my_artifacts: {
@@ -109,14 +109,14 @@ export function viewsOver(context: Context): Map<string, View> {
     },
   }
 
-  const views = new Map<string, View>(Object.entries(own))
+  const tables = new Map<string, Table>(Object.entries(own))
   for (const { id, flag, value } of needs.queryTables) {
-    if (views.has(id) || ![id, ...Object.keys(value.columns)].every((name) => /^[a-z][a-z0-9_]*$/.test(name)))
+    if (tables.has(id) || ![id, ...Object.keys(value.columns)].every((name) => /^[a-z][a-z0-9_]*$/.test(name)))
       throw new HostError(
         'internal',
         `The query table "${id}" needs a name of its own, and all its names in snake_case.`,
       )
-    if (!flag || settings.flags.has(flag)) views.set(id, value)
+    if (!flag || settings.flags.has(flag)) tables.set(id, value)
   }
-  return views
+  return tables
 }
