@@ -19,7 +19,6 @@ import { loopbackServer } from './support/loopback.ts'
 const methods = await describeMethods()
 const { numRuns } = fc.readConfigureGlobal()
 const handlers = watchHandlers()
-const [handled, answered] = [new Set<string>(), new Set<string>()]
 const folder = realpathSync(mkdtempSync(join(tmpdir(), 'labhost-test-')))
 let lab: Lab
 let session: SessionHandle
@@ -77,41 +76,58 @@ test('an input that makes its schema throw is invalid, and no fault of the host'
   expect(await directly('kernel.result', input)).toMatchObject({ code: 'invalid_input' })
 })
 
-test.for(methods)('$name gives a result or a coded error', { timeout: numRuns * 300 }, async (method) => {
-  const { name } = method
+async function fuzz(method: (typeof methods)[number]) {
+  const { name, effect } = method
   const count = (entries: string[]) => entries.filter((each) => each === name).length
   for (const entries of Object.values(handlers)) entries.length = 0
-  // A method that starts a process gets only the first few of its inputs.
-  const due = Date.now() + numRuns
-  const hasHadEnough = () =>
-    count(handlers.handled) >= numRuns / 8 || (Date.now() > due && (answered.has(name) || count(handlers.handled) > 2))
+  // A method that may start a process gets fewer of its inputs.
+  const enough = Math.ceil(numRuns / (effect === 'execute' ? 64 : 8))
   const inputs = new Set(fc.sample(inputsFor(method, exchanges, lab.url)).map((input) => JSON.stringify(input)))
   const faults = new Map<string, string>()
+  let isAnswered = false
 
   for (const [index, input] of [...inputs].entries()) {
-    if (hasHadEnough()) break
+    if (count(handlers.handled) >= enough) break
     const call = index % 8 === 7 && input.startsWith('{') ? fromCell : directly
     const { code, message } = await unlessHung(call(name, input))
     // Later calls would queue behind a cell that never ends.
     if (code === 'hung') await session.call('kernel.restart')
-    if (code === 'ok') answered.add(name)
+    if (code === 'ok') isAnswered = true
     else if (code === 'internal' || !(code in errorStatus) || !message) faults.set(`${code}: ${message}`, input)
     for (const { stack } of handlers.uncoded.splice(0)) faults.set(stack, input)
   }
+  const [isHandled, isGuarded] = [handlers.handled, handlers.guarded].map((entries) => count(entries) > 0)
+  return { name, faults: [...faults], isAnswered, isHandled, isReached: isHandled || isGuarded }
+}
 
-  if (count(handlers.handled) > 0) handled.add(name)
-  expect([...faults].map((fault) => fault.map((text) => clip(text, 500)))).toEqual([])
-  expect(count([...handlers.guarded, ...handlers.handled]), 'No input got as far as the plugin.').toBeGreaterThan(0)
+/** Each method is fuzzed once, by whichever test asks first. */
+const results = new Map<string, Awaited<ReturnType<typeof fuzz>>>()
+
+async function resultsOf(wanted: typeof methods) {
+  for (const method of wanted) if (!results.has(method.name)) results.set(method.name, await fuzz(method))
+  return wanted.map(({ name }) => results.get(name))
+}
+
+const msPerInput = 300
+const [forOne, forAll] = [1, 5].map((factor) => ({ timeout: factor * numRuns * msPerInput }))
+
+test.for(methods)('$name gives a result or a coded error', forOne, async (method) => {
+  const [{ faults, isReached }] = await resultsOf([method])
+  expect(faults.map((fault) => fault.map((text) => clip(text, 500)))).toEqual([])
+  expect(isReached, 'No input got as far as the plugin.').toBe(true)
 })
 
-test('the inputs got past nearly every guard, and most methods gave a result', () => {
-  const missing = (names: Set<string>) => methods.map(({ name }) => name).filter((name) => !names.has(name))
-  const remedy = (names: Set<string>) => `Let furnish() make what these need: ${missing(names).join(', ')}`
-  expect(handled.size / methods.length, remedy(handled)).toBeGreaterThan(0.95)
-  expect(answered.size / methods.length, remedy(answered)).toBeGreaterThan(0.75)
+test.for([
+  ['isHandled', 0.95],
+  ['isAnswered', 0.75],
+])('the inputs are good enough: %s holds for over %s of the methods', forAll, async ([key, share]) => {
+  const missed = (await resultsOf(methods)).flatMap((result) => (result[key] ? [] : result.name))
+  const remedy = `Let furnish() make what these need: ${missed.join(', ')}`
+  expect(1 - missed.length / methods.length, remedy).toBeGreaterThan(share)
 })
 
-test('the host is none the worse for it', async () => {
+test('the host is none the worse for them', forAll, async () => {
+  await resultsOf(methods)
   expect(Object.keys(Object.prototype)).toEqual([])
   expect(readdirSync(folder)).toEqual(['lab'])
   expect(readdirSync(lab.folder).join(' ')).toMatch(/^bin (cache )?data home remote workspace$/)

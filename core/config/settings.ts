@@ -3,7 +3,7 @@ import { homedir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import envPaths from 'env-paths'
 import type { z } from 'zod'
-import { realPath } from '#lib/paths'
+import { isWithin, realPath } from '#lib/paths'
 import { describeIssues } from '#lib/wording'
 import { ConfigError } from '../../sdk/errors.ts'
 import type { Environment, Mount, Settings } from '../../sdk/settings.ts'
@@ -128,7 +128,7 @@ function toMount(text: string, base: string, dataDir: string): Mount {
   if (!existsSync(given))
     throw new ConfigError(`Cannot mount ${given}: it does not exist. A mount is PATH, or PATH:rw.`)
   const path = realpathSync(given)
-  if (path === '/' || `${path}/`.startsWith(`${dataDir}/`))
+  if (path === '/' || isWithin(path, dataDir))
     throw new ConfigError(`Cannot mount ${given}: it is ${path === '/' ? 'the whole machine' : 'in the data folder'}.`)
   return { path, given, writable: /:rw$/i.test(text) }
 }

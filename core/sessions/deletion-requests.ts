@@ -5,19 +5,34 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { eq } from 'drizzle-orm'
 import { messageOf } from '../../sdk/errors.ts'
-import type { Engine } from '../engine.ts'
+import type { Settings } from '../../sdk/settings.ts'
 import { localOperator } from '../identity/team.ts'
+import type { Log } from '../log.ts'
+import type { Audit } from '../store/audit-log.ts'
+import type { Store } from '../store/open.ts'
 import { sessions } from '../store/tables.ts'
+import type { Processes } from './processes.ts'
+import type { Sessions } from './sessions.ts'
+
+interface Parts {
+  settings: Settings
+  store: Store
+  audit: Audit
+  processes: Processes
+  sessions: Sessions
+  log: Log
+  stopping: AbortSignal
+}
 
 const lookMs = 1000
 const patienceMs = 30_000
 const requestName = /^(\w+)\.(\d+)\.delete$/
 
-const folderOf = ({ settings }: Engine): string => join(settings.dataDir, 'processes')
+const folderOf = ({ settings }: Parts): string => join(settings.dataDir, 'processes')
 
 /** Asks whoever holds a session to delete it, unless it is used first. Returns false if no answer comes. */
-export async function requestDeletion(engine: Engine, id: string): Promise<boolean> {
-  const request = join(folderOf(engine), `${id}.${engine.audit.newestId()}.delete`)
+export async function requestDeletion(parts: Parts, id: string): Promise<boolean> {
+  const request = join(folderOf(parts), `${id}.${parts.audit.newestId()}.delete`)
   writeFileSync(request, '')
   const deadline = performance.now() + patienceMs
   while (existsSync(request) && performance.now() < deadline) await sleep(50)
@@ -27,22 +42,22 @@ export async function requestDeletion(engine: Engine, id: string): Promise<boole
 }
 
 /** Serves the requests for this process's sessions, until the host stops. */
-export async function serveDeletionRequests(engine: Engine): Promise<void> {
+export async function serveDeletionRequests(parts: Parts): Promise<void> {
   for (;;) {
-    await sleep(lookMs, undefined, { ref: false, signal: engine.stopping }).catch(() => {})
-    if (engine.stopping.aborted) return
-    await answerAll(engine).catch((error) => engine.log(`Could not delete a session for gc: ${messageOf(error)}`))
+    await sleep(lookMs, undefined, { ref: false, signal: parts.stopping }).catch(() => {})
+    if (parts.stopping.aborted) return
+    await answerAll(parts).catch((error) => parts.log(`Could not delete a session for gc: ${messageOf(error)}`))
   }
 }
 
-async function answerAll(engine: Engine): Promise<void> {
-  const folder = folderOf(engine)
+async function answerAll(parts: Parts): Promise<void> {
+  const folder = folderOf(parts)
   for (const name of existsSync(folder) ? readdirSync(folder) : []) {
     const [, id, lastRow] = requestName.exec(name) ?? []
-    if (!id || holderOf(engine, id) !== engine.processes.self) continue
+    if (!id || holderOf(parts, id) !== parts.processes.self) continue
     try {
-      const [laterCall] = engine.audit.rows({ session: id, after: Number(lastRow) })
-      if (!laterCall) await engine.sessions.delete(localOperator, id)
+      const [laterCall] = parts.audit.rows({ session: id, after: Number(lastRow) })
+      if (!laterCall) await parts.sessions.delete(localOperator, id)
     } finally {
       rmSync(join(folder, name), { force: true })
     }
@@ -50,7 +65,7 @@ async function answerAll(engine: Engine): Promise<void> {
 }
 
 /** The live process that holds a session. */
-export function holderOf({ store, processes }: Engine, id: string): string | undefined {
+export function holderOf({ store, processes }: Parts, id: string): string | undefined {
   const owner = store.select().from(sessions).where(eq(sessions.id, id)).get()?.owner
   return owner && processes.isAlive(owner) ? owner : undefined
 }

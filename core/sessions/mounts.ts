@@ -1,3 +1,4 @@
+import { isWithin } from '#lib/paths'
 import type { Session } from '../../sdk/call.ts'
 import type { Mount } from '../../sdk/settings.ts'
 
@@ -17,7 +18,7 @@ export class Mounts {
   /** It never takes a right away, so one for reading adds nothing to one for writing. */
   grant(session: Session, mount: Mount): void {
     const holds = (outer: Mount, inner: Mount): boolean =>
-      `${inner.path}/`.startsWith(`${outer.path}/`) && (outer.writable || !inner.writable)
+      isWithin(inner.path, outer.path) && (outer.writable || !inner.writable)
     const mounts = this.of(session)
     if (mounts.some((each) => holds(each, mount))) return
     this.#bySession.set(session.id, [...mounts.filter(({ path }) => path !== mount.path), mount])

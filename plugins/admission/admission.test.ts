@@ -1,15 +1,15 @@
 import { defineMethod, definePlugin, z } from 'labhost'
 import { expect, test } from 'vitest'
 import { eventually, testHost } from '../../test/support/host.ts'
+import { Admissions } from './admissions.ts'
 import { modelAdmissions } from './contract.ts'
 import admission from './index.ts'
-import { Ledger } from './ledger.ts'
 
 const subject = { connector: 'c', operation: 'o', backend_revision: 'r', checkpoint_sha256: 'ab', target: 't' }
 const reporting = (digest: string | null) => ({ attempt_id: 'first', run: async () => digest })
 
 test('a canary admits its own subject, and no other', async () => {
-  const ledger = new Ledger()
+  const ledger = new Admissions()
   expect(() => ledger.require(subject)).toThrow('Run a canary first')
   await ledger.admit(subject, reporting('AB'))
   expect(ledger.require(subject)).toMatchObject({ status: 'verified', canary_attempt_id: 'first' })
@@ -21,7 +21,7 @@ test('a canary admits its own subject, and no other', async () => {
 test.each([reporting('cd'), reporting(null), { attempt_id: 'x', run: () => Promise.reject(new Error('unparsable')) }])(
   'a canary that fails, or reports another digest, withdraws the admission: %#',
   async (canary) => {
-    const ledger = new Ledger()
+    const ledger = new Admissions()
     await ledger.admit(subject, reporting('ab'))
     await expect(ledger.admit(subject, canary)).rejects.toThrow()
     expect(ledger.list('c')).toEqual([])

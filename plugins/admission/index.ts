@@ -1,9 +1,9 @@
 import { definePlugin, type Settings } from '#sdk'
+import { Admissions } from './admissions.ts'
 import { modelAdmissions } from './contract.ts'
-import { Ledger } from './ledger.ts'
 
 /** One for each host, so that admissions outlast an idle spell, and never a restart. */
-const ledgers = new WeakMap<Settings, Ledger>()
+const byHost = new WeakMap<Settings, Admissions>()
 
 export default definePlugin({
   id: 'admission',
@@ -12,8 +12,8 @@ export default definePlugin({
   provides: { admissions: modelAdmissions },
 
   activate({ settings }) {
-    const admissions = ledgers.get(settings) ?? new Ledger()
-    ledgers.set(settings, admissions)
+    const admissions = byHost.get(settings) ?? new Admissions()
+    byHost.set(settings, admissions)
     return { admissions }
   },
 })

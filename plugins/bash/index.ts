@@ -2,8 +2,8 @@ import { kernels } from 'labhost/plugins/kernel/contract'
 import { definePlugin, z } from '#sdk'
 import { bashEvidence } from './contract.ts'
 import { methods } from './methods.ts'
-import { findReceipts, recordReceipt, scrubReceipts, sha256 } from './receipts.ts'
-import { migrations } from './tables.ts'
+import { findReceipts, recordReceipt, sha256 } from './receipts.ts'
+import { masks, migrations } from './tables.ts'
 import { requireKernel, Tickets } from './tickets.ts'
 import { resolveWorkdir } from './workdir.ts'
 
@@ -19,8 +19,8 @@ export default definePlugin({
   needs: { kernels },
   provides: { evidence: bashEvidence },
   migrations,
+  masks,
   python: new URL('bash.py', import.meta.url),
-  scrub: scrubReceipts,
 
   async activate({ db, needs, options, secrets, settings, keepAlive, onDispose, onSessionEnd }) {
     const { assess } = await import('./assess.ts')

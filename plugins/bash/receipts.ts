@@ -3,7 +3,7 @@ import { and, eq, sql } from 'drizzle-orm'
 import { newId } from '#lib/ids'
 import { maskSecrets } from '#lib/masking'
 import { clip } from '#lib/wording'
-import type { Call, Database, Plugin, PluginContext, Session } from '#sdk'
+import type { Call, Database, PluginContext, Session } from '#sdk'
 import type { Receipt } from './contract.ts'
 import type { Report } from './methods.ts'
 import { receipts } from './tables.ts'
@@ -64,12 +64,4 @@ export function findReceipts(db: Database, session: Session, cellId: string, com
     .where(and(ofCell, eq(receipts.command_sha256, sha256(command))))
     .orderBy(sql`rowid`)
     .all()
-}
-
-export const scrubReceipts: Plugin['scrub'] = ({ db, session, mask }) => {
-  for (const row of db.select().from(receipts).where(eq(receipts.session_id, session.id)).all()) {
-    const { receipt_id, command, workdir, stdout_preview, stderr_preview } = row
-    const masked = mask({ command, workdir, stdout_preview, stderr_preview })
-    db.update(receipts).set(masked).where(eq(receipts.receipt_id, receipt_id)).run()
-  }
 }

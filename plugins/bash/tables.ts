@@ -1,4 +1,5 @@
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core'
+import { maskedColumns } from '#sdk'
 import { runStatuses } from './contract.ts'
 
 export const receipts = sqliteTable('bash_receipts', {
@@ -18,6 +19,8 @@ export const receipts = sqliteTable('bash_receipts', {
   stderr_preview: text().notNull(),
   created_at: integer().notNull(),
 })
+
+export const masks = [maskedColumns(receipts, ['command', 'workdir', 'stdout_preview', 'stderr_preview'])]
 
 export const migrations = [
   `CREATE TABLE bash_receipts (

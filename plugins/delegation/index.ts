@@ -2,8 +2,8 @@ import { definePlugin } from '#sdk'
 import { methods } from './methods.ts'
 import { needs } from './needs.ts'
 import { Options } from './options.ts'
-import { markUnfinishedLost, scrubChildren } from './records.ts'
-import { migrations } from './tables.ts'
+import { markUnfinishedLost } from './records.ts'
+import { masks, migrations } from './tables.ts'
 
 export default definePlugin({
   id: 'delegation',
@@ -13,7 +13,7 @@ export default definePlugin({
   methods,
   needs,
   migrations,
-  scrub: scrubChildren,
+  masks,
   recover: markUnfinishedLost,
   activate: async (context) => (await import('./activate.ts')).activate(context),
 })

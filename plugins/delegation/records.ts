@@ -29,8 +29,3 @@ export const markUnfinishedLost: Plugin['recover'] = ({ db, session }) => {
     .where(and(eq(children.session_id, session.id), isNull(children.stop_reason)))
     .run()
 }
-
-export const scrubChildren: Plugin['scrub'] = ({ db, session, mask }) => {
-  const records = db.select().from(children).where(eq(children.session_id, session.id)).all()
-  for (const { frame_id, request, detail } of records) updateChild(db, frame_id, mask({ request, detail }))
-}

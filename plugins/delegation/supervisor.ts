@@ -3,9 +3,9 @@ import { type Call, type Frame, HostError, messageOf, type Session } from '#sdk'
 import { Agent, type Ending } from './agent/agent.ts'
 import { Loop } from './agent/loop.ts'
 import type { Brief } from './brief.ts'
+import { KernelLimit } from './kernel-limit.ts'
 import type { Report } from './methods.ts'
 import { type Context, runtimeOf } from './needs.ts'
-import { Places } from './places.ts'
 import { countChildren, updateChild } from './records.ts'
 import { submissionOf, submitted, verdictOn } from './reports.ts'
 import { children } from './tables.ts'
@@ -16,13 +16,13 @@ const parentEnded = 'Its parent ended.'
 /** Starts agents, and sees that each one's end takes its descendants and its kernel with it. */
 export class Supervisor {
   readonly #context: Context
-  readonly #places: Places
+  readonly #kernelLimit: KernelLimit
   /** By frame. Each promise resolves once nothing of its agent is left. */
   readonly #live = new Map<string, { agent: Agent; ended: Promise<unknown> }>()
 
   constructor(context: Context) {
     this.#context = context
-    this.#places = new Places(context.options.kernelsPerDepth)
+    this.#kernelLimit = new KernelLimit(context.options.kernelsPerDepth)
   }
 
   /** Those of these agents that have not ended. */
@@ -112,7 +112,7 @@ export class Supervisor {
   async #runChild(agent: Agent): Promise<void> {
     const { db, host, needs } = this.#context
     const { session, frame, signal } = agent
-    const givePlaceBack = await this.#places.take(frame.depth, signal)
+    const releaseSlot = await this.#kernelLimit.take(frame.depth, signal)
     let ending: Ending = { stop_reason: 'host_error', detail: 'It could not be started.' }
     try {
       updateChild(db, frame.id, { status: 'running' })
@@ -124,7 +124,7 @@ export class Supervisor {
         needs.kernels.close(session, frame.id, 'its agent ended'),
       ])
     } finally {
-      givePlaceBack()
+      releaseSlot()
       const { status, stop_reason, detail, steps } = this.#conclude(agent, ending)
       const ended = { status, stop_reason, detail, steps, unread_messages: agent.inbox.length }
       db.room.eventually(() => updateChild(db, frame.id, ended))

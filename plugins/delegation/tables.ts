@@ -1,4 +1,5 @@
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core'
+import { maskedColumns } from '#sdk'
 import type { Child } from './methods.ts'
 
 /** A child's output is not here: it is the submission of its frame. */
@@ -14,6 +15,8 @@ export const children = sqliteTable('delegation_children', {
   steps: integer().notNull(),
   unread_messages: integer().notNull(),
 })
+
+export const masks = [maskedColumns(children, ['request', 'detail'])]
 
 export const migrations = [
   `CREATE TABLE delegation_children (

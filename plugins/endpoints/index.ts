@@ -8,7 +8,7 @@ import { type Endpoint, methods, type Spec } from './methods.ts'
 import { allocatePort, isAllocated } from './ports.ts'
 import { probe } from './probe.ts'
 import { describeChange, specOf } from './spec.ts'
-import { endpoints, migrations, type Row } from './tables.ts'
+import { endpoints, masks, migrations, type Row } from './tables.ts'
 
 export default definePlugin({
   id: 'endpoints',
@@ -17,15 +17,7 @@ export default definePlugin({
   methods,
   needs: { kernels },
   migrations,
-
-  scrub({ db, session, mask }) {
-    for (const row of db.select().from(endpoints).where(eq(endpoints.project, session.project)).all()) {
-      db.update(endpoints)
-        .set(mask({ spec: row.spec, proposed: row.proposed }))
-        .where(keyOf(row))
-        .run()
-    }
-  },
+  masks,
 
   activate({ db, secrets, needs }) {
     const shownTo = new WeakMap<Call, Spec>()

@@ -1,4 +1,6 @@
+import { eq } from 'drizzle-orm'
 import { integer, primaryKey, sqliteTable, text } from 'drizzle-orm/sqlite-core'
+import { maskedColumns } from '#sdk'
 import type { Endpoint, Spec } from './methods.ts'
 
 export const endpoints = sqliteTable(
@@ -20,6 +22,8 @@ export const ports = sqliteTable('endpoints_ports', {
   project: text().notNull(),
   allocated_at: integer().notNull(),
 })
+
+export const masks = [maskedColumns(endpoints, ['spec', 'proposed'], ({ project }) => eq(endpoints.project, project))]
 
 export const migrations = [
   `CREATE TABLE endpoints (

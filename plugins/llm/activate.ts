@@ -4,19 +4,19 @@ import type { Ask } from './client.ts'
 import type { models } from './contract.ts'
 import { startConversation } from './conversation.ts'
 import { chooseEndpoint, currentModel } from './endpoints.ts'
-import { Ledger } from './ledger.ts'
 import type { methods } from './methods.ts'
 import type { Options } from './options.ts'
 import { findPartial, journalOf } from './partials.ts'
+import { TokenUsage } from './token-usage.ts'
 import { Turns } from './turns.ts'
 
 export function activate(context: PluginContext<Options>): Implementation<typeof methods, { models: typeof models }> {
   const { db, host, options } = context
-  const ledger = new Ledger(db, options.sessionTokenBudget)
+  const tokens = new TokenUsage(db, options.sessionTokenBudget)
   // The SDK is slow to load, and a caller that only asks which model there is has no need of it.
   let client: Promise<Ask> | undefined
   const ask: Ask = async (question) => {
-    client ??= import('./client.ts').then(({ createClient }) => createClient(context, ledger))
+    client ??= import('./client.ts').then(({ createClient }) => createClient(context, tokens))
     return (await client)(question)
   }
   const turns = new Turns(host, ask)
@@ -52,7 +52,7 @@ export function activate(context: PluginContext<Options>): Implementation<typeof
 
     partial: ({ batch_id }, call) => findPartial(db, call, batch_id),
 
-    usage: (_, { session }) => ledger.usage(session),
+    usage: (_, { session }) => tokens.usage(session),
 
     currentModel: () => chooseEndpoint(options).model,
 

@@ -6,9 +6,9 @@ import { connect } from './connect.ts'
 import type { Tool } from './contract.ts'
 import type { Endpoint } from './endpoints.ts'
 import type { Generate, Generated } from './formats/format.ts'
-import type { Ledger, Spending } from './ledger.ts'
 import type { Options } from './options.ts'
 import { withRetries } from './retries.ts'
+import type { Spending, TokenUsage } from './token-usage.ts'
 
 export interface Question {
   session: Session
@@ -39,16 +39,16 @@ const charsPerToken = 4
  * Gets replies from models, within each session's budget. It calls the SDK's providers directly, since
  * `generateText` builds its schemas again for every request, which halves the pace of a batch.
  */
-export function createClient(context: Context, ledger: Ledger): Ask {
+export function createClient(context: Context, tokens: TokenUsage): Ask {
   const models = new WeakMap<Endpoint, Promise<Generate>>()
 
   return async (question) => {
     const { session, endpoint } = question
-    ledger.requireBudget(session)
+    tokens.requireBudget(session)
     const model = models.get(endpoint) ?? connect(endpoint, { ...context, egress: question.egress ?? context.egress })
     models.set(endpoint, model)
     const result = await generate(await model, question, context.options)
-    ledger.record(session, spendingOf(question, result))
+    tokens.record(session, spendingOf(question, result))
 
     // A server may echo its key.
     const content = context.secrets.mask(session, result.content)

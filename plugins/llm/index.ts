@@ -3,8 +3,8 @@ import { models } from './contract.ts'
 import { configuredUrls, diagnose, variables } from './endpoints.ts'
 import { methods } from './methods.ts'
 import { Options } from './options.ts'
-import { recoverBatches, scrubBatches } from './partials.ts'
-import { migrations } from './tables.ts'
+import { recoverBatches } from './partials.ts'
+import { masks, migrations } from './tables.ts'
 
 export default definePlugin({
   id: 'llm',
@@ -15,8 +15,8 @@ export default definePlugin({
   methods,
   provides: { models },
   migrations,
+  masks,
   network: ({ options }) => ({ origins: configuredUrls(options) }),
-  scrub: scrubBatches,
   recover: recoverBatches,
   diagnose: ({ options }) => diagnose(options),
   activate: async (context) => (await import('./activate.ts')).activate(context),

@@ -1,5 +1,5 @@
-import { and, desc, eq, inArray, sql } from 'drizzle-orm'
-import { type Call, type Database, HostError, type Plugin, type PluginContext, type Session } from '#sdk'
+import { and, desc, eq, sql } from 'drizzle-orm'
+import { type Call, type Database, HostError, type Plugin, type PluginContext } from '#sdk'
 import { type Ending, type Journal, partialOf } from './batch.ts'
 import type { PartialBatch } from './methods.ts'
 import { endings, openBatches, partialBatches } from './tables.ts'
@@ -47,27 +47,12 @@ export function findPartial(db: Database, { session, frameId }: Call, id: string
 }
 
 export const recoverBatches: Plugin['recover'] = ({ db, session }) => {
-  for (const { size, ...batch } of openBatchesOf(db, session)) {
+  const open = db.select().from(openBatches).where(eq(openBatches.session_id, session.id)).orderBy(sql`rowid`).all()
+  for (const { size, ...batch } of open) {
     const stored = db.select().from(endings).where(eq(endings.batch_id, batch.batch_id)).all()
     const ended = new Map<number, Ending>(stored.map(({ position, ending }) => [position, ending]))
     closeBatch(db, batch.batch_id, { ...batch, ...partialOf(batch.batch_id, size, ended) })
   }
-}
-
-export const scrubBatches: Plugin['scrub'] = ({ db, session, mask }) => {
-  const batches = db.select().from(partialBatches).where(eq(partialBatches.session_id, session.id)).all()
-  for (const { batch_id, answers, errors } of batches)
-    db.update(partialBatches).set(mask({ answers, errors })).where(eq(partialBatches.batch_id, batch_id)).run()
-
-  const open = openBatchesOf(db, session).map(({ batch_id }) => batch_id)
-  for (const { batch_id, position, ending } of db.select().from(endings).where(inArray(endings.batch_id, open)).all()) {
-    const isThis = and(eq(endings.batch_id, batch_id), eq(endings.position, position))
-    db.update(endings).set(mask({ ending })).where(isThis).run()
-  }
-}
-
-function openBatchesOf(db: Database, { id }: Session): (typeof openBatches.$inferSelect)[] {
-  return db.select().from(openBatches).where(eq(openBatches.session_id, id)).orderBy(sql`rowid`).all()
 }
 
 function closeBatch(db: Database, batchId: string, partial: typeof partialBatches.$inferInsert | undefined): void {

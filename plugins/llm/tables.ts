@@ -1,4 +1,6 @@
+import { sql } from 'drizzle-orm'
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core'
+import { maskedColumns } from '#sdk'
 import type { Ending } from './batch.ts'
 import type { PartialBatch } from './methods.ts'
 
@@ -33,6 +35,15 @@ export const endings = sqliteTable('llm_batch_endings', {
   position: integer().notNull(),
   ending: text({ mode: 'json' }).$type<Ending>().notNull(),
 })
+
+export const masks = [
+  maskedColumns(partialBatches, ['answers', 'errors']),
+  maskedColumns(
+    endings,
+    ['ending'],
+    ({ id }) => sql`batch_id IN (SELECT batch_id FROM ${openBatches} WHERE session_id = ${id})`,
+  ),
+]
 
 export const migrations = [
   `CREATE TABLE llm_usage (

@@ -1,4 +1,4 @@
-import { type Call, type Caller, type HostAccess, HostError } from '#sdk'
+import { type Call, type Caller, type HostAccess, HostError, unwrap } from '#sdk'
 import type { Ask, Question, Reply } from './client.ts'
 import { methods } from './methods.ts'
 
@@ -23,8 +23,7 @@ export class Turns {
     const via = {}
     this.#underWay.set(via, { question })
     const input = { request: news, max_tokens: question.maxTokens }
-    const outcome = await this.#host.dispatch({ ...caller, via }, methods.llm.name, input)
-    if ('error' in outcome) throw new HostError(outcome.error.code, outcome.error.message)
+    unwrap(await this.#host.dispatch({ ...caller, via }, methods.llm.name, input))
     const reply = this.#underWay.get(via)?.reply
     if (!reply) throw new HostError('unavailable', 'An agent cannot take a turn in a replay.')
     return reply
@@ -32,13 +31,8 @@ export class Turns {
 
   /** Undefined if the call is no turn. */
   answer(call: Call): Promise<string> | undefined {
-    const {
-      caller: { via },
-      session,
-      signal,
-      track,
-    } = call
-    const turn = via && this.#underWay.get(via)
+    const { caller, session, signal, track } = call
+    const turn = caller.via && this.#underWay.get(caller.via)
     if (!turn) return undefined
     call.attest({ agent_turn: true, model: turn.question.endpoint.model })
     return this.#ask({ ...turn.question, session, signal, egress: track && call.egress }).then((reply) => {

@@ -2,6 +2,7 @@ import { realpath } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { resolve } from 'node:path'
 import { kernels } from 'labhost/plugins/kernel/contract'
+import { isWithin } from '#lib/paths'
 import { clip } from '#lib/wording'
 import { type Call, defineMethod, definePlugin, HostError, type Mount, z } from '#sdk'
 
@@ -44,7 +45,7 @@ export default definePlugin({
             )
           const given = resolve(workspace, named.replace(/^~(?=\/|$)/, settings.env.HOME ?? homedir()))
           const path = await realOrNone(given)
-          const isInWorkspace = `${path}/`.startsWith(`${workspace}/`)
+          const isInWorkspace = path !== undefined && isWithin(path, workspace)
           const reason = isInWorkspace ? 'is in the workspace' : needs.kernels.whyNotMountable(path ?? given, writable)
           if (reason)
             throw new HostError('denied', `"${clip(given, 300)}" ${reason}. Ask for a folder or file with data.`)

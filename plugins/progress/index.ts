@@ -3,7 +3,7 @@ import { newId } from '#lib/ids'
 import { clip } from '#lib/wording'
 import { type Call, definePlugin, HostError, z } from '#sdk'
 import { methods, type Plan, type Todo } from './methods.ts'
-import { migrations, plans, reviews } from './tables.ts'
+import { masks, migrations, plans, reviews } from './tables.ts'
 
 const reviewsShown = 20
 const newestFirst = desc(sql`rowid`)
@@ -15,19 +15,7 @@ export default definePlugin({
   options: z.strictObject({ reviewerModel: z.string().min(1).optional() }),
   methods,
   migrations,
-
-  scrub({ db, session, mask }) {
-    for (const { plan_id, title, steps } of db.select().from(plans).where(eq(plans.session_id, session.id)).all()) {
-      db.update(plans).set(mask({ title, steps })).where(eq(plans.plan_id, plan_id)).run()
-    }
-    for (const { review_id, summary, reviewer } of db
-      .select()
-      .from(reviews)
-      .where(eq(reviews.session_id, session.id))
-      .all()) {
-      db.update(reviews).set(mask({ summary, reviewer })).where(eq(reviews.review_id, review_id)).run()
-    }
-  },
+  masks,
 
   activate({ db, options, secrets, sessionMemory }) {
     const todosByFrame = sessionMemory('todos', () => new Map<string, Todo[]>())

@@ -1,4 +1,5 @@
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core'
+import { maskedColumns } from '#sdk'
 import type { Plan, Review } from './methods.ts'
 
 export const plans = sqliteTable('progress_plans', {
@@ -20,6 +21,8 @@ export const reviews = sqliteTable('progress_reviews', {
   reviewer: text(),
   created_at: integer().notNull(),
 })
+
+export const masks = [maskedColumns(plans, ['title', 'steps']), maskedColumns(reviews, ['summary', 'reviewer'])]
 
 export const migrations = [
   `CREATE TABLE progress_plans (

@@ -2,7 +2,7 @@ import { Cell, isFinished } from 'labhost/plugins/kernel/contract'
 import type { Tool, ToolCall } from 'labhost/plugins/llm/contract'
 import { stringifyJson } from '#lib/json'
 import { clip } from '#lib/wording'
-import { HostError, type Outcome, z } from '#sdk'
+import { HostError, unwrap, z } from '#sdk'
 import type { Context } from '../needs.ts'
 import type { Agent } from './agent.ts'
 import { describeCell } from './cell-text.ts'
@@ -49,18 +49,14 @@ async function runCell(code: string, agent: Agent, { host, options }: Context): 
   const begun = await host.dispatch(asHost, 'kernel.execute', { code, timeout: options.cellSeconds, wait: 0 })
   if ('error' in begun && begun.error.code === 'denied') return { status: 'failed', text: begun.error.message }
 
-  let cell = cellIn(begun)
+  let cell = Cell.parse(unwrap(begun))
   agent.cellId = cell.cell_id
-  if (!isFinished(cell.status)) cell = cellIn(await host.dispatch(asHost, 'kernel.result', { cell_id: cell.cell_id }))
+  if (!isFinished(cell.status))
+    cell = Cell.parse(unwrap(await host.dispatch(asHost, 'kernel.result', { cell_id: cell.cell_id })))
   agent.cellId = undefined
   const text = describeCell(cell, options.outputChars)
   if (cell.generation === null) throw new HostError('unavailable', `Its kernel did not run the cell. ${text}`)
   return { status: cell.status === 'ok' ? 'ok' : 'failed', text }
-}
-
-function cellIn(outcome: Outcome): Cell {
-  if ('error' in outcome) throw new HostError(outcome.error.code, outcome.error.message)
-  return Cell.parse(outcome.result)
 }
 
 function invalid(text: string): ToolResult {

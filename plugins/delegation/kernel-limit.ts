@@ -1,10 +1,10 @@
 import pLimit, { type LimitFunction } from 'p-limit'
 
 /**
- * Bounds the live kernels of child agents. Each depth has its own places: an agent waits only for those below it,
- * which never need the place that it holds, so there is no deadlock.
+ * Bounds the live kernels of child agents. Each depth has its own slots: an agent waits only for those below it,
+ * which never need the slot that it holds, so there is no deadlock.
  */
-export class Places {
+export class KernelLimit {
   readonly #perDepth: number
   readonly #queues: LimitFunction[] = []
 
@@ -12,7 +12,7 @@ export class Places {
     this.#perDepth = perDepth
   }
 
-  /** Waits for a place, and returns the function that gives it back. An abort ends the wait, with no place. */
+  /** Waits for a slot, and returns the function that gives it back. An abort ends the wait, with no slot. */
   take(depth: number, signal: AbortSignal): Promise<() => void> {
     const queue = this.#queues[depth] ?? pLimit(this.#perDepth)
     this.#queues[depth] = queue

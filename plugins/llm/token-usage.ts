@@ -11,7 +11,7 @@ export interface Spending {
 }
 
 /** Counts each session's tokens, and holds it to its budget. */
-export class Ledger {
+export class TokenUsage {
   readonly #budget: number | null
   readonly #db: Database
   readonly #add

@@ -1,7 +1,7 @@
 import { HostError } from '#sdk'
 import type { Admission, Canary, ModelAdmissions, Subject } from './contract.ts'
 
-export class Ledger implements ModelAdmissions {
+export class Admissions implements ModelAdmissions {
   readonly #admitted = new Map<string, Admission>()
 
   async admit(subject: Subject, canary: Canary): Promise<Admission | null> {
