@@ -4,6 +4,7 @@ import { Document, parse, visit } from 'yaml'
 import { checkout, describeFacade } from '../declarations.ts'
 import { breaks, type Surface } from './breaks.ts'
 import { currentSurface } from './current.ts'
+import { taughtPart } from './taught.ts'
 
 const file = join(checkout, 'test/fixtures/surface.yaml')
 
@@ -11,11 +12,11 @@ export const releasedSurface = (): Surface => parse(readFileSync(file, 'utf8'))
 
 /** Takes additions into the snapshot, and refuses to take a break. */
 export async function updateSnapshot() {
-  const surface = await currentSurface(await describeFacade())
-  const broken = existsSync(file) ? breaks(releasedSurface(), surface) : []
+  const whole = await currentSurface(await describeFacade())
+  const broken = existsSync(file) ? breaks(releasedSurface(), whole) : []
   if (broken.length > 0) throw new Error(`These changes would break programs:\n${broken.join('\n')}`)
 
-  const document = new Document(surface, { aliasDuplicateObjects: false })
+  const document = new Document(taughtPart(whole), { aliasDuplicateObjects: false })
   document.commentBefore =
     ' Written by "npm run generate -- surface". The notation is in test/support/surface/shape.ts.'
   // One line for each subject, so that a diff names what changed.
