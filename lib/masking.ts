@@ -1,11 +1,15 @@
+import { stringifyJson } from './json.ts'
 import { clip } from './wording.ts'
 
-const masked = '[redacted]'
+export const redacted = '[redacted]'
+
+const keyPrefix = 'sk-|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|AIza|lh[ao]_'
+const awsPrefix = 'A[KS]IA'
 
 const secretName = /key|token|secret|password|passwd|credential/i
 // Each pattern is anchored at a word's start and bounded, so that masking stays linear.
 const bearer = /\b(Bearer\s{1,8})[\w.~+/=-]{6,}/gi
-const knownPrefix = /\b(?:sk-|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|AKIA|ASIA|AIza|lh[ao]_)[\w-]{12,}/g
+const knownPrefix = new RegExp(String.raw`\b(?:${keyPrefix}|${awsPrefix})[\w-]{12,}`, 'g')
 const assignment = /(?<![\w-])([\w-]{1,80})(["']?[ \t]{0,4}=(?!=)[ \t]{0,4})(?=[^\s=])/g
 const assignedValue = /"[^"\n]*"?|'[^'\n]*'?|[^\s;&|,)]+/y
 const plainValue = /(["']?)[\w.~+/=:@%!^*-]+\1(?![\w.~+/=:@%!^*([-])/y
@@ -13,19 +17,19 @@ const urlPassword = /(:\/\/[^\s/:@]{0,200}:)[^\s/@]{1,200}@/g
 
 /** Masks what looks like a secret: bearer values, well-known key prefixes, `API_KEY=…`. */
 export function maskSecrets(text: string): string {
-  return maskKeys(maskAssignments(text, assignedValue)).replace(urlPassword, `$1${masked}@`)
+  return maskKeys(maskAssignments(text, assignedValue)).replace(urlPassword, `$1${redacted}@`)
 }
 
 /** Masks only single words. What merely looks like a quoted secret could be code, which an approver has to see. */
 export function maskPlainSecrets(text: string): string {
   return maskKeys(maskAssignments(text, plainValue)).replace(
     /(:\/\/[\w.%-]{0,200}:)[\w.~+=%!^*-]{1,200}@/g,
-    `$1${masked}@`,
+    `$1${redacted}@`,
   )
 }
 
 function maskKeys(text: string): string {
-  return text.replace(bearer, `$1${masked}`).replace(knownPrefix, masked)
+  return text.replace(bearer, `$1${redacted}`).replace(knownPrefix, redacted)
 }
 
 function maskAssignments(text: string, valuePattern: RegExp): string {
@@ -39,10 +43,43 @@ function maskAssignments(text: string, valuePattern: RegExp): string {
     const value = valuePattern.exec(text)
     // A substitution is code, which whoever approves a command has to see.
     if (!value || /[$<>]\(|`/.test(value[0])) continue
-    result += text.slice(copied, start) + masked
+    result += text.slice(copied, start) + redacted
     copied = start + value[0].length
   }
   return result + text.slice(copied)
+}
+
+// The patterns above would turn `sorted(key=len)` into code that no longer runs. These take only literals.
+
+const keyName = '(?:(?:api|access|secret|private|auth)[_-]?key|secret|passw(?:or)?d|authorization)'
+/** A paging token is no secret, and the next request needs it. */
+const tokenName = '(?<!(?:page|next|continuation|resumption)[_-]?)token'
+/** The text may be JSON, in which quotes are escaped. */
+const quote = String.raw`\\?["']`
+const assigned = (name: string, value: string): RegExp =>
+  new RegExp(String.raw`${name}(?:${quote}\]?)? {0,4}[=:] {0,4}${quote}${value}${quote}`, 'gi')
+const notAWord = String.raw`(?![a-z_]+(?![\w.~+/=-]))`
+
+const literalPatterns = [
+  assigned(keyName, String.raw`(?:(?:Basic|Token) )?([^\s"'\\{}[\]]{6,4096})`),
+  assigned(tokenName, String.raw`${notAWord}([\w.~+/=-]{8,4096})`),
+  new RegExp(String.raw`[?&][\w-]{0,40}?(?:${keyName}|${tokenName}|signature|credential)=([\w.~+/=%-]{6,4096})`, 'gi'),
+  /[?&](?:key|sig|auth)=(?=[\w%-]{0,100}\d)([\w.~+/=%-]{12,4096})/gi,
+  new RegExp(String.raw`\bBearer ${notAWord}([\w.~+/=-]{8,4096})`, 'gi'),
+  /\b[A-Z_]{0,40}(?:API_?KEY|TOKEN|SECRET|PASSWORD)=(?=[\w-]{0,100}\d)([\w~+/-]{8,4096})(?![\w.([])/g,
+  /:\/\/[\w.%-]{0,200}:([^\s/@"'\\{}[\]]{4,200})@/g,
+  new RegExp(String.raw`(?<![A-Za-z0-9+/-])((?:${keyPrefix})(?=[\w-]{0,100}\d)[\w-]{16,300})`, 'g'),
+  new RegExp(String.raw`\b(${awsPrefix}(?=[A-Z]{0,15}\d)[A-Z0-9]{16})\b`, 'g'),
+]
+
+/** The name of a variable or a credential is not its value. */
+const isAName = /^(?:[A-Z]+_[A-Z_]+|secret:\/\/.*)$/
+
+/** The values that look like keys, passwords or tokens, by their form or by the name that they are given. */
+export function findSecrets(value: unknown): string[] {
+  const text = stringifyJson(value) ?? ''
+  const found = literalPatterns.flatMap((pattern) => Array.from(text.matchAll(pattern), ([, secret = '']) => secret))
+  return [...new Set(found)].filter((secret) => !isAName.test(secret))
 }
 
 const previewLimits = { textChars: 500, items: 10, keys: 30, depth: 4, values: 100 }
@@ -68,7 +105,7 @@ export function preview(value: unknown, secretKeys: readonly string[] = []): unk
     return Object.fromEntries(
       entries.map(([key, child]) => {
         const isSecret = secretKeys.includes(key) || (typeof child === 'string' && secretName.test(key))
-        return [clip(key, 100), isSecret ? masked : shrink(child, depth + 1)]
+        return [clip(key, 100), isSecret ? redacted : shrink(child, depth + 1)]
       }),
     )
   }
@@ -85,8 +122,8 @@ export function showInFull(input: object, secretKeys?: readonly string[]): unkno
 
 export function withoutKeys(value: unknown, keys: readonly string[] | undefined): unknown {
   if (!keys) return value
-  if (typeof value !== 'object' || value === null) return masked
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, keys.includes(key) ? masked : item]))
+  if (typeof value !== 'object' || value === null) return redacted
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, keys.includes(key) ? redacted : item]))
 }
 
 // A short secret can occur by chance in the host's own words and ids, or in an image's base64.
@@ -115,11 +152,11 @@ const shortestPrefix = 4
 /** Masks these very values, and the start of one that was cut short by an ellipsis. */
 export function maskValues(text: string, values: readonly string[]): string {
   const longestFirst = values.toSorted((a, b) => b.length - a.length)
-  const whole = longestFirst.reduce((rest, value) => rest.replaceAll(value, masked), text)
+  const whole = longestFirst.reduce((rest, value) => rest.replaceAll(value, redacted), text)
   const pieces = whole.split('…')
   const withoutPrefix = (piece: string): string => {
     const length = unfinishedSecretLength(piece, values)
-    return length >= shortestPrefix ? piece.slice(0, -length) + masked : piece
+    return length >= shortestPrefix ? piece.slice(0, -length) + redacted : piece
   }
   return [...pieces.slice(0, -1).map(withoutPrefix), pieces.at(-1)].join('…')
 }

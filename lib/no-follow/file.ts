@@ -1,0 +1,50 @@
+import { closeSync, constants, fstatSync, openSync, readSync, type Stats } from 'node:fs'
+import { type FileHandle, open } from 'node:fs/promises'
+import { descriptorFolder } from './openat.ts'
+
+const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } = constants
+/** Without `O_NONBLOCK`, opening a pipe would wait for a writer. */
+export const asFile = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY
+
+export interface OpenFile {
+  descriptor: number
+  stats: Stats
+}
+
+/** Closes the descriptor if it fails. */
+export function withStats(descriptor: number): OpenFile {
+  try {
+    return { descriptor, stats: fstatSync(descriptor) }
+  } catch (error) {
+    closeSync(descriptor)
+    throw error
+  }
+}
+
+/** Reads a file and closes it. Undefined unless it is a regular file of at most `maxBytes`. */
+export function readAndClose({ descriptor, stats }: OpenFile, maxBytes: number): Buffer | undefined {
+  try {
+    if (!stats.isFile() || stats.size > maxBytes) return undefined
+    const content = Buffer.alloc(stats.size)
+    let length = 0
+    for (let more = stats.size; more > 0; length += more)
+      more = readSync(descriptor, content, length, stats.size - length, length)
+    return content.subarray(0, length)
+  } finally {
+    closeSync(descriptor)
+  }
+}
+
+/** Undefined for a link, a pipe, a larger file or any failure. Only the path's last part is kept from being a link. */
+export function readSmallFile(path: string, maxBytes: number): Buffer | undefined {
+  try {
+    return readAndClose(withStats(openSync(path, asFile)), maxBytes)
+  } catch {
+    return undefined
+  }
+}
+
+/** Trades a descriptor for a handle on the very same file. */
+export function toHandle(descriptor: number, flags = O_RDONLY): Promise<FileHandle> {
+  return open(`${descriptorFolder}/${descriptor}`, flags).finally(() => closeSync(descriptor))
+}
