@@ -20,11 +20,18 @@ function reader() {
 test('any file of servers gives valid entries, or says what was expected', () => {
   const read = reader()
   const isRefusal = ({ message }: Error) => /: (line \d+ is not valid JSON|expected \{"mcpServers")/.test(message)
+  const outcomes = new Set()
   fc.assert(
     fc.property(brokenJson({ mcpServers: { notes: entry } }), (text) => {
-      for (const [, { server }] of unlessRefused(() => read(text), isRefusal) ?? []) Server.parse(server)
+      const entries = unlessRefused(() => read(text), isRefusal)
+      if (!entries) outcomes.add('refused')
+      for (const { server, problem } of entries?.values() ?? []) {
+        Server.parse(server)
+        outcomes.add(problem ? 'unusable' : server.command)
+      }
     }),
   )
+  expect([...outcomes]).toEqual(expect.arrayContaining(['refused', 'unusable', 'notes']))
 })
 
 test('a damaged entry spoils no other', () => {

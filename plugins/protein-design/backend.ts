@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { fileURLToPath } from 'node:url'
-import { esmWrapper, operations } from 'labhost/plugins/remote-compute/contract'
+import { esmWrapper, operations } from 'labhost/plugins/protein/contract'
 import { HostError, messageOf } from '#sdk'
 import { type Order, Provenance, type ToolName } from './tools.ts'
 

@@ -1,4 +1,4 @@
-import { operations } from 'labhost/plugins/remote-compute/contract'
+import { operations } from 'labhost/plugins/protein/contract'
 import { z } from '#sdk'
 
 export const connectorId = 'protein-design'

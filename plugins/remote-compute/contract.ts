@@ -1,10 +1,6 @@
-import { defineService, type Session } from '#sdk'
+import { type Call, defineExtensionPoint, defineService, type Session, z } from '#sdk'
 
-export { Folded, Scored } from './models/markers.ts'
-export { operations, type WrapperRequest } from './models/operations.ts'
-
-/** The bundled wrapper: ESM-2 scoring and ESMFold, in one Python file. */
-export const esmWrapper = new URL('models/labhost_esm.py', import.meta.url)
+export { shellText } from './ssh/quote.ts'
 
 export interface RemoteTargets {
   /** The aliases that the session's project may use, the default one first. No machine is contacted. */
@@ -12,3 +8,40 @@ export interface RemoteTargets {
 }
 
 export const remoteTargets = defineService<RemoteTargets>('remote-compute.targets')
+
+/** The capabilities that plugins' methods run. A contribution's id is the capability's name. */
+export const remoteCapabilities = defineExtensionPoint<{
+  /** Its limit on a target, such as `900s`, unless the target's `modelResources` give another. */
+  time: string
+}>('remote-compute.capabilities')
+
+/** What a wrapper says of its own run. */
+export interface WrapperReport {
+  engine?: string | null
+  provenance: Record<string, unknown> | null
+}
+
+export const WrapperJob = z.object({ host: z.string(), remote_dir: z.string(), job_id: z.string() })
+export type WrapperJob = z.output<typeof WrapperJob>
+
+export interface WrapperChoice {
+  capability: string
+  /** Default: the first target that has the capability. */
+  target?: string
+}
+
+/** Runs the programs that `register_remote_capability` has recorded. */
+export interface RemoteWrappers {
+  /** The alias of the target that would run it. */
+  targetOf(session: Session, choice: WrapperChoice): string
+  /**
+   * Runs it as a job, with `--out FOLDER` after `args`, and gives its stdout to `read`. A call that is interrupted
+   * and repeated picks up the same job. What the cell saves afterwards carries the job's provenance.
+   */
+  run<Result extends WrapperReport>(
+    call: Call,
+    request: WrapperChoice & { args: string[]; read(stdout: string): Result },
+  ): Promise<Result & WrapperJob>
+}
+
+export const remoteWrappers = defineService<RemoteWrappers>('remote-compute.wrappers')

@@ -1,35 +1,16 @@
 import fc from 'fast-check'
-import { HostError } from 'labhost'
 import { expect, test } from 'vitest'
-import { brokenJson, mangled, unlessRefused } from '../../test/support/fuzz/values.ts'
-import { foldedOutput, scoredOutput } from '../../test/support/wrapper-output.ts'
+import { mangled } from '../../test/support/fuzz/values.ts'
 import { readPoll } from './jobs/evidence.ts'
 import { judge } from './jobs/verdict.ts'
-import { Folded, readFolded, readScored, Scored } from './models/markers.ts'
 import { CutOff, Reader } from './ssh/reader.ts'
-
-const isUnusable = (error: Error) => error instanceof HostError && /output cannot be used/.test(error.message)
-
-test.each([
-  ['fold', foldedOutput(), readFolded, Folded],
-  ['score_mutations', scoredOutput(), readScored, Scored],
-])('what a wrapper prints for %s is a whole result, or is refused', (_, good, read, Result) => {
-  const [json] = /^\{.*/m.exec(good)
-  const lines = good.split('\n')
-  const output = fc.oneof(
-    mangled(good, lines),
-    fc.shuffledSubarray(lines, { minLength: lines.length - 1 }).map((some) => some.join('\n')),
-    brokenJson(JSON.parse(json)).map((other) => good.replace(json, () => other)),
-  )
-  fc.assert(fc.property(output, (text) => void Result.optional().parse(unlessRefused(() => read(text), isUnusable))))
-  for (let end = 0; end < good.trimEnd().length; end++) expect(() => read(good.slice(0, end))).toThrow(/cut off/)
-})
 
 test.each(['none', 'slurm'])('no noise in a poll turns a failure into a success, with scheduler %s', (scheduler) => {
   const job = { job_id: 'job_1', scheduler, scheduler_id: '7', resources: {}, tasks: [] }
   const statusAfter = (poll: string) => judge(job, readPoll(poll)(job)).status
   const failed = 'folder|job_1|7|\nstarted|job_1|0|7\nexit|job_1|0|3\naccounting|off\n'
   expect(statusAfter(failed)).toBe('failed')
+  expect(statusAfter(failed.replace('|0|3', '|0|0'))).toBe('succeeded')
   fc.assert(
     fc.property(mangled(failed, ['|', 'record|7|', 'exit|job_1|']), (poll) => statusAfter(poll) !== 'succeeded'),
   )

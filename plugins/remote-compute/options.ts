@@ -15,7 +15,7 @@ const Target = z.strictObject({
   /** In team mode, the projects that may use it. */
   projects: z.array(text).default([]),
   resources: defaults,
-  /** Laid over `resources` for `fold` and `score_mutations`. */
+  /** Laid over `resources` for registered wrappers. */
   modelResources: defaults,
   sbatchArgs: z.array(text).default([]),
   pollSeconds: z.number().positive().max(3600).default(5),

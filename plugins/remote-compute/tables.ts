@@ -1,6 +1,5 @@
-import { eq } from 'drizzle-orm'
 import { integer, primaryKey, sqliteTable, text } from 'drizzle-orm/sqlite-core'
-import type { Plugin } from '#sdk'
+import { maskedColumns } from '#sdk'
 import type { Status, Task } from './jobs/methods.ts'
 import type { Target } from './options.ts'
 import type { Resources } from './resources.ts'
@@ -85,17 +84,7 @@ export const migrations = [
      verified_at INTEGER NOT NULL, PRIMARY KEY (scope, alias, capability));`,
 ]
 
-export const scrub: NonNullable<Plugin['scrub']> = ({ db, session, mask }) => {
-  for (const job of db.select().from(jobs).where(eq(jobs.session_id, session.id)).all()) {
-    const { name, command, reason, poll_error } = job
-    db.update(jobs).set(mask({ name, command, reason, poll_error })).where(eq(jobs.job_id, job.job_id)).run()
-  }
-  const registered = db.delete(capabilities).where(eq(capabilities.session_id, session.id)).returning()
-  db.transaction(() => {
-    for (const { script, engine, invoke, markers, notes, ...row } of registered.all()) {
-      db.insert(capabilities)
-        .values({ ...row, ...mask({ script, engine, invoke, markers, notes }) })
-        .run()
-    }
-  })
-}
+export const masks = [
+  maskedColumns(jobs, ['name', 'command', 'reason', 'poll_error']),
+  maskedColumns(capabilities, ['script', 'engine', 'invoke', 'markers', 'notes']),
+]

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto'
 import { copyFileSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { esmWrapper } from 'labhost/plugins/remote-compute/contract'
+import { esmWrapper } from 'labhost/plugins/protein/contract'
 import { describe, expect, test } from 'vitest'
 import { evaluate, eventually, tempFolder } from '../support/host.ts'
 import { remoteHost, remoteUser } from '../support/remote.ts'

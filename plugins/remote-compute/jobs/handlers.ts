@@ -1,36 +1,23 @@
 import { posix } from 'node:path'
-import type { ArtifactStore } from 'labhost/plugins/data/contract'
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
 import { type Assessment, type Call, HostError, type Implementation } from '#sdk'
 import type { JobRow } from '../tables.ts'
 import type { Targets } from '../targets.ts'
-import { copyOutputs } from './copies.ts'
 import { type Jobs, warnIfStale } from './jobs.ts'
-import type { jobMethods, Output } from './methods.ts'
+import type { Job, jobMethods, Output } from './methods.ts'
 import type { Outputs } from './outputs.ts'
-import type { Poller } from './poller.ts'
-import { type JobStore, toJob } from './store.ts'
-import { hasEnded } from './verdict.ts'
+import type { JobStore } from './store.ts'
+import { hasEnded, isFailure } from './verdict.ts'
 
 interface Parts {
   jobs: Jobs
   store: JobStore
-  poller: Poller
   outputs: Outputs
   targets: Targets
   files: WorkspaceFiles
-  artifacts: ArtifactStore
 }
 
-export function jobHandlers({
-  jobs,
-  store,
-  poller,
-  outputs,
-  targets,
-  files,
-  artifacts,
-}: Parts): Implementation<typeof jobMethods> {
+export function jobHandlers({ jobs, store, outputs, targets, files }: Parts): Implementation<typeof jobMethods> {
   /** Refuses a child agent that lacks the matching file method, and otherwise tells the rules of each path. */
   async function assessAll(call: Call, paths: string[], access: 'read' | 'write'): Promise<Assessment> {
     if (paths.length === 0) return {}
@@ -88,21 +75,15 @@ export function jobHandlers({
         const paths = endedJob(call, job_id).produced.map(({ name }) => posix.join(folder, name))
         return assessAll(call, paths, 'write')
       },
-      async handle({ job_id, check, ...destination }, call) {
-        const made = await outputsOf(call, endedJob(call, job_id), check)
-        return copyOutputs({ files, artifacts }, call, made, destination)
-      },
+      handle: async ({ job_id, check, folder, overwrite }, call) =>
+        outputs.copy(call, await outputsOf(call, endedJob(call, job_id), check), folder, overwrite),
     },
 
     cancel: async ({ job_id }, call) => toJob(await jobs.cancel(call, job_id)),
 
     async list({ target: alias, status, limit }, call) {
       const { session } = call
-      const polls = targets.openTo(session).flatMap((target) => {
-        const unfinished = (alias ?? target.alias) === target.alias ? store.unfinishedOn(target.alias) : []
-        return unfinished.filter(({ project }) => project === session.project).map((job) => poller.refresh(target, job))
-      })
-      await Promise.all(polls)
+      await jobs.refreshAll(session, alias)
       const found = store.list(session, { target: alias, status, limit: limit + 1 })
       if (alias !== undefined && found.length === 0) targets.find(session, alias)
       if (found.length > limit) call.notice('truncated', `Only the newest ${limit} jobs are listed. Raise the limit.`)
@@ -110,7 +91,12 @@ export function jobHandlers({
       return found.slice(0, limit).map(toJob)
     },
 
-    lastKnown: ({ limit }, { session }) =>
-      store.list(session, { limit }).map((job) => ({ ...toJob(job), checked_at: job.checked_at })),
+    lastKnown: ({ limit }, { session }) => store.list(session, { limit }).map(toJob),
   }
+}
+
+/** Each method's schema picks the columns that a caller sees. */
+function toJob(row: JobRow): JobRow & Job {
+  const { tasks, ended_at } = row
+  return { ...row, exit_code: ended_at === null ? null : ((tasks.find(isFailure) ?? tasks[0])?.exit_code ?? null) }
 }

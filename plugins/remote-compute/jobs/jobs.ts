@@ -2,7 +2,7 @@ import { hash } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { newId } from '#lib/ids'
 import { maskSecrets } from '#lib/masking'
-import { type Call, HostError, messageOf, type Secrets } from '#sdk'
+import { type Call, HostError, messageOf, type Secrets, type Session } from '#sdk'
 import type { Target } from '../options.ts'
 import { type Resources, tasksOf } from '../resources.ts'
 import { tail, tailChars } from '../ssh/failures.ts'
@@ -87,6 +87,16 @@ export class Jobs {
     const job = await this.#refresh(call, id)
     warnIfStale(call, job)
     return job
+  }
+
+  /** Polls each of the project's targets, or just one, if it has an unfinished job there. */
+  async refreshAll(session: Session, alias?: string): Promise<void> {
+    const { store, poller, targets } = this.#parts
+    const polls = targets.openTo(session).flatMap((target) => {
+      const unfinished = (alias ?? target.alias) === target.alias ? store.unfinishedOn(target.alias) : []
+      return unfinished.filter(({ project }) => project === session.project).map((job) => poller.refresh(target, job))
+    })
+    await Promise.all(polls)
   }
 
   /** Waits through dropped connections, which it reports once. It throws if `seconds` pass first. */

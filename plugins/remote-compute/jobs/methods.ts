@@ -1,5 +1,6 @@
 import { defineMethod, z } from '#sdk'
 import { Resources } from '../resources.ts'
+import { shellText } from '../ssh/quote.ts'
 
 export const Status = z.enum(['submitting', 'queued', 'running', 'succeeded', 'failed', 'cancelled', 'timeout', 'lost'])
 export type Status = z.output<typeof Status>
@@ -41,14 +42,6 @@ export type Output = z.output<typeof Output>
 
 const Copy = Output.extend({ path: z.string() })
 export type Copy = z.output<typeof Copy>
-
-/** Bash cannot hold a NUL. */
-export function shellText(maxLength: number): z.ZodString {
-  return z
-    .string()
-    .max(maxLength)
-    .refine((text) => !text.includes('\0'), 'expected text with no NUL in it')
-}
 
 const path = shellText(4096).min(1)
 const insideJob = path.refine(

@@ -1,10 +1,12 @@
+import { posix } from 'node:path'
 import type { ArtifactStore, RemoteJob, Version } from 'labhost/plugins/data/contract'
+import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
 import { type Call, HostError, z } from '#sdk'
 import type { Target } from '../options.ts'
 import type { Ssh } from '../ssh/ssh.ts'
 import type { JobRow } from '../tables.ts'
 import type { Inputs } from './inputs.ts'
-import type { Output } from './methods.ts'
+import type { Copy, Output } from './methods.ts'
 import { download } from './transfer.ts'
 
 const Source = z.object({ job_id: z.string(), output: z.string() })
@@ -12,6 +14,7 @@ const maxFiles = 20_000
 
 interface Parts {
   ssh: Ssh
+  files: WorkspaceFiles
   artifacts: ArtifactStore
   inputs: Inputs
   maxOutputBytes: number
@@ -32,6 +35,20 @@ export class Outputs {
     const turn = this.#turns.get(key)?.then(collect, collect) ?? collect()
     this.#turns.set(key, turn)
     return turn.finally(() => this.#turns.get(key) === turn && this.#turns.delete(key))
+  }
+
+  /** Writes each output into the folder, as a version whose input is that output, so that lineage leads on to the job. */
+  async copy(call: Call, outputs: Output[], folder: string, overwrite: boolean): Promise<Copy[]> {
+    const { files, artifacts } = this.#parts
+    const batch = await files.batch(call)
+    const copies: Copy[] = []
+    for (const { filename, version_id, checksum } of outputs) {
+      const content = artifacts.open(call.session, version_id)
+      const { path } = await batch.write(call, posix.join(folder, filename), content, { overwrite })
+      const version = await artifacts.saveFile(call, path, { checksum, input_version_ids: [version_id] })
+      copies.push({ ...version, path })
+    }
+    return copies
   }
 
   async #collect(call: Call, target: Target, job: JobRow): Promise<Output[]> {

@@ -66,7 +66,7 @@ export class Poller {
     const { signal } = this.#closing
     if (jobs.length === 0) return
     const noteFailure = (job: JobRow, error: unknown): void => {
-      if (!signal.aborted) this.#store.update(job, { poll_error: messageOf(error), checked_at: Date.now() })
+      if (!signal.aborted) this.#store.notePoll(job, { poll_error: messageOf(error) })
     }
     try {
       const evidenceOn = await this.#gather(target, jobs)
@@ -85,13 +85,13 @@ export class Poller {
     const { handle, cluster, queueError } = evidence
     const seen = { scheduler_id: handle === refused ? null : handle, cluster: cluster ?? job.cluster, poll_error: null }
     if (queueError && handle !== refused) {
-      return this.#store.update(job, { ...seen, poll_error: queueError, checked_at: Date.now() })
+      return this.#store.notePoll(job, { ...seen, poll_error: queueError })
     }
     // The poll that launched it could not know which cluster to ask.
-    if (seen.cluster !== job.cluster) return this.#store.update(job, { ...seen, checked_at: Date.now() })
+    if (seen.cluster !== job.cluster) return this.#store.notePoll(job, seen)
     let { isSettled, ...verdict } = judge(job, evidence)
     if (!hasEnded(verdict)) {
-      return this.#store.update(job, { ...seen, ...verdict, unsettled_at: null, checked_at: Date.now() })
+      return this.#store.notePoll(job, { ...seen, ...verdict, unsettled_at: null })
     }
 
     const { files, unmatched } = await listOutputs(this.#ssh, target, job, this.#closing.signal)
@@ -101,10 +101,10 @@ export class Poller {
       // A login node may see a compute node's files only after a while.
       isSettled = job.scheduler === 'none'
     }
-    const checked_at = Date.now()
-    const unsettled_at = job.unsettled_at ?? checked_at
-    const isFinal = isSettled || checked_at - unsettled_at >= target.settleSeconds * 1000
-    const changes = isFinal ? { ...verdict, produced: files, ended_at: checked_at } : { unsettled_at }
-    this.#store.update(job, { ...seen, ...changes, checked_at })
+    const now = Date.now()
+    const unsettled_at = job.unsettled_at ?? now
+    const isFinal = isSettled || now - unsettled_at >= target.settleSeconds * 1000
+    const changes = isFinal ? { ...verdict, produced: files, ended_at: now } : { unsettled_at }
+    this.#store.notePoll(job, { ...seen, ...changes })
   }
 }

@@ -1,3 +1,13 @@
+import { z } from '#sdk'
+
+/** Bash cannot hold a NUL. */
+export function shellText(maxLength: number): z.ZodString {
+  return z
+    .string()
+    .max(maxLength)
+    .refine((text) => !text.includes('\0'), 'expected text with no NUL in it')
+}
+
 /** One shell word that stands for exactly this text. */
 export function quote(text: string): string {
   return `'${text.replaceAll("'", `'\\''`)}'`

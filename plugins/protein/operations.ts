@@ -1,13 +1,18 @@
+import { shellText } from 'labhost/plugins/remote-compute/contract'
 import { z } from '#sdk'
-import { shellText } from '../jobs/methods.ts'
 import { readFolded, readScored } from './markers.ts'
 import { readPositions, readSequence } from './sequence.ts'
 
 /** A checked request, as a wrapper takes it. */
-export interface WrapperRequest {
+interface WrapperRequest {
   length: number
   /** All but `--out`. */
   args: string[]
+}
+
+export interface Operation<Input, Result> {
+  request(input: Input): WrapperRequest
+  read(stdout: string): Result
 }
 
 const sequence = z.string().max(1_000_000).describe('One protein. A FASTA header, lower case and line breaks are fine.')

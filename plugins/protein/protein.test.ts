@@ -1,8 +1,7 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { foldedOutput, scoredOutput } from '../../../test/support/wrapper-output.ts'
+import { foldedOutput, scoredOutput } from '../../test/support/wrapper-output.ts'
 import { readFolded, readScored } from './markers.ts'
-import { probeCommand } from './probe.ts'
 import { readPositions, readSequence } from './sequence.ts'
 
 test('a sequence reads the same however it is wrapped, cased or headed', () => {
@@ -56,23 +55,4 @@ test.each([
   ['===PROVENANCE_JSON===', '===MUT_CSV_B64===', 'twice'],
 ])('output with %s as %j is refused', (right, wrong, message) => {
   expect(() => readScored(scoredOutput().replace(right, wrong))).toThrow(message)
-})
-
-const probing = (given: object) => probeCommand({ script: '', verify_command: '', ...given })
-
-test.each([
-  [{ script: "/opt/it's here" }, `test -e '/opt/it'\\''s here'`],
-  [{ verify_command: 'test -e "~/my fold"' }, `test -e "$HOME"/'my fold'`],
-  [{ verify_command: 'which -x' }, "which -- '-x'"],
-])('%j is one quoted command', (given, command) => {
-  expect(probing(given)).toBe(command)
-})
-
-test.each([
-  {},
-  ...['a; b', 'a | b', '$(b)', '`b`', 'a\nb', 'a\0'].map((path) => ({ probe: { kind: 'path_exists', path } })),
-  ...['true', 'test -e a b', 'which a && b', 'test -f a', 'which a\n'].map((verify_command) => ({ verify_command })),
-  { verify_command: 'which a', probe: { kind: 'path_exists', path: 'a' } },
-])('%j is no probe', (given) => {
-  expect(() => probing(given)).toThrow(expect.objectContaining({ code: 'invalid_input' }))
 })

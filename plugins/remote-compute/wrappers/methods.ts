@@ -1,7 +1,5 @@
 import { defineMethod, z } from '#sdk'
-import { shellText } from '../jobs/methods.ts'
-import { Folded, Scored } from './markers.ts'
-import { operations } from './operations.ts'
+import { shellText } from '../ssh/quote.ts'
 
 const Probe = z.discriminatedUnion('kind', [
   z.strictObject({ kind: z.literal('path_exists'), path: z.string().max(4096) }),
@@ -18,20 +16,9 @@ const Capability = z.object({
   verified_at: z.int(),
 })
 
-const Whereabouts = z.object({
-  ok: z.literal(true),
-  length: z.int(),
-  host: z.string(),
-  remote_dir: z.string(),
-  job_id: z.string(),
-})
-export type Whereabouts = z.output<typeof Whereabouts>
-
 const text = shellText(4096).default('')
-const target = z.string().max(200).optional().describe('Default: the first target that has the capability.')
-const runsModel = { effect: 'execute', default: 'ask', group: 'remote', guarded: true, untrusted: true } as const
 
-export const modelMethods = {
+export const wrapperMethods = {
   gpuStatus: defineMethod({
     name: 'remote_gpu_status',
     summary: 'The configured SSH and Slurm targets, and the capabilities registered on them. It contacts none.',
@@ -73,27 +60,7 @@ export const modelMethods = {
     output: z.object({ ok: z.literal(true), alias: z.string(), capability: z.string(), status: z.literal('verified') }),
     policy: { effect: 'execute', default: 'ask', group: 'remote', guarded: true, target: ({ alias }) => alias },
   }),
-
-  fold: defineMethod({
-    name: 'fold',
-    summary: "Predict a protein's structure on a remote machine.",
-    example: 'host.fold("MKTAYIAKQRQISFVKSHFSRQ")["pdb"]',
-    input: operations.fold.input.extend({ target }),
-    output: Folded.extend(Whereabouts.shape),
-    policy: runsModel,
-    // The job has its own limit, which does not count its time in a queue.
-    timeout: null,
-  }),
-
-  score: defineMethod({
-    name: 'score_mutations',
-    summary: "Score a protein's single substitutions on a remote machine.",
-    example: 'host.score_mutations("MKTAYIAKQRQISFVKSHFSRQ", positions=[4, 5])["top5"]',
-    input: operations.score_mutations.input.extend({ target }),
-    output: Scored.extend(Whereabouts.shape),
-    policy: runsModel,
-    timeout: null,
-  }),
 }
 
-export type Registration = z.output<typeof modelMethods.register.input>
+export type Registration = z.output<typeof wrapperMethods.register.input>
+export type RegistryStatus = z.output<typeof wrapperMethods.gpuStatus.output>
