@@ -30,6 +30,12 @@ type Awaitable<Value> = Value | Promise<Value>
 type Table<Value> = Record<string, Value>
 type None = Record<never, never>
 
+/**
+ * A SQL script, or a function that moves files in the data folder. The function runs while nothing else has the
+ * store open. It must sync what it does, and be able to go on after a kill or a full disk.
+ */
+export type Migration = string | ((dataDir: string) => void)
+
 /** One line of `labhost doctor`. */
 export interface Finding {
   status: 'ok' | 'warning' | 'problem'
@@ -160,8 +166,8 @@ export interface Plugin<
   needs?: Needs
   provides?: Provides
   contributes?: readonly Contribution[]
-  /** SQL scripts, applied once each, in order. Only ever append. */
-  migrations?: readonly string[]
+  /** Applied once each, in order, and the scripts before the functions. Only ever append. */
+  migrations?: readonly Migration[]
   /** The columns of its tables that hold free text. */
   masks?: readonly MaskedColumns[]
   /** A Python module whose `install(host)` runs in every kernel at its start. */

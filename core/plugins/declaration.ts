@@ -65,7 +65,7 @@ const PluginShape = z.strictObject({
   needs: z.record(z.string(), reference).optional(),
   provides: z.record(z.string(), reference).optional(),
   contributes: z.array(z.looseObject({ point: z.string(), id: z.string() })).optional(),
-  migrations: z.array(z.string()).optional(),
+  migrations: z.array(z.union([z.string(), callable])).optional(),
   masks: z.array(z.looseObject({ columns: z.array(z.string()) })).optional(),
   python: z.instanceof(URL).optional(),
   eager: z.boolean().optional(),

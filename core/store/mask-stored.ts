@@ -20,12 +20,17 @@ export function maskStored(
 ): void {
   for (const { table, columns, rowsOf } of [...own, ...declared]) {
     const fields = Object.fromEntries(Object.entries(getTableColumns(table)).filter(([key]) => columns.includes(key)))
+    const rows = db.select({ id: sql`rowid` }).from(table).where(rowsOf(session))
     // One row at a time, since each may be large.
-    for (const { id } of db.select({ id: sql`rowid` }).from(table).where(rowsOf(session)).all()) {
-      const isThis = sql`rowid = ${id}`
-      const before = db.select(fields).from(table).where(isThis).get() ?? {}
+    const read = db
+      .select(fields)
+      .from(table)
+      .where(sql`rowid = ${sql.placeholder('id')}`)
+      .prepare()
+    for (const { id } of rows.all()) {
+      const before = read.get({ id }) ?? {}
       const after = mask(before)
-      if (stringifyJson(after) !== stringifyJson(before)) db.update(table).set(after).where(isThis).run()
+      if (stringifyJson(after) !== stringifyJson(before)) db.update(table).set(after).where(sql`rowid = ${id}`).run()
     }
   }
 }
