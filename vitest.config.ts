@@ -19,7 +19,7 @@ export default defineConfig({
       // Importing labhost afresh for each of so many files would add a minute.
       suite(
         'unit',
-        ['{lib,sdk,core,app,cli,client,console,plugins,surfaces,testing}/**/*.test.ts', 'test/*.test.ts'],
+        ['{lib,sdk,core,app,cli,client,console,plugins,testing}/**/*.test.ts', 'test/*.test.ts'],
         60,
         false,
       ),

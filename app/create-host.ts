@@ -2,8 +2,7 @@ import type { Plugin } from '#sdk'
 import type { Config } from '../core/config/schema.ts'
 import { type Launch, parseConfig } from '../core/config/settings.ts'
 import { Engine } from '../core/engine.ts'
-import { type Host, hostOver } from '../core/host.ts'
-import { surfaces } from '../surfaces/index.ts'
+import { type Host, hostOver } from './host.ts'
 
 /**
  * Starts a host in this process. No plugin is activated until it is called.
@@ -24,5 +23,5 @@ export async function createHost(config: Config = {}, launch: Launch = {}): Prom
     parsed,
     launch,
   )
-  return hostOver(engine, launch.surface ?? 'api', surfaces)
+  return hostOver(engine, launch.surface ?? 'api')
 }

@@ -1,9 +1,9 @@
 import { createInterface } from 'node:readline/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Answer, Approval } from '#sdk'
-import type { Connection } from '../core/connection.ts'
+import type { Answer, Approval, Connection } from '#sdk'
+import { describeApproval } from '#sdk/describe-approval'
 import { messageOf } from '../sdk/errors.ts'
-import { inert, tell } from './print.ts'
+import { tell } from './print.ts'
 
 const pollMs = 150
 
@@ -15,13 +15,6 @@ const choices: { key: string; label: string; answer: Answer }[] = [
 
 export function isOnTerminal(): boolean {
   return process.stdin.isTTY === true && process.stderr.isTTY === true
-}
-
-/** All that is being asked, with nothing cut and nothing that could redraw the terminal. */
-export function describeApproval({ title, sub_agent, input }: Approval): string {
-  const asker = sub_agent ? `The child agent "${sub_agent}" asks` : 'Approval is needed'
-  const fields = Object.entries(input ?? {}).map(([name, value]) => `  ${name}: ${JSON.stringify(value)}`)
-  return [`${asker}: ${title}`, ...fields].map(inert).join('\n')
 }
 
 /** Runs `work`, and meanwhile prompts for the session's approvals, or says how a remote host's are answered. */

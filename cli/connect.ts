@@ -1,10 +1,9 @@
 import { resolve } from 'node:path'
 import type { Command } from 'commander'
-import type { SessionRequest, Settings } from '#sdk'
+import type { Connection, SessionHandle, SessionRequest, Settings } from '#sdk'
 import type { LoadedConfig } from '../app/config/load.ts'
+import type { Host } from '../app/host.ts'
 import type { Launch } from '../core/config/settings.ts'
-import type { Connection, SessionHandle } from '../core/connection.ts'
-import type { Host } from '../core/host.ts'
 import type { TokenKind } from '../core/identity/local-tokens.ts'
 import { isOnTerminal, withApprovals } from './approve.ts'
 import { UsageError } from './exit.ts'
@@ -30,7 +29,7 @@ export async function withHost<Result>(
   launch: Launch = {},
 ): Promise<Awaited<Result>> {
   const { createHost } = await import('../index.ts')
-  const { engineOf } = await import('../core/host.ts')
+  const { engineOf } = await import('../app/host.ts')
   const { config, ...found } = await configure(command)
   const host = await createHost(config, { ...found, label: `labhost ${command.name()}`, surface: 'cli', ...launch })
   tellAs(host.settings.log, (text) => engineOf(host).secrets.maskAll(text))

@@ -1,6 +1,4 @@
-import type { MethodDescription, SessionSummary } from '#sdk'
-import type { Connection, SessionHandle } from '../core/connection.ts'
-import type { HostEvent } from '../core/sessions/events.ts'
+import type { Connection, HostEvent, MethodDescription, SessionHandle, SessionSummary } from '#sdk'
 import { HostError } from '../sdk/errors.ts'
 import { type ClientOptions, createTransport } from './transport.ts'
 

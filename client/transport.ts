@@ -1,8 +1,6 @@
 import { type EventSourceMessage, EventSourceParserStream } from 'eventsource-parser/stream'
 import { parseJson, stringifyJson } from '#lib/json'
-import type { Notice } from '#sdk'
-import type { AttachOptions } from '../core/connection.ts'
-import type { HostEvent } from '../core/sessions/events.ts'
+import type { AttachOptions, HostEvent, Notice } from '#sdk'
 import { type Failure, HostError, messageOf } from '../sdk/errors.ts'
 
 export interface ClientOptions {

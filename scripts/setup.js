@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path'
 import { whileLocked } from './lock.js'
 import { binOf, onStderr, root, run } from './shell.js'
 
-const sourceFolders = ['lib', 'sdk', 'core', 'app', 'cli', 'client', 'testing', 'plugins', 'surfaces']
+const sourceFolders = ['lib', 'sdk', 'core', 'app', 'cli', 'client', 'testing', 'plugins']
 
 /** Installs the dependencies and compiles, each only if what it depends on has changed. */
 export function setUp() {

@@ -6,6 +6,7 @@ export { type Allowlist, narrowAllowlist } from './allowlist.ts'
 export type { Answer, Answered, Approval } from './approval.ts'
 export type { Call, Caller, Frame, FrameRecord, Notice, Outcome, Principal, Session, TaskMode } from './call.ts'
 export type { ChildPolicy, FrameRequest } from './child-policy.ts'
+export type { AttachOptions, CallOptions, Connection, HostEvent, SessionHandle } from './connection.ts'
 export type { Egress, EgressRequest } from './egress.ts'
 export { ConfigError, type ErrorCode, type Failure, HostError, messageOf, unwrap } from './errors.ts'
 export { jsonColumn } from './json-column.ts'
@@ -43,6 +44,8 @@ export {
   optional,
   type Service,
 } from './refs.ts'
+export { defineRoute, type Route, type RouteHandler, type RouteHost, type RouteRequest, routes } from './route.ts'
+export type { Rule } from './rule.ts'
 export type { SessionRequest, SessionSummary } from './session.ts'
 export type { Environment, Mount, Settings } from './settings.ts'
 export { isTaped, type ResponseHead, type Tape, type TapedCall, type Track, tape } from './tape.ts'

@@ -1,4 +1,4 @@
-import type { SessionHandle } from '../../core/connection.ts'
+import type { SessionHandle } from '#sdk'
 import type { Report } from '../../plugins/delegation/methods.ts'
 import { HostError, messageOf } from '../../sdk/errors.ts'
 import { onStopRequest } from '../exit.ts'

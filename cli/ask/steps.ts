@@ -1,4 +1,4 @@
-import type { HostEvent } from '../../core/sessions/events.ts'
+import type { HostEvent } from '#sdk'
 import { isFinished, type OutputChange } from '../../plugins/kernel/contract.ts'
 import type { ToolCall } from '../../plugins/llm/contract.ts'
 import { inert, tell } from '../print.ts'

@@ -1,8 +1,7 @@
 import { type Command, Option } from 'commander'
-import type { Answer } from '#sdk'
-import type { Connection } from '../../core/connection.ts'
+import type { Answer, Connection } from '#sdk'
+import { describeApproval } from '#sdk/describe-approval'
 import { HostError } from '../../sdk/errors.ts'
-import { describeApproval } from '../approve.ts'
 import { withConnection } from '../connect.ts'
 import { formatTime, printJson, printTable, tell } from '../print.ts'
 

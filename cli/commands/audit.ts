@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream'
 import { pipeline } from 'node:stream/promises'
 import { type Command, Option } from 'commander'
-import type { Host } from '../../core/host.ts'
+import type { Host } from '../../app/host.ts'
 import type { AuditFilter, AuditRow } from '../../core/store/audit-log.ts'
 import { toCount, toMoment } from '../arguments.ts'
 import { withHost } from '../connect.ts'
@@ -31,7 +31,7 @@ export function audit(program: Command): void {
 
 async function show(host: Host, options: Options): Promise<void> {
   const { json, limit = json ? undefined : tableRows, session, ...given } = options
-  const { engineOf } = await import('../../core/host.ts')
+  const { engineOf } = await import('../../app/host.ts')
   // An agent could delete its session and open another under that name, or under the old id as a name.
   const within = session ? [session, ...engineOf(host).sessions.everWith('name', session)] : undefined
   const filter = { ...given, within }

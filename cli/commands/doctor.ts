@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import type { Finding } from '#sdk'
-import type { Host } from '../../core/host.ts'
+import type { Host } from '../../app/host.ts'
 import { version } from '../../sdk/version.ts'
 import { withHost } from '../connect.ts'
 import { exitStatus } from '../exit.ts'

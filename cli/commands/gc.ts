@@ -13,7 +13,7 @@ export function gc(program: Command): void {
     .option('--json', 'print {dry_run, sessions, audit_rows, store_freed_bytes}')
     .action(async ({ json, ...options }: GcOptions & { json?: boolean }, command: Command) => {
       refuseUrl(command)
-      const { engineOf } = await import('../../core/host.ts')
+      const { engineOf } = await import('../../app/host.ts')
       const { collectGarbage } = await import('../upkeep/gc.ts')
       const report = await withHost(command, (host) => {
         const { sessionDays, auditDays } = host.settings.retention

@@ -1,9 +1,10 @@
 import type { Command } from 'commander'
 import { newId } from '#lib/ids'
-import type { Connection } from '../../core/connection.ts'
-import type { Host } from '../../core/host.ts'
+import type { Connection } from '#sdk'
+import type { Host } from '../../app/host.ts'
+import { localUser } from '../../core/identity/team.ts'
+import type { Access } from '../../plugins/mcp-server/client-state.ts'
 import { HostError, messageOf } from '../../sdk/errors.ts'
-import type { Access } from '../../surfaces/mcp/desk.ts'
 import { remoteUrl, withConnection, withHost } from '../connect.ts'
 import { onStopRequest } from '../exit.ts'
 import { tell } from '../print.ts'
@@ -13,7 +14,7 @@ export function mcp(program: Command): void {
     .command('mcp')
     .description('be an MCP server on stdio')
     .action(async (_, command: Command) => {
-      const { serveOnStdio } = await import('../../surfaces/mcp/stdio.ts')
+      const { serveOnStdio } = await import('../../plugins/mcp-server/stdio.ts')
       const url = remoteUrl(command)
       const { access, close } = url ? remoteHost(command, url) : ownHost(command)
       await serveOnStdio(access, new Promise(onStopRequest), tell)
@@ -40,8 +41,8 @@ function ownHost(command: Command): Held {
     connection: get,
     defaultName() {
       claimed ??= get().then(async (host) => {
-        const { claimDefaultSession } = await import('../../surfaces/mcp/default-session.ts')
-        return claimDefaultSession(host)
+        const { claimDefaultSession } = await import('../../plugins/mcp-server/default-session.ts')
+        return claimDefaultSession(host, localUser)
       })
       return claimed
     },

@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
-import type { Host, PluginSummary } from '../../core/host.ts'
+import type { Host } from '../../app/host.ts'
+import type { PluginSummary } from '../../app/plugin-summary.ts'
 import type { CanaryResult } from '../../plugins/science/contract.ts'
 import { messageOf } from '../../sdk/errors.ts'
 import { withHost } from '../connect.ts'

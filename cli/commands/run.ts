@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander'
-import type { SessionHandle } from '../../core/connection.ts'
+import type { SessionHandle } from '#sdk'
 import { type TaskMode, taskModes } from '../../sdk/call.ts'
 import { toSeconds } from '../arguments.ts'
 import { withSession } from '../connect.ts'

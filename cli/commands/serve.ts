@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import type { Host } from '../../core/host.ts'
+import type { Host } from '../../app/host.ts'
 import { toPort } from '../arguments.ts'
 import { withHost } from '../connect.ts'
 import { onStopRequest } from '../exit.ts'

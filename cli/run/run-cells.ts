@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs'
 import { dirname, join, parse, resolve } from 'node:path'
-import type { SessionHandle } from '../../core/connection.ts'
-import type { HostEvent } from '../../core/sessions/events.ts'
+import type { HostEvent, SessionHandle } from '#sdk'
 import { type Cell, type CellStatus, isFinished, type OutputChange } from '../../plugins/kernel/contract.ts'
 import { exitStatusIn } from '../../plugins/kernel/script.ts'
 import { messageOf } from '../../sdk/errors.ts'

@@ -1,4 +1,4 @@
-import type { SessionHandle } from '../../core/connection.ts'
+import type { SessionHandle } from '#sdk'
 import type { Standing, Submission } from '../../plugins/completion/contract.ts'
 import { HostError, messageOf } from '../../sdk/errors.ts'
 import { inert, tell } from '../print.ts'

@@ -13,7 +13,6 @@ const ownCode = [
   'client',
   'testing',
   'plugins',
-  'surfaces',
   'console',
   'index.ts',
   'tsconfig.json',

@@ -1,43 +1,42 @@
-import { Hono } from 'hono'
+import { type Handler, Hono } from 'hono'
+import { stringifyJson } from '#lib/json'
 import { clip } from '#lib/wording'
-import { toFailure } from '../../sdk/errors.ts'
+import { ConfigError, toFailure } from '../../sdk/errors.ts'
+import type { HttpEnv, Route, RouteHandler, RouteHost } from '../../sdk/route.ts'
+import type { Settings } from '../../sdk/settings.ts'
+import { connectionOf } from '../connection.ts'
 import { hostIsStopping } from '../dispatch/workload.ts'
-import type { Engine } from '../engine.ts'
-import { type Authenticated, authenticate } from './auth.ts'
-import { identityRoutes, signInRoute } from './identity.ts'
+import { localOperator } from '../identity/team.ts'
+import type { Log } from '../log.ts'
+import type { Lifecycle } from '../plugins/lifecycle.ts'
+import { authenticate } from './auth.ts'
 import { checkOrigin } from './origin.ts'
-import { oversightRoutes } from './oversight.ts'
-import { limitBody, respondWith } from './request.ts'
-import { sessionRoutes } from './sessions.ts'
-import { lazily, type Surface } from './surface.ts'
-import { view } from './views.ts'
+import { limitBody, readInput, respondWith } from './request.ts'
+import { allRoutes, type RouteParts } from './routes.ts'
 
-export function createApp(engine: Engine, surfaces: readonly Surface[]): Hono<Authenticated> {
-  const [open, guarded] = [new Hono<Authenticated>(), new Hono<Authenticated>()]
-  for (const surface of surfaces)
-    (surface.isPublic ? open : guarded).on(surface.method ?? 'ALL', surface.path, lazily(surface, engine))
+export interface AppParts extends RouteParts {
+  readonly settings: Settings
+  readonly lifecycle: Lifecycle
+  readonly log: Log
+}
 
-  return new Hono<Authenticated>()
-    .use((_, next) => {
-      if (engine.stopping.aborted) throw hostIsStopping()
-      return next()
-    })
-    .use(checkOrigin(engine.settings.publicOrigins))
-    .get('/healthz', (c) => {
-      if (engine.workload.isDraining) throw hostIsStopping()
-      const trouble = engine.store.trouble()
-      if (trouble) throw trouble
-      return c.json({ ok: true })
-    })
-    .route('/v1', signInRoute(engine))
-    .route('/', open)
-    .use(authenticate(engine.tokens), limitBody(engine.settings.limits.requestBytes))
-    .get('/v1/methods', (c) => c.json({ methods: engine.methods() }))
-    .route('/v1/sessions', sessionRoutes(engine))
-    .route('/v1', oversightRoutes(engine))
-    .route('/v1', identityRoutes(engine))
-    .post('/v1/views/:method', view(engine))
-    .route('/', guarded)
+/** Anyone can post to a public route, so little is read. */
+const maxPublicBytes = 4096
+
+export function createApp(parts: AppParts, added: Route[]): Hono<HttpEnv> {
+  const { settings, tokens, store, stopping, log } = parts
+  const routes = allRoutes(parts, added)
+  const app = new Hono<HttpEnv>()
+  app.use((_, next) => {
+    if (stopping.aborted) throw hostIsStopping()
+    return next()
+  }, checkOrigin(settings.publicOrigins))
+  for (const route of routes.filter(({ isPublic }) => isPublic))
+    app.on(route.method, route.path, limitBody(maxPublicBytes), serve(route, parts))
+  app.use(authenticate(tokens), limitBody(settings.limits.requestBytes))
+  for (const route of routes.filter(({ isPublic }) => !isPublic)) app.on(route.method, route.path, serve(route, parts))
+
+  return app
     .notFound((c) =>
       respondWith(c, {
         code: 'not_found',
@@ -45,9 +44,33 @@ export function createApp(engine: Engine, surfaces: readonly Surface[]): Hono<Au
       }),
     )
     .onError((error, c) => {
-      const failure = toFailure(engine.store.room.explain(error), 'internal')
+      const failure = toFailure(store.room.explain(error), 'internal')
       if (failure.code === 'internal')
-        engine.log(`Internal error in ${c.req.method} ${c.req.path}: ${error.stack}`, { level: 'error' })
+        log(`Internal error in ${c.req.method} ${c.req.path}: ${error.stack}`, { level: 'error' })
       return respondWith(c, failure)
     })
+}
+
+function serve(route: Route, parts: AppParts): Handler<HttpEnv> {
+  const { sessions, settings, stopping } = parts
+  const handle = handlerOf(route, parts)
+  const host: RouteHost = {
+    connect: (principal, surface) => connectionOf(parts, { principal, surface }),
+    session: (id) => sessions.find(localOperator, id),
+    hasClient: (id) => sessions.hasClient(id),
+    stopping,
+  }
+  return async (http) => {
+    const input = await readInput(http, route, settings.limits.inputDepth)
+    const reply = await handle({ ...input, principal: http.get('principal'), params: http.req.param(), host, http })
+    if (reply instanceof Response) return reply
+    return http.body(stringifyJson(reply), 200, { 'Content-Type': 'application/json' })
+  }
+}
+
+function handlerOf({ handle, path }: Route, { registry, lifecycle }: AppParts): RouteHandler {
+  if (typeof handle === 'function') return handle as RouteHandler
+  const provider = registry.services.get(handle.id)
+  if (!provider) throw new ConfigError(`The route ${path} needs the service "${handle.id}", which no plugin provides.`)
+  return (request) => lifecycle.use(provider, (service) => (service as RouteHandler)(request))
 }

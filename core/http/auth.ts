@@ -1,17 +1,9 @@
 import type { MiddlewareHandler } from 'hono'
-import type { Principal } from '../../sdk/call.ts'
 import { HostError } from '../../sdk/errors.ts'
+import type { HttpEnv } from '../../sdk/route.ts'
 import type { Tokens } from '../identity/tokens.ts'
 
-export interface Authenticated {
-  Variables: {
-    principal: Principal
-    /** A stream may outlast its token. */
-    isStillValid: () => boolean
-  }
-}
-
-export function authenticate(tokens: Tokens): MiddlewareHandler<Authenticated> {
+export function authenticate(tokens: Tokens): MiddlewareHandler<HttpEnv> {
   return (context, next) => {
     const token = /^Bearer +(\S+)$/i.exec(context.req.header('authorization') ?? '')?.[1]
     const principal = token && tokens.identify(token)

@@ -1,12 +1,11 @@
-import { Hono } from 'hono'
 import { z } from 'zod'
+import { defineRoute, type Route } from '../../sdk/route.ts'
 import { version } from '../../sdk/version.ts'
-import { parseArguments } from '../dispatch/validate.ts'
-import type { Engine } from '../engine.ts'
-import type { Authenticated } from './auth.ts'
-import { jsonBody, limitBody } from './request.ts'
+import type { Tokens } from '../identity/tokens.ts'
+import type { Processes } from '../sessions/processes.ts'
+import { Ok, ok } from './request.ts'
 
-export const Identity = z.object({
+const Identity = z.object({
   user: z.string(),
   role: z.enum(['administrator', 'member']),
   kind: z.enum(['agent', 'operator']),
@@ -15,27 +14,48 @@ export const Identity = z.object({
 })
 export type Identity = z.output<typeof Identity>
 
-export const SignInRequest = z.strictObject({ code: z.string().max(200) })
+const expires_at = z.number().describe('Epoch milliseconds.')
 
-/** Anyone can post here, so little is read. */
-const maxSignInBytes = 4096
-
-export function signInRoute({ tokens }: Engine): Hono {
-  return new Hono().post('/sign-in', limitBody(maxSignInBytes), async (c) => {
-    const { code } = parseArguments('POST /v1/sign-in', SignInRequest, await jsonBody(c), 1)
-    return c.json(tokens.signIns.redeem(code))
-  })
-}
-
-export function identityRoutes({ tokens, processes }: Engine): Hono<Authenticated> {
-  return new Hono<Authenticated>()
-    .get('/me', (c) => {
-      const { user, role, kind } = c.var.principal
-      return c.json({ user, role, kind, process: processes.describe(processes.self), version } satisfies Identity)
-    })
-    .post('/sign-in-codes', (c) => c.json(tokens.signIns.createCode(c.var.principal)))
-    .post('/sign-out', (c) => {
-      tokens.signIns.signOut(c.var.principal)
-      return c.json({ ok: true })
-    })
+export function identityRoutes({ tokens: { signIns }, processes }: { tokens: Tokens; processes: Processes }): Route[] {
+  return [
+    defineRoute({
+      method: 'GET',
+      path: '/v1/me',
+      operationId: 'identify',
+      summary: 'Who holds this token, and which process answers.',
+      reply: Identity,
+      handle({ principal: { user, role, kind } }) {
+        return { user, role, kind, process: processes.describe(processes.self), version }
+      },
+    }),
+    defineRoute({
+      method: 'POST',
+      path: '/v1/sign-in-codes',
+      operationId: 'createSignInCode',
+      summary: 'Make a code that signs one browser in. It takes an operator token.',
+      reply: z.object({ code: z.string(), expires_at }),
+      handle: ({ principal }) => signIns.createCode(principal),
+    }),
+    defineRoute({
+      method: 'POST',
+      path: '/v1/sign-in',
+      operationId: 'signIn',
+      summary: 'Exchange a code for an operator token that expires.',
+      isPublic: true,
+      body: z.strictObject({ code: z.string().max(200) }),
+      reply: z.object({ token: z.string(), expires_at }),
+      handle: ({ body }) => signIns.redeem(body.code),
+    }),
+    defineRoute({
+      method: 'POST',
+      path: '/v1/sign-out',
+      operationId: 'signOut',
+      summary: 'Revoke the token that a sign-in gave.',
+      reply: Ok,
+      handle({ principal }) {
+        signIns.signOut(principal)
+        return ok
+      },
+    }),
+  ]
 }

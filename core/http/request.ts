@@ -1,9 +1,13 @@
 import type { Context, MiddlewareHandler } from 'hono'
 import { bodyLimit } from 'hono/body-limit'
-import type { z } from 'zod'
+import { z } from 'zod'
 import { parseJson } from '#lib/json'
 import { errorStatus, type Failure, HostError, messageOf } from '../../sdk/errors.ts'
+import type { Route } from '../../sdk/route.ts'
 import { parseArguments } from '../dispatch/validate.ts'
+
+export const Ok = z.object({ ok: z.literal(true) })
+export const ok = { ok: true } as const
 
 export function respondWith(context: Context, error: Failure): Response {
   return context.json({ error }, errorStatus[error.code])
@@ -26,17 +30,26 @@ export function limitBody(maxBytes: number): MiddlewareHandler {
   }
 }
 
-/** An empty body is an empty object. */
-export async function jsonBody(context: Context): Promise<unknown> {
-  try {
-    return parseJson((await context.req.text()).trim() || '{}')
-  } catch (error) {
-    throw new HostError('invalid_input', `The request body is not valid JSON: ${messageOf(error)}`)
+/** What a request holds, checked against the route's schemas. */
+export async function readInput(
+  { req }: Context,
+  { query, body }: Route,
+  maxDepth: number,
+): Promise<{ query: unknown; body: unknown }> {
+  const check = (schema: z.ZodType, given: unknown): unknown =>
+    schema instanceof z.ZodObject ? parseArguments(`${req.method} ${req.path}`, schema, given, maxDepth) : given
+  return {
+    // An empty parameter counts as not given, as it is in a form that was left blank.
+    query: query && check(query, Object.fromEntries(Object.entries(req.query()).filter(([, value]) => value !== ''))),
+    body: body && check(body, await readJson(req)),
   }
 }
 
-/** An empty parameter counts as not given, as it is in a form that was left blank. */
-export function queryOf<Schema extends z.ZodObject>(context: Context, schema: Schema): z.output<Schema> {
-  const given = Object.entries(context.req.query()).filter(([, value]) => value !== '')
-  return parseArguments(`${context.req.method} ${context.req.path}`, schema, Object.fromEntries(given), 1)
+/** An empty body is an empty object. */
+async function readJson(request: Context['req']): Promise<unknown> {
+  try {
+    return parseJson((await request.text()).trim() || '{}')
+  } catch (error) {
+    throw new HostError('invalid_input', `The request body is not valid JSON: ${messageOf(error)}`)
+  }
 }

@@ -3,11 +3,10 @@ import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { getRequestListener } from '@hono/node-server'
 import { ConfigError } from '../../sdk/errors.ts'
-import type { Engine } from '../engine.ts'
+import type { Route } from '../../sdk/route.ts'
 import type { LocalTokens } from '../identity/local-tokens.ts'
-import { createApp } from './app.ts'
+import { type AppParts, createApp } from './app.ts'
 import { markPort } from './ports.ts'
-import type { Surface } from './surface.ts'
 
 export interface Server {
   url: string
@@ -21,18 +20,15 @@ const lastRepliesMs = 3000
 /** With Node's 5 s, a host that was held up for that long would close connections on which requests are waiting. */
 const idleConnectionMs = 120_000
 
-export async function listen(engine: Engine, port: number, surfaces: readonly Surface[]): Promise<Server> {
-  const tokens = engine.tokens.local
-  const server = createServer(
-    { keepAliveTimeout: idleConnectionMs },
-    getRequestListener(createApp(engine, surfaces).fetch),
-  )
+export async function listen(parts: AppParts, port: number, added: Route[]): Promise<Server> {
+  const tokens = parts.tokens.local
+  const server = createServer({ keepAliveTimeout: idleConnectionMs }, getRequestListener(createApp(parts, added).fetch))
   await once(server.listen(port, '127.0.0.1'), 'listening').catch((error: NodeJS.ErrnoException) => {
     const reason = error.code === 'EADDRINUSE' ? 'is already in use' : `cannot be used (${error.message})`
     throw new ConfigError(`Port ${port} ${reason}. Choose another with --port, or --port 0 for any free one.`)
   })
   const { port: taken } = server.address() as AddressInfo
-  const unmark = await markPort(engine.settings.dataDir, taken)
+  const unmark = await markPort(parts.settings.dataDir, taken)
   return {
     url: `http://127.0.0.1:${taken}`,
     tokens,

@@ -1,69 +1,89 @@
 import { aborted } from 'node:util'
-import { type Context, Hono } from 'hono'
+import type { Context } from 'hono'
 import { type SSEStreamingApi, streamSSE } from 'hono/streaming'
-import { stringifyJson } from '#lib/json'
-import type { Notice, Session } from '../../sdk/call.ts'
+import { z } from 'zod'
 import { HostError } from '../../sdk/errors.ts'
-import { SessionRequest } from '../../sdk/session.ts'
-import { parseArguments } from '../dispatch/validate.ts'
-import type { Engine } from '../engine.ts'
-import type { Authenticated } from './auth.ts'
-import { jsonBody, respondWith } from './request.ts'
+import { defineRoute, type Route } from '../../sdk/route.ts'
+import { SessionRequest, SessionSummary } from '../../sdk/session.ts'
+import type { SessionParts } from '../connection.ts'
+import { Ok, ok } from './request.ts'
 
 /** Proxies and HTTP clients give up on a stream that stays silent. */
 const keepAliveMs = 15_000
 
-export function sessionRoutes(engine: Engine): Hono<Authenticated> {
-  const { sessions, events, settings } = engine
-  return new Hono<Authenticated>()
-    .get('/', (c) => c.json({ sessions: sessions.list(c.var.principal) }))
-    .post('/', async (c) => {
-      const request = parseArguments('POST /v1/sessions', SessionRequest, await jsonBody(c), settings.limits.inputDepth)
-      return c.json(publicPart(sessions.open(c.var.principal, request)))
-    })
-    .get('/:id', (c) => c.json(sessions.summary(c.var.principal, c.req.param('id'))))
-    .delete('/:id', async (c) => {
-      await sessions.delete(c.var.principal, c.req.param('id'))
-      return c.json({ ok: true })
-    })
-    .post('/:id/call/:method', async (c) => {
-      const input = await jsonBody(c)
-      const session = sessions.claim(c.var.principal, c.req.param('id'))
-      const notices: Notice[] = []
-      const caller = {
-        session,
-        frameId: session.id,
-        surface: 'http',
-        principal: c.var.principal,
-        signal: c.req.raw.signal,
-        onNotice: (notice: Notice) => notices.push(notice),
-      }
-      const outcome = await engine.dispatch(caller, c.req.param('method'), input)
-      if ('error' in outcome) return respondWith(c, outcome.error)
-      const reply = stringifyJson(notices.length > 0 ? { ...outcome, notices } : outcome)
-      return c.body(reply, 200, { 'Content-Type': 'application/json' })
-    })
-    .get('/:id/events', (c) => {
-      const session = sessions.find(c.var.principal, c.req.param('id'))
-      const after = Number(c.req.header('last-event-id') ?? c.req.query('after') ?? 0)
-      if (!Number.isSafeInteger(after) || after < 0) {
-        throw new HostError('invalid_input', 'Last-Event-ID must be the id of an event that this stream sent.')
-      }
-      return keptOpen(c, async (stream, gone) => {
-        for await (const { id, type, data } of events.follow(session.id, after, [gone, engine.stopping])) {
-          if (!c.var.isStillValid()) return
-          await stream.writeSSE({ id: String(id), event: type, data: JSON.stringify(data) })
+export function sessionRoutes({ sessions, events, stopping }: SessionParts): Route[] {
+  return [
+    defineRoute({
+      method: 'GET',
+      path: '/v1/sessions',
+      operationId: 'listSessions',
+      summary: 'List sessions, newest first.',
+      reply: z.object({ sessions: z.array(SessionSummary) }),
+      handle: ({ principal }) => ({ sessions: sessions.list(principal) }),
+    }),
+    defineRoute({
+      method: 'POST',
+      path: '/v1/sessions',
+      operationId: 'openSession',
+      summary: 'Open a session.',
+      body: SessionRequest,
+      reply: SessionSummary.omit({ owner: true, created_at: true }),
+      handle({ principal, body }) {
+        const { storageDir: _, ...session } = sessions.open(principal, body)
+        return session
+      },
+    }),
+    defineRoute({
+      method: 'GET',
+      path: '/v1/sessions/:id',
+      operationId: 'getSession',
+      summary: 'Look a session up by id or name.',
+      reply: SessionSummary,
+      handle: ({ principal, params }) => sessions.summary(principal, params.id),
+    }),
+    defineRoute({
+      method: 'DELETE',
+      path: '/v1/sessions/:id',
+      operationId: 'deleteSession',
+      summary: 'Delete a session.',
+      reply: Ok,
+      handle: ({ principal, params }) => sessions.delete(principal, params.id).then(() => ok),
+    }),
+    defineRoute({
+      method: 'GET',
+      path: '/v1/sessions/:id/events',
+      operationId: 'followEvents',
+      summary: 'Follow events. Resume with Last-Event-ID.',
+      mediaType: 'text/event-stream',
+      handle({ principal, params, http }) {
+        const session = sessions.find(principal, params.id)
+        const after = Number(http.req.header('last-event-id') ?? http.req.query('after') ?? 0)
+        if (!Number.isSafeInteger(after) || after < 0) {
+          throw new HostError('invalid_input', 'Last-Event-ID must be the id of an event that this stream sent.')
         }
-      })
-    })
-    .post('/:id/attach', (c) => {
-      const detach = sessions.attach(c.var.principal, c.req.param('id'))
-      return keptOpen(c, async (_, gone) => {
-        const endings = [gone, c.req.raw.signal, engine.stopping]
-        await Promise.race(endings.map((signal) => aborted(signal, gone)))
-        detach()
-      })
-    })
+        return keptOpen(http, async (stream, gone) => {
+          for await (const { id, type, data } of events.follow(session.id, after, [gone, stopping])) {
+            if (!http.var.isStillValid()) return
+            await stream.writeSSE({ id: String(id), event: type, data: JSON.stringify(data) })
+          }
+        })
+      },
+    }),
+    defineRoute({
+      method: 'POST',
+      path: '/v1/sessions/:id/attach',
+      operationId: 'attachToSession',
+      summary: 'Hold this request open. What is allowed for the session ends when it closes.',
+      mediaType: 'text/event-stream',
+      handle({ principal, params, http }) {
+        const detach = sessions.attach(principal, params.id)
+        return keptOpen(http, async (_, gone) => {
+          await Promise.race([gone, http.req.raw.signal, stopping].map((signal) => aborted(signal, gone)))
+          detach()
+        })
+      },
+    }),
+  ]
 }
 
 /** A stream of server-sent events that lasts until `work` ends. */
@@ -79,8 +99,4 @@ function keptOpen(c: Context, work: (stream: SSEStreamingApi, gone: AbortSignal)
     }, keepAliveMs)
     await work(stream, gone.signal).finally(() => clearTimeout(keepAlive))
   })
-}
-
-function publicPart({ storageDir: _, ...session }: Session): Omit<Session, 'storageDir'> {
-  return session
 }

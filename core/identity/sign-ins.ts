@@ -1,17 +1,8 @@
 import { hash, randomBytes } from 'node:crypto'
-import { z } from 'zod'
 import type { Principal } from '../../sdk/call.ts'
 import { HostError } from '../../sdk/errors.ts'
 import { requireOperator } from './team.ts'
 import type { Tokens } from './tokens.ts'
-
-const expires_at = z.number().describe('Epoch milliseconds.')
-
-export const SignInCode = z.object({ code: z.string(), expires_at })
-export type SignInCode = z.output<typeof SignInCode>
-
-export const SignIn = z.object({ token: z.string(), expires_at })
-export type SignIn = z.output<typeof SignIn>
 
 const codeMinutes = 10
 const tokenDays = 7
@@ -34,7 +25,7 @@ export class SignIns {
     this.#tokens = tokens
   }
 
-  createCode(principal: Principal): SignInCode {
+  createCode(principal: Principal): { code: string; expires_at: number } {
     requireOperator(principal, 'sign in to the console')
     this.#forgetExpired()
     if ([...this.#unused.values()].filter(({ user }) => user === principal.user).length >= maxUnusedCodes)
@@ -46,7 +37,7 @@ export class SignIns {
     return { code, expires_at }
   }
 
-  redeem(code: string): SignIn {
+  redeem(code: string): { token: string; expires_at: number } {
     this.#forgetExpired()
     const digest = hash('sha256', code)
     const unused = this.#unused.get(digest)

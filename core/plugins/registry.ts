@@ -5,6 +5,7 @@ import { ConfigError } from '../../sdk/errors.ts'
 import { groupsOf, type Method, type MethodDescription } from '../../sdk/method.ts'
 import type { Plugin, Reach } from '../../sdk/plugin.ts'
 import type { Contribution } from '../../sdk/refs.ts'
+import { routes } from '../../sdk/route.ts'
 import type { Settings } from '../../sdk/settings.ts'
 import type { ConfiguredRule } from '../policy/rules.ts'
 import { type LoadedPlugin, loadPlugins, refusingUnknownKeys, sectionOf } from './declaration.ts'
@@ -115,7 +116,7 @@ export class Registry {
   }
 
   #checkContributions(): void {
-    const needed = new Set(this.plugins.flatMap(({ needs }) => Object.values(needs).map(({ id }) => id)))
+    const needed = new Set([routes, ...this.plugins.flatMap(({ needs }) => Object.values(needs))].map(({ id }) => id))
     for (const { id, declaration } of this.plugins) {
       const unused = declaration.contributes?.find(({ point, optional }) => !optional && !needed.has(point))
       if (unused) {

@@ -3,10 +3,11 @@ import { newId } from '#lib/ids'
 import { clip } from '#lib/wording'
 import type { Principal, Session } from '../../sdk/call.ts'
 import { HostError } from '../../sdk/errors.ts'
+import type { Rule } from '../../sdk/rule.ts'
 import { requireOperator, type Team } from '../identity/team.ts'
 import type { Store } from '../store/open.ts'
 import { rules, sessions } from '../store/tables.ts'
-import type { ConfiguredRule, Rule } from './rules.ts'
+import type { ConfiguredRule } from './rules.ts'
 
 /** The config's rules, and those that answers saved. Saved ones are read at each call, since any process may add one. */
 export class RuleBook {

@@ -1,9 +1,7 @@
 import { z } from 'zod'
 import { hasWildcard, matchesGlob } from '#lib/glob'
 import { type Decision, decisions } from '../../sdk/method.ts'
-
-/** Widest first. */
-export const ruleScopes = ['global', 'project', 'session'] as const
+import { type Rule, ruleScopes } from '../../sdk/rule.ts'
 
 export const ConfiguredRule = z.strictObject({
   method: z.string().trim().min(1).max(200),
@@ -13,17 +11,6 @@ export const ConfiguredRule = z.strictObject({
   project: z.string().min(1).optional(),
 })
 export type ConfiguredRule = z.output<typeof ConfiguredRule>
-
-export const Rule = z.object({
-  id: z.string(),
-  scope: z.enum(ruleScopes),
-  scope_id: z.string().nullable().describe('The project or session that the rule is confined to.'),
-  method: z.string(),
-  target: z.string(),
-  decision: z.enum(decisions),
-  created_by: z.string().nullable().describe('Null for a rule from the config.'),
-})
-export type Rule = z.output<typeof Rule>
 
 /** What a call acts on, as rules see it. */
 interface Subject {

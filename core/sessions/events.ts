@@ -1,16 +1,10 @@
 import { EventEmitter } from 'node:events'
 import { and, desc, eq, gt, lt, ne, sql } from 'drizzle-orm'
+import type { HostEvent } from '../../sdk/connection.ts'
 import { messageOf } from '../../sdk/errors.ts'
 import type { SecretBroker } from '../policy/secrets.ts'
 import type { Store } from '../store/open.ts'
 import { events } from '../store/tables.ts'
-
-export interface HostEvent {
-  /** Grows with each event. Pass the last one seen as `after` to resume. */
-  id: number
-  type: string
-  data: Record<string, unknown>
-}
 
 /** Other processes cannot wake a follower, so it also looks this often. */
 const pollMs = 250

@@ -3,7 +3,7 @@ import { type Approval, answerScopes, approvalStatuses } from '../../sdk/approva
 import { type Principal, taskModes } from '../../sdk/call.ts'
 import type { ChildPolicy } from '../../sdk/child-policy.ts'
 import { decisions } from '../../sdk/method.ts'
-import { ruleScopes } from '../policy/rules.ts'
+import { ruleScopes } from '../../sdk/rule.ts'
 
 export const sessions = sqliteTable('sessions', {
   id: text().primaryKey(),

@@ -5,9 +5,8 @@ import { z } from 'labhost'
 import { createTestHost } from 'labhost/testing'
 import { createProgram } from '../../../cli/program.ts'
 import { ConfigSchema } from '../../../core/config/schema.ts'
+import { tools } from '../../../plugins/mcp-server/tools.ts'
 import { errorStatus } from '../../../sdk/errors.ts'
-import { surfaces } from '../../../surfaces/index.ts'
-import { tools } from '../../../surfaces/mcp/tools.ts'
 import { checkout, contributions, describeMethods, flags, plugins } from '../declarations.ts'
 import type { Surface } from './breaks.ts'
 import { packageExports, runtimeExports } from './exports.ts'
@@ -22,7 +21,6 @@ export async function currentSurface(python: Surface['python']): Promise<Surface
     ...(await runtimeExports()),
     ...packageExports(),
     'error codes': Object.entries(errorStatus).map(([code, status]) => `${code} ${status}`),
-    'served paths': surfaces.map(({ path }) => path),
     'feature flags': flags,
     'methods that need no flag': methods.flatMap(({ name, flag }) => (flag ? [] : name)),
     contributions: contributions.map(({ point, id }) => `${point} ${id}`),
@@ -91,7 +89,7 @@ function commandsUnder(command: Command, path: string): [string, Shape][] {
 
 /** Nothing declares them all, so these are the ones that the TypeScript sources read or name. */
 export function variables() {
-  const sources = ['core', 'cli', 'client', 'plugins', 'surfaces'].flatMap((folder) =>
+  const sources = ['core', 'cli', 'client', 'plugins', 'app'].flatMap((folder) =>
     readdirSync(join(checkout, folder), { recursive: true })
       .filter((file) => /(?<!\.test)\.ts$/.test(file))
       .map((file) => readFileSync(join(checkout, folder, file), 'utf8')),

@@ -1,0 +1,45 @@
+import { z } from 'zod'
+import { Answer, Answered, Approval } from '../../sdk/approval.ts'
+import { defineRoute } from '../../sdk/route.ts'
+import { Rule } from '../../sdk/rule.ts'
+import { Ok, ok } from './request.ts'
+
+/** Approvals, and the rules that answers save. */
+export const approvalRoutes = [
+  defineRoute({
+    method: 'GET',
+    path: '/v1/approvals',
+    operationId: 'listApprovals',
+    summary: 'List the pending approvals.',
+    reply: z.object({ approvals: z.array(Approval) }),
+    handle: async ({ host, principal }) => ({ approvals: await host.connect(principal, 'http').listApprovals() }),
+  }),
+  defineRoute({
+    method: 'POST',
+    path: '/v1/approvals/:id',
+    operationId: 'answerApproval',
+    summary: 'Answer one. It takes an operator token.',
+    body: Answer,
+    reply: Answered,
+    handle: ({ host, principal, params, body }) => host.connect(principal, 'http').answerApproval(params.id, body),
+  }),
+  defineRoute({
+    method: 'GET',
+    path: '/v1/rules',
+    operationId: 'listRules',
+    summary: 'List the rules.',
+    reply: z.object({ rules: z.array(Rule) }),
+    handle: async ({ host, principal }) => ({ rules: await host.connect(principal, 'http').listRules() }),
+  }),
+  defineRoute({
+    method: 'DELETE',
+    path: '/v1/rules/:id',
+    operationId: 'removeRule',
+    summary: 'Remove a saved rule. It takes an operator token.',
+    reply: Ok,
+    async handle({ host, principal, params }) {
+      await host.connect(principal, 'http').removeRule(params.id)
+      return ok
+    },
+  }),
+]

@@ -1,0 +1,87 @@
+import { randomUUID } from 'node:crypto'
+import { type InputRequiredResult, inputRequired, inputResponse } from '@modelcontextprotocol/server'
+import type { Approval } from '#sdk'
+import { HostError } from '#sdk/errors'
+import { answerIn, type FormResponse, formFor } from './approval-form.ts'
+import type { Access, Exchange } from './client-state.ts'
+import { Recent } from './recent.ts'
+import type { Pause } from './wait.ts'
+
+/** Puts approvals to a client's user, each once, and keeps track of what the model has been told. */
+export class Questions {
+  readonly #access: Access
+  readonly #stages = new Recent<'asked' | 'unanswered' | 'told'>(1000)
+  readonly #forms = new Map<string, AbortController>()
+  /** By the state that the client will echo. It is only a key, so a client can forge nothing with it. */
+  readonly #pauses = new Recent<Pause>(100)
+
+  constructor(access: Access) {
+    this.#access = access
+  }
+
+  get hasOpenForms(): boolean {
+    return this.#forms.size > 0
+  }
+
+  isUnasked({ id }: Approval): boolean {
+    return !this.#stages.has(id)
+  }
+
+  /** Nobody knows that it waits, so the model must hear at once. */
+  isNews({ id }: Approval): boolean {
+    return (this.#stages.get(id) ?? 'unanswered') === 'unanswered'
+  }
+
+  wasLeftUnanswered({ id }: Approval): boolean {
+    return this.#stages.get(id) === 'unanswered'
+  }
+
+  markTold({ id }: Approval): void {
+    this.#stages.set(id, 'told')
+  }
+
+  /** The 2025 way. The form may outlast the request, since a person may be slower than a client's timeout. */
+  askByRequest(approval: Approval, request: Exchange['request']): void {
+    const form = new AbortController()
+    this.#stages.set(approval.id, 'asked')
+    this.#forms.set(approval.id, form)
+    const timeout = approval.expires_at - approval.created_at
+    request
+      .send({ method: 'elicitation/create', params: formFor(approval) }, { signal: form.signal, timeout })
+      .finally(() => this.#forms.delete(approval.id))
+      .then((response) => this.#passOn(approval, response))
+      .catch(() => this.#stages.set(approval.id, 'unanswered'))
+  }
+
+  /** Withdraws the forms of approvals that were settled in some other way. */
+  closeFormsExcept(pending: Approval[]): void {
+    for (const [id, form] of this.#forms) if (!pending.some((approval) => approval.id === id)) form.abort()
+  }
+
+  /** The 2026 way. */
+  askByRetry(pause: Pause): InputRequiredResult {
+    const requestState = randomUUID()
+    this.#stages.set(pause.approval.id, 'asked')
+    this.#pauses.set(requestState, pause)
+    return inputRequired({ requestState, inputRequests: { approval: inputRequired.elicit(formFor(pause.approval)) } })
+  }
+
+  async takeRetry(state: string, responses: Record<string, unknown> | undefined): Promise<Pause | undefined> {
+    const pause = this.#pauses.get(state)
+    this.#pauses.delete(state)
+    const response = inputResponse(responses, 'approval')
+    if (pause) await this.#passOn(pause.approval, response.kind === 'elicit' ? response : { action: 'cancel' })
+    return pause
+  }
+
+  async #passOn(approval: Approval, response: FormResponse): Promise<void> {
+    const answer = answerIn(approval, response)
+    try {
+      if (answer && (await this.#access.answer?.(approval.id, answer))) return
+    } catch (error) {
+      // It was settled meanwhile, or cannot be from here. Either way, the work's own status says so.
+      if (!(error instanceof HostError)) throw error
+    }
+    this.#stages.set(approval.id, 'unanswered')
+  }
+}
