@@ -2,7 +2,7 @@ import { createReadStream, existsSync } from 'node:fs'
 import { copyFile, rename, rm } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { type Command, Option } from 'commander'
-import { sha256Of } from '../../plugins/record/measure.ts'
+import { digestOf } from '#lib/hash'
 import type { Exported } from '../../plugins/record/methods.ts'
 import { HostError, messageOf } from '../../sdk/errors.ts'
 import { withSession } from '../connect.ts'
@@ -58,7 +58,8 @@ async function move({ path: made, sha256, supersedes }: Exported, out: string, o
     makeFolder(dirname(out))
     await copyFile(made, draft)
     syncToDisk(draft)
-    if (!overwrite && existsSync(out) && ![sha256, ...supersedes].includes(await sha256Of(createReadStream(out))))
+    const replaced = !overwrite && existsSync(out) && (await digestOf(createReadStream(out)))
+    if (replaced && ![sha256, ...supersedes].includes(replaced.sha256))
       throw new Error('a different file is there. Choose another --out, or add --overwrite.')
     await rename(draft, out)
     syncToDisk(dirname(out))
