@@ -1,5 +1,4 @@
 import type { Command } from 'commander'
-import { createHost } from '../../app/create-host.ts'
 import { type ArtifactReport, hasFailed, type Report } from '../../plugins/record/replay/report.ts'
 import { HostError } from '../../sdk/errors.ts'
 import { askOnTerminal, isOnTerminal } from '../approve.ts'
@@ -30,6 +29,7 @@ export function replay(program: Command): void {
     .action(async (file: string, { maxGib, allowUnsandboxed, json, ...options }: Options, command: Command) => {
       const { replayCrate } = await import('../../plugins/record/replay/replay.ts')
       const { loadConfig } = await import('../../app/config/load.ts')
+      const { createHost } = await import('../../app/create-host.ts')
       const { builtIn } = await import('../../app/built-in.ts')
       const { bundled } = await import('../../plugins/index.ts')
       const named = command.optsWithGlobals<GlobalOptions>().config
