@@ -1,12 +1,12 @@
 import type { Connection, Finding, FrameRequest, HostEvent, SessionHandle, Settings } from '#sdk'
-import { connectionOf, handleOf } from '../core/connection.ts'
+import { version } from '#sdk/version'
 import type { Engine } from '../core/engine.ts'
 import type { Server } from '../core/http/server.ts'
 import { localOperator } from '../core/identity/team.ts'
 import type { TokenRequest, TokenSummary } from '../core/identity/tokens.ts'
 import { serveDeletionRequests } from '../core/sessions/deletion-requests.ts'
 import type { AuditFilter, AuditRow } from '../core/store/audit-log.ts'
-import { version } from '../sdk/version.ts'
+import { connectionOf, handleOf, routeHostOf } from './connection.ts'
 import { diagnose, preflight } from './diagnose.ts'
 import { type PluginSummary, summarisePlugins } from './plugin-summary.ts'
 
@@ -66,8 +66,8 @@ export function hostOver(engine: Engine, surface: string): Host {
     async listen(port = engine.settings.port) {
       for (const warning of await preflight(engine)) engine.log(warning)
       const { listen } = await import('../core/http/server.ts')
-      const { appRoutes } = await import('./routes/index.ts')
-      const server = await listen(engine, port, appRoutes(engine))
+      const { routesOf } = await import('./routes/index.ts')
+      const server = await listen(engine, routesOf(engine), routeHostOf(engine), port)
       servers.push(server)
       if (engine.settings.serving) engine.lifecycle.activateEager()
       const { url } = server

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { defineRoute, HostError, type RouteRequest } from '#sdk'
-import { ownFolder } from '../../sdk/version.ts'
+import { ownFolder } from '#sdk/version'
 
 const assets = {
   'index.html': 'text/html; charset=utf-8',

@@ -11,7 +11,7 @@ export type { AuditPage } from '../../app/routes/audit.ts'
 export type { PluginListing } from '../../app/routes/plugins.ts'
 export type { TimelinePage } from '../../app/routes/timeline.ts'
 // Only types cross over from the host, so a change to a method that the page uses fails the type check.
-export type { Identity } from '../../core/http/identity.ts'
+export type { Identity } from '../../app/routes/identity.ts'
 export type { AuditRow } from '../../core/store/audit-log.ts'
 export type { Version } from '../../plugins/data/contract.ts'
 export type { Lineage } from '../../plugins/data/methods/lineage.ts'

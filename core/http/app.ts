@@ -4,17 +4,20 @@ import { clip } from '#lib/wording'
 import { ConfigError, toFailure } from '../../sdk/errors.ts'
 import type { HttpEnv, Route, RouteHandler, RouteHost } from '../../sdk/route.ts'
 import type { Settings } from '../../sdk/settings.ts'
-import { connectionOf } from '../connection.ts'
 import { hostIsStopping } from '../dispatch/workload.ts'
-import { localOperator } from '../identity/team.ts'
+import type { Tokens } from '../identity/tokens.ts'
 import type { Log } from '../log.ts'
 import type { Lifecycle } from '../plugins/lifecycle.ts'
+import type { Registry } from '../plugins/registry.ts'
+import type { Store } from '../store/open.ts'
 import { authenticate } from './auth.ts'
 import { checkOrigin } from './origin.ts'
 import { limitBody, readInput, respondWith } from './request.ts'
-import { allRoutes, type RouteParts } from './routes.ts'
 
-export interface AppParts extends RouteParts {
+export interface AppParts {
+  readonly tokens: Tokens
+  readonly store: Store
+  readonly registry: Registry
   readonly settings: Settings
   readonly lifecycle: Lifecycle
   readonly log: Log
@@ -23,18 +26,18 @@ export interface AppParts extends RouteParts {
 /** Anyone can post to a public route, so little is read. */
 const maxPublicBytes = 4096
 
-export function createApp(parts: AppParts, added: Route[]): Hono<HttpEnv> {
-  const { settings, tokens, store, stopping, log } = parts
-  const routes = allRoutes(parts, added)
+export function createApp(parts: AppParts, routes: Route[], host: RouteHost): Hono<HttpEnv> {
+  const { settings, tokens, store, log } = parts
   const app = new Hono<HttpEnv>()
   app.use((_, next) => {
-    if (stopping.aborted) throw hostIsStopping()
+    if (host.stopping.aborted) throw hostIsStopping()
     return next()
   }, checkOrigin(settings.publicOrigins))
   for (const route of routes.filter(({ isPublic }) => isPublic))
-    app.on(route.method, route.path, limitBody(maxPublicBytes), serve(route, parts))
+    app.on(route.method, route.path, limitBody(maxPublicBytes), serve(route, parts, host))
   app.use(authenticate(tokens), limitBody(settings.limits.requestBytes))
-  for (const route of routes.filter(({ isPublic }) => !isPublic)) app.on(route.method, route.path, serve(route, parts))
+  for (const route of routes.filter(({ isPublic }) => !isPublic))
+    app.on(route.method, route.path, serve(route, parts, host))
 
   return app
     .notFound((c) =>
@@ -51,17 +54,10 @@ export function createApp(parts: AppParts, added: Route[]): Hono<HttpEnv> {
     })
 }
 
-function serve(route: Route, parts: AppParts): Handler<HttpEnv> {
-  const { sessions, settings, stopping } = parts
+function serve(route: Route, parts: AppParts, host: RouteHost): Handler<HttpEnv> {
   const handle = handlerOf(route, parts)
-  const host: RouteHost = {
-    connect: (principal, surface) => connectionOf(parts, { principal, surface }),
-    session: (id) => sessions.find(localOperator, id),
-    hasClient: (id) => sessions.hasClient(id),
-    stopping,
-  }
   return async (http) => {
-    const input = await readInput(http, route, settings.limits.inputDepth)
+    const input = await readInput(http, route, parts.settings.limits.inputDepth)
     const reply = await handle({ ...input, principal: http.get('principal'), params: http.req.param(), host, http })
     if (reply instanceof Response) return reply
     return http.body(stringifyJson(reply), 200, { 'Content-Type': 'application/json' })

@@ -6,9 +6,6 @@ import { errorStatus, type Failure, HostError, messageOf } from '../../sdk/error
 import type { Route } from '../../sdk/route.ts'
 import { parseArguments } from '../dispatch/validate.ts'
 
-export const Ok = z.object({ ok: z.literal(true) })
-export const ok = { ok: true } as const
-
 export function respondWith(context: Context, error: Failure): Response {
   return context.json({ error }, errorStatus[error.code])
 }

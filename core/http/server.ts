@@ -3,7 +3,7 @@ import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { getRequestListener } from '@hono/node-server'
 import { ConfigError } from '../../sdk/errors.ts'
-import type { Route } from '../../sdk/route.ts'
+import type { Route, RouteHost } from '../../sdk/route.ts'
 import type { LocalTokens } from '../identity/local-tokens.ts'
 import { type AppParts, createApp } from './app.ts'
 import { markPort } from './ports.ts'
@@ -20,9 +20,12 @@ const lastRepliesMs = 3000
 /** With Node's 5 s, a host that was held up for that long would close connections on which requests are waiting. */
 const idleConnectionMs = 120_000
 
-export async function listen(parts: AppParts, port: number, added: Route[]): Promise<Server> {
+export async function listen(parts: AppParts, routes: Route[], host: RouteHost, port: number): Promise<Server> {
   const tokens = parts.tokens.local
-  const server = createServer({ keepAliveTimeout: idleConnectionMs }, getRequestListener(createApp(parts, added).fetch))
+  const server = createServer(
+    { keepAliveTimeout: idleConnectionMs },
+    getRequestListener(createApp(parts, routes, host).fetch),
+  )
   await once(server.listen(port, '127.0.0.1'), 'listening').catch((error: NodeJS.ErrnoException) => {
     const reason = error.code === 'EADDRINUSE' ? 'is already in use' : `cannot be used (${error.message})`
     throw new ConfigError(`Port ${port} ${reason}. Choose another with --port, or --port 0 for any free one.`)

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs'
 import { defineRoute, HostError, type Route, type Settings } from '#sdk'
+import { version } from '#sdk/version'
 import { durationBounds, type Tally, type Workload } from '../../../core/dispatch/workload.ts'
 import type { Lifecycle } from '../../../core/plugins/lifecycle.ts'
 import type { Registry } from '../../../core/plugins/registry.ts'
@@ -7,7 +8,6 @@ import type { Approvals } from '../../../core/policy/approvals.ts'
 import type { Sessions } from '../../../core/sessions/sessions.ts'
 import { storeBytes } from '../../../core/store/open.ts'
 import { freeBytes } from '../../../core/store/reserve.ts'
-import { version } from '../../../sdk/version.ts'
 import { contentType, expose, type Family, type Sample } from './exposition.ts'
 
 export interface MeasuredParts {

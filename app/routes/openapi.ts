@@ -1,8 +1,7 @@
-import { z } from 'zod'
-import { errorStatus } from '../../sdk/errors.ts'
-import type { MethodDescription } from '../../sdk/method.ts'
-import type { Route } from '../../sdk/route.ts'
-import { version } from '../../sdk/version.ts'
+import type { MethodDescription, Route } from '#sdk'
+import { z } from '#sdk'
+import { errorStatus } from '#sdk/errors'
+import { version } from '#sdk/version'
 import { callPath } from './calls.ts'
 
 const parameter = /:(\w+)/g

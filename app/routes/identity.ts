@@ -1,9 +1,8 @@
-import { z } from 'zod'
-import { defineRoute, type Route } from '../../sdk/route.ts'
-import { version } from '../../sdk/version.ts'
-import type { Tokens } from '../identity/tokens.ts'
-import type { Processes } from '../sessions/processes.ts'
-import { Ok, ok } from './request.ts'
+import { defineRoute, type Route, z } from '#sdk'
+import { version } from '#sdk/version'
+import type { Tokens } from '../../core/identity/tokens.ts'
+import type { Processes } from '../../core/sessions/processes.ts'
+import { Ok, ok } from './ok.ts'
 
 const Identity = z.object({
   user: z.string(),
@@ -16,7 +15,7 @@ export type Identity = z.output<typeof Identity>
 
 const expires_at = z.number().describe('Epoch milliseconds.')
 
-export function identityRoutes({ tokens: { signIns }, processes }: { tokens: Tokens; processes: Processes }): Route[] {
+export function identityRoutes({ signIns }: Tokens, processes: Processes): Route[] {
   return [
     defineRoute({
       method: 'GET',

@@ -1,8 +1,7 @@
-import { z } from 'zod'
-import { Answer, Answered, Approval } from '../../sdk/approval.ts'
-import { defineRoute } from '../../sdk/route.ts'
-import { Rule } from '../../sdk/rule.ts'
-import { Ok, ok } from './request.ts'
+import { defineRoute, z } from '#sdk'
+import { Answer, Answered, Approval } from '#sdk/approval'
+import { Rule } from '#sdk/rule'
+import { Ok, ok } from './ok.ts'
 
 /** Approvals, and the rules that answers save. */
 export const approvalRoutes = [

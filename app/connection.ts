@@ -1,17 +1,25 @@
 import { addAbortListener } from 'node:events'
-import { Answer } from '../sdk/approval.ts'
-import type { Caller, Outcome, Principal, Session } from '../sdk/call.ts'
-import type { CallOptions, Connection, SessionHandle } from '../sdk/connection.ts'
-import { unwrap } from '../sdk/errors.ts'
-import type { MethodDescription } from '../sdk/method.ts'
-import { SessionRequest } from '../sdk/session.ts'
-import { parseArguments } from './dispatch/validate.ts'
-import type { Team } from './identity/team.ts'
-import type { Tokens } from './identity/tokens.ts'
-import type { Approvals } from './policy/approvals.ts'
-import type { RuleBook } from './policy/rule-book.ts'
-import type { Events } from './sessions/events.ts'
-import type { Sessions } from './sessions/sessions.ts'
+import type {
+  Caller,
+  CallOptions,
+  Connection,
+  MethodDescription,
+  Outcome,
+  Principal,
+  RouteHost,
+  Session,
+  SessionHandle,
+} from '#sdk'
+import { Answer } from '#sdk/approval'
+import { unwrap } from '#sdk/errors'
+import { SessionRequest } from '#sdk/session'
+import { parseArguments } from '../core/dispatch/validate.ts'
+import { localOperator, type Team } from '../core/identity/team.ts'
+import type { Tokens } from '../core/identity/tokens.ts'
+import type { Approvals } from '../core/policy/approvals.ts'
+import type { RuleBook } from '../core/policy/rule-book.ts'
+import type { Events } from '../core/sessions/events.ts'
+import type { Sessions } from '../core/sessions/sessions.ts'
 
 /** What it takes to work in a session. */
 export interface SessionParts {
@@ -70,5 +78,15 @@ export function handleOf(parts: SessionParts, caller: Caller & Origin): SessionH
     },
     events: ({ after = 0, signal } = {}) =>
       parts.events.follow(session.id, after, signal ? [signal, parts.stopping] : [parts.stopping]),
+  }
+}
+
+export function routeHostOf(parts: ConnectionParts): RouteHost {
+  const { sessions, stopping } = parts
+  return {
+    connect: (principal, surface) => connectionOf(parts, { principal, surface }),
+    session: (id) => sessions.find(localOperator, id),
+    hasClient: (id) => sessions.hasClient(id),
+    stopping,
   }
 }

@@ -1,12 +1,10 @@
 import { aborted } from 'node:util'
 import type { Context } from 'hono'
 import { type SSEStreamingApi, streamSSE } from 'hono/streaming'
-import { z } from 'zod'
-import { HostError } from '../../sdk/errors.ts'
-import { defineRoute, type Route } from '../../sdk/route.ts'
-import { SessionRequest, SessionSummary } from '../../sdk/session.ts'
+import { defineRoute, HostError, type Route, z } from '#sdk'
+import { SessionRequest, SessionSummary } from '#sdk/session'
 import type { SessionParts } from '../connection.ts'
-import { Ok, ok } from './request.ts'
+import { Ok, ok } from './ok.ts'
 
 /** Proxies and HTTP clients give up on a stream that stays silent. */
 const keepAliveMs = 15_000

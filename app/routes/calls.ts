@@ -1,9 +1,8 @@
-import { z } from 'zod'
-import type { Notice, Principal, Session } from '../../sdk/call.ts'
-import { defineRoute, type Route } from '../../sdk/route.ts'
+import type { Notice, Principal, Session } from '#sdk'
+import { defineRoute, type Route, z } from '#sdk'
+import { respondWith } from '../../core/http/request.ts'
+import { requireOperator } from '../../core/identity/team.ts'
 import type { ConnectionParts } from '../connection.ts'
-import { requireOperator } from '../identity/team.ts'
-import { respondWith } from './request.ts'
 
 /** The OpenAPI document has it once for each method, with that method's schemas. */
 export const callPath = '/v1/sessions/:id/call/:method'
