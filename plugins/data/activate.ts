@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache'
 import { type Assessment, type Call, HostError, type Implementation, type PluginContext } from '#sdk'
 import type { Context } from './context.ts'
 import type { artifactStore } from './contract.ts'
@@ -14,18 +15,19 @@ import { noteReceipt, resolvePath, restore, saveWithProvenance, storeOver } from
 import { asRecords, Queries } from './sql/queries.ts'
 import { Catalog, noSuchVersion } from './store/catalog.ts'
 import { KernelCopies } from './store/kernel-copies.ts'
-import { Snapshots } from './store/snapshots.ts'
+import { snapshotOf } from './store/snapshots.ts'
 import type { VersionRow } from './tables.ts'
 
 type Activated = Implementation<typeof methods, { artifactStore: typeof artifactStore }>
 
 export function activate(plugin: PluginContext<Options, typeof needs>): Activated {
   const catalog = new Catalog(plugin.db, plugin.secrets)
-  const context: Context = { ...plugin, catalog, snapshots: new Snapshots() }
+  const context: Context = { ...plugin, catalog }
   const { files } = plugin.needs
   const kernelCopies = new KernelCopies(context)
   const walker = new Walker(context)
   const queries = new Queries(context)
+  const verified = new LRUCache<string, string>({ max: 256 })
 
   const withInputs = (version: VersionRow): Saved => ({ ...version, inputs: walker.inputs(version) })
   const assessRead = ({ path }: { path: string }, call: Call): Promise<Assessment> => files.assess(call, path, 'read')
@@ -80,9 +82,9 @@ export function activate(plugin: PluginContext<Options, typeof needs>): Activate
           'invalid_input',
           `The offset is past the end of ${version_id}, which has ${version.size_bytes} bytes.`,
         )
-      const page = await context.snapshots.readRange(call, version, offset, limit)
+      const end = Math.min(offset + limit, version.size_bytes)
+      const page = await snapshotOf(call.session, version).readRange(offset, end - offset, verified, call.signal)
       noteReceipt(context, call, { version_ids: [version_id] })
-      const end = offset + page.length
       return { ...version, base64: page.toString('base64'), next_offset: end < version.size_bytes ? end : null }
     },
     viewImage: viewImage(context, kernelCopies),

@@ -37,7 +37,7 @@ describe('in one session', () => {
     })
     expect(await session.call('list_artifact_versions', { artifact_id })).toMatchObject({ count: 3 })
     expect(await session.call('artifact_marker', { version_id })).toBe(`{{artifact:${version_id}}}`)
-    expect(filesOf(session, 'snapshots')).toHaveLength(2)
+    expect(filesOf(session, 'blobs/snapshots')).toHaveLength(2)
   })
 
   test('any bytes come back whole, in pages of any size', async () => {
@@ -87,7 +87,7 @@ describe('in one session', () => {
     writeFileSync(join(host.workspace, 'big.bam'), 'reads')
     const recorded = await session.call('prov_record', { path: 'big.bam', input_version_ids: [input.version_id] })
     expect(recorded).toMatchObject({ has_snapshot: false, checksum: sha256('reads'), inputs: [{ inferred: false }] })
-    expect(filesOf(session, 'snapshots')).toEqual([input.checksum])
+    expect(filesOf(session, 'blobs/snapshots')).toEqual([input.checksum])
     expect(await resolve('./big.bam')).toBe(recorded.version_id)
     expect(await resolve(await session.call('artifact_path', { version_id: input.version_id }))).toBe(input.version_id)
     writeFileSync(join(host.workspace, 'big.bam'), 'READS')
@@ -118,7 +118,7 @@ describe('in one session', () => {
     await expect(borrow(session, (store, call) => store.save(call, cutOff(), { filename: 'x' }))).rejects.toThrow(
       'dropped',
     )
-    expect([filesOf(session, 'snapshots'), filesOf(session, 'drafts')]).toEqual([[], []])
+    expect(filesOf(session, 'blobs/snapshots')).toEqual([])
     expect(await session.call('artifacts')).toMatchObject({ count: 0 })
   })
 

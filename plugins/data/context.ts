@@ -2,9 +2,7 @@ import type { PluginContext } from '#sdk'
 import type { needs } from './needs.ts'
 import type { Options } from './options.ts'
 import type { Catalog } from './store/catalog.ts'
-import type { Snapshots } from './store/snapshots.ts'
 
 export interface Context extends PluginContext<Options, typeof needs> {
   catalog: Catalog
-  snapshots: Snapshots
 }

@@ -4,6 +4,7 @@ import { type Call, type Guarded, HostError } from '#sdk'
 import type { Context } from './context.ts'
 import type { methods } from './methods/index.ts'
 import type { KernelCopies } from './store/kernel-copies.ts'
+import { snapshotOf } from './store/snapshots.ts'
 import { withFile } from './store/steady-file.ts'
 
 interface Image {
@@ -26,11 +27,11 @@ const signatures = {
 
 /** The host reads the image for the kernel, so that looking at a figure does not make it an input of the next. */
 export function viewImage(context: Context, kernelCopies: KernelCopies): Guarded<typeof methods.viewImage> {
-  const { catalog, snapshots, needs } = context
+  const { catalog, needs } = context
 
   async function ofVersion(call: Call, id: string): Promise<Image> {
     const version = catalog.version(call.session, id)
-    const image = await load(version.filename, version.size_bytes, snapshots.read(call.session, version))
+    const image = await load(version.filename, version.size_bytes, snapshotOf(call.session, version).read())
     return { ...image, path: await kernelCopies.pathOf(call, version) }
   }
 

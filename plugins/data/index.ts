@@ -3,8 +3,8 @@ import { artifactStore } from './contract.ts'
 import { methods } from './methods/index.ts'
 import { needs } from './needs.ts'
 import { Options } from './options.ts'
-import { neededByLineage, removeLeftovers, scrubRecords } from './store/upkeep.ts'
-import { migrations } from './tables.ts'
+import { neededByLineage, removeOrphans } from './store/upkeep.ts'
+import { masks, migrations } from './tables.ts'
 
 export default definePlugin({
   id: 'data',
@@ -15,9 +15,9 @@ export default definePlugin({
   needs,
   provides: { artifactStore },
   migrations,
+  masks,
   python: new URL('./data.py', import.meta.url),
-  scrub: ({ db, session, mask }) => scrubRecords(db, session, mask),
-  recover: ({ db, session }) => removeLeftovers(db, session),
+  recover: ({ db, session }) => removeOrphans(db, session),
   retain: ({ db, session }) => neededByLineage(db, session),
   activate: async (context) => (await import('./activate.ts')).activate(context),
 })

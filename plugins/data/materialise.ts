@@ -1,11 +1,12 @@
 import { clip } from '#lib/wording'
 import { type Call, HostError } from '#sdk'
 import type { Context } from './context.ts'
-import { visibleFrames } from './frames.ts'
 import type { Basis } from './methods/lineage.ts'
 import { saveFile } from './saving.ts'
+import { visibleFrames } from './sql/frames.ts'
 import { noSuchVersion } from './store/catalog.ts'
 import { artifactName } from './store/names.ts'
+import { snapshotOf } from './store/snapshots.ts'
 import type { VersionRow } from './tables.ts'
 
 interface Request {
@@ -26,12 +27,12 @@ export function planCopy(context: Context, call: Call, request: Request): { orig
   return { original, name }
 }
 
-/** The workspace file and the new snapshot are each a copy of their own, so no write to one can reach another. */
+/** Neither the workspace file nor the new snapshot is a link to the original, so no write to one can reach it. */
 export async function materialise(context: Context, call: Call, request: Request): Promise<VersionRow> {
-  const { snapshots, needs } = context
+  const { needs } = context
   const { original, name } = planCopy(context, call, request)
   const { version_id, session_id, filename, checksum, content_type } = original
-  await needs.files.write(call, name, snapshots.read(call.session, original), { exclusive: true, isCopy: true })
+  await needs.files.write(call, name, snapshotOf(call.session, original).read(), { exclusive: true, isCopy: true })
   try {
     const source = { materialised_from: { version_id, session_id, filename }, original_source: original.source }
     const inputs = new Map<string, Basis>([[version_id, 'materialised']])

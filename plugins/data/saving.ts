@@ -1,15 +1,17 @@
 import type { StoredCell } from 'labhost/plugins/kernel/contract'
+import { digestOf } from '#lib/hash'
 import { clip } from '#lib/wording'
 import { type Call, HostError } from '#sdk'
 import type { Context } from './context.ts'
 import { type ArtifactStore, RemoteJob, Retrieval, type SaveDetails } from './contract.ts'
 import { Inference } from './lineage/inference.ts'
 import type { Basis } from './methods/lineage.ts'
-import { cellOf, type ReceiptDetails } from './store/catalog.ts'
+import { cellOf, type Description, type ReceiptDetails } from './store/catalog.ts'
 import type { KernelCopies } from './store/kernel-copies.ts'
 import { artifactName, nameOfFile } from './store/names.ts'
-import { complete, type Description, type Keeping, take } from './store/record.ts'
-import { digest, withFile } from './store/steady-file.ts'
+import { snapshotOf } from './store/snapshots.ts'
+import { withFile } from './store/steady-file.ts'
+import { type Keeping, withContent } from './store/versions.ts'
 import type { VersionRow } from './tables.ts'
 
 interface FileRequest extends Partial<SaveDetails> {
@@ -33,7 +35,7 @@ export async function saveWithProvenance(
   const inference = new Inference(context, call)
 
   const saved = await withFile(files, call, path, (file) =>
-    take(context, call, file.chunks(), keeping, async ({ commit }) => {
+    withContent(context, call, file.chunks(), keeping, async ({ commit }) => {
       const ancestry = infer_inputs ? await inference.ancestry(file, cell) : inference.producer(file, cell)
       return commit({
         ...described,
@@ -61,21 +63,21 @@ export function saveFile(
   keeping: Keeping,
 ): Promise<VersionRow> {
   return withFile(context.needs.files, call, given, ({ path, stamp, chunks }) =>
-    take(context, call, chunks(), keeping, (taken) => {
-      if (checksum && checksum !== taken.checksum)
+    withContent(context, call, chunks(), keeping, (content) => {
+      if (checksum && checksum !== content.checksum)
         throw new HostError('conflict', `"${clip(path, 300)}" was changed before it could be saved. Try again.`)
       const identity = { filename: filename ?? nameOfFile(path), path, stamp }
-      return taken.commit({ ...described, ...identity, producing_cell_id: cellOf(call) })
+      return content.commit({ ...described, ...identity, producing_cell_id: cellOf(call) })
     }),
   )
 }
 
 export async function restore(context: Context, call: Call, old: VersionRow): Promise<VersionRow> {
-  await context.snapshots.verify(call, old)
+  await snapshotOf(call.session, old).verify(call.signal)
   const { filename, content_type, priority, source, size_bytes, checksum } = old
   const inputs = new Map<string, Basis>([[old.version_id, 'restored']])
-  const description = complete({ filename, content_type, priority, source, inputs, producing_cell_id: cellOf(call) })
-  return context.catalog.add(call, { ...description, size_bytes, checksum, has_snapshot: true })
+  const description = { filename, content_type, priority, source, inputs, producing_cell_id: cellOf(call) }
+  return context.catalog.add(call, description, { size_bytes, checksum, has_snapshot: true })
 }
 
 export async function resolvePath({ catalog, needs }: Context, call: Call, given: string): Promise<string | null> {
@@ -83,7 +85,7 @@ export async function resolvePath({ catalog, needs }: Context, call: Call, given
     const alike = catalog.list(call.session.id, { path }).filter(({ size_bytes }) => size_bytes === size)
     if (alike.length === 0) return undefined
     const unchanged = alike.findLast((version) => version.stamp === stamp)
-    const { checksum } = unchanged ?? (await digest(chunks(), call.signal))
+    const checksum = unchanged?.checksum ?? (await digestOf(chunks(), { signal: call.signal })).sha256
     return alike.findLast((version) => version.checksum === checksum)
   })
   return found.then(
@@ -98,11 +100,8 @@ export function noteReceipt({ catalog }: Context, call: Call, details: ReceiptDe
   if (call.caller.generation !== undefined) catalog.addReceipt(call, details, call.caller.generation)
 }
 
-/** A reader may keep what it is given, so it gets copies. Small ones are collected before they add up. */
-const copyBytes = 2 ** 18
-
 export function storeOver(context: Context, kernelCopies: KernelCopies): ArtifactStore {
-  const { catalog, snapshots } = context
+  const { catalog } = context
   return {
     async save(call, content, details) {
       const description = {
@@ -112,7 +111,7 @@ export function storeOver(context: Context, kernelCopies: KernelCopies): Artifac
         producing_cell_id: cellOf(call),
       }
       const chunks = content instanceof Uint8Array ? [content] : content
-      return take(context, call, chunks, 'shared', ({ commit }) => commit(description))
+      return withContent(context, call, chunks, 'shared', ({ commit }) => commit(description))
     },
     saveFile: async (call, path, details = {}) =>
       saveFile(context, call, path, { ...declared(context, call, details), checksum: details.checksum }, 'shared'),
@@ -120,8 +119,7 @@ export function storeOver(context: Context, kernelCopies: KernelCopies): Artifac
     list: (session, filter) => catalog.list(session.id, filter),
     copiedTo: (session, path) => kernelCopies.versionAt(session, path),
     async *open(session, versionId) {
-      const version = catalog.version(session, versionId)
-      for await (const chunk of snapshots.read(session, version, copyBytes)) yield Buffer.from(chunk)
+      yield* snapshotOf(session, catalog.version(session, versionId)).stream()
     },
     recordRetrieval: (call, retrieval, versionId) =>
       noteReceipt(context, call, { retrieval: Retrieval.parse(retrieval), version_ids: versionId ? [versionId] : [] }),

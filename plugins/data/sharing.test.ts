@@ -46,7 +46,7 @@ describe('between sessions', () => {
     expect((await failureOf(reader.call('artifact_path', { version_id }))).code).toBe('not_found')
     expect((await attempt(author)).message).toMatch(/already exists/)
     expect((await attempt(reader)).message).toMatch(/already exists/)
-    expect([filesOf(reader, 'snapshots'), readFileSync(join(host.workspace, 'shared.csv'), 'utf8')]).toEqual([
+    expect([filesOf(reader, 'blobs/snapshots'), readFileSync(join(host.workspace, 'shared.csv'), 'utf8')]).toEqual([
       [],
       'a,b',
     ])
@@ -76,7 +76,7 @@ describe('between sessions', () => {
       version.checksum,
     )
     await host.deleteSession(two.id)
-    expect([filesOf(two, 'snapshots'), filesOf(two, 'handouts')]).toEqual([[], []])
+    expect([filesOf(two, 'blobs/snapshots'), filesOf(two, 'handouts')]).toEqual([[], []])
   })
 })
 

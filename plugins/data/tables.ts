@@ -1,4 +1,5 @@
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core'
+import { maskedColumns } from '#sdk'
 import type { RemoteJob, Retrieval } from './contract.ts'
 import type { Basis, UnresolvedInput } from './methods/lineage.ts'
 
@@ -68,6 +69,11 @@ export const copies = sqliteTable('data_copies', {
   /** The generation of each frame's kernel that was given the path, or null if it was asked for from outside. */
   holders: text({ mode: 'json' }).$type<Record<string, number | null>>().notNull(),
 })
+
+export const masks = [
+  maskedColumns(versions, ['filename', 'content_type', 'path', 'source', 'unresolved_inputs']),
+  maskedColumns(receipts, ['retrieval', 'remote_job']),
+]
 
 export const migrations = [
   `CREATE TABLE data_versions (

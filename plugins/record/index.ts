@@ -3,8 +3,7 @@ import { methods } from './methods.ts'
 import { needs } from './needs.ts'
 import { Options } from './options.ts'
 import { scrubTape } from './secrets/scrub.ts'
-import { migrations } from './tables.ts'
-import { removeAbandonedDrafts } from './taping/drafts.ts'
+import { masks, migrations } from './tables.ts'
 
 export default definePlugin({
   id: 'record',
@@ -15,9 +14,9 @@ export default definePlugin({
   needs,
   provides: { tape },
   migrations,
+  masks,
   // Every cell passes through it, so a server's first should not wait for it to load.
   eager: true,
   scrub: scrubTape,
-  recover: ({ session }) => removeAbandonedDrafts(session),
   activate: async (context) => (await import('./activate.ts')).activate(context),
 })

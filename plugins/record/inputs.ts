@@ -1,7 +1,7 @@
 import type { OpenFile, WorkspaceFiles } from 'labhost/plugins/files/contract'
 import { type FileUse, fileStamp, type Kernels } from 'labhost/plugins/kernel/contract'
+import { digestOf } from '#lib/hash'
 import { type Call, HostError, type Session } from '#sdk'
-import { sha256Of } from './measure.ts'
 
 const writesConsidered = 200
 
@@ -28,7 +28,7 @@ export async function openAsRead(files: WorkspaceFiles, call: Call, { path, stam
 /** Undefined if the file cannot be opened. */
 export async function checksumAt(files: WorkspaceFiles, call: Call, path: string): Promise<string | undefined> {
   const file = await files.open(call, path).catch(() => undefined)
-  return file && sha256Of(file.handle.createReadStream())
+  return file && (await digestOf(file.handle.createReadStream())).sha256
 }
 
 export function isExecutable({ stats }: OpenFile): boolean {

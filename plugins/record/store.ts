@@ -1,5 +1,6 @@
 import { and, eq, type SQL } from 'drizzle-orm'
-import type { Database, Session, z } from '#sdk'
+import { Blobs } from 'labhost/plugins/blobs/contract'
+import { type Database, HostError, type Session, type z } from '#sdk'
 import type { Environment, Manifest, Mounts, TapeEntry } from './format.ts'
 import { entries } from './tables.ts'
 
@@ -20,12 +21,22 @@ interface Kinds {
   setting: Environment & { mounts: z.output<typeof Mounts> }
 }
 
+/** The bytes on a session's tape: responses, inputs, and the files that calls wrote. */
+export function tapeBlobs(session: Session): Blobs {
+  return new Blobs(session, 'tape')
+}
+
+export function readTaped(session: Session, sha256: string): AsyncIterable<Uint8Array> {
+  const damaged = (how: string): HostError => new HostError('failed', `The tape's copy ${how}.`)
+  return tapeBlobs(session).get({ sha256, damaged }).stream()
+}
+
 export function append<Kind extends keyof Kinds>(db: Database, { id }: Session, kind: Kind, body: Kinds[Kind]): void {
   db.insert(entries).values({ session_id: id, kind, body }).run()
 }
 
 /** The ids of a session's entries, oldest first. A tape can be far larger than memory. */
-export function entryIds(db: Database, session: Session, kind?: keyof Kinds): number[] {
+export function entryIds(db: Database, session: Session, kind: keyof Kinds): number[] {
   const rows = db.select({ id: entries.id }).from(entries).where(isOf(session, kind)).orderBy(entries.id).all()
   return rows.map((row) => row.id)
 }
@@ -39,6 +50,6 @@ export function allOf<Kind extends keyof Kinds>(db: Database, session: Session, 
   return rows.map(({ body }) => body as Kinds[Kind])
 }
 
-function isOf({ id }: Session, kind?: keyof Kinds): SQL | undefined {
-  return and(eq(entries.session_id, id), kind && eq(entries.kind, kind))
+function isOf({ id }: Session, kind: keyof Kinds): SQL | undefined {
+  return and(eq(entries.session_id, id), eq(entries.kind, kind))
 }

@@ -1,5 +1,5 @@
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core'
-import { jsonColumn } from '#sdk'
+import { jsonColumn, maskedColumns } from '#sdk'
 
 /** The tape. `store.ts` says what each kind of entry holds. */
 export const entries = sqliteTable('record_entries', {
@@ -20,6 +20,8 @@ export const verdicts = sqliteTable('record_verdicts', {
   /** The archives in it were searched too. */
   looked_inside: integer({ mode: 'boolean' }).notNull(),
 })
+
+export const masks = [maskedColumns(entries, ['body'])]
 
 export const migrations = [
   `CREATE TABLE record_entries (

@@ -106,15 +106,6 @@ export class History {
     this.#change({ crash_noticed_at: Date.now() })
   }
 
-  scrub(mask: <Value>(value: Value) => Value): void {
-    for (const { checkpoint_id, reason, left_out, incomplete } of this.newestCheckpoints(this.checkpointCount())) {
-      const masked = mask({ reason, left_out, incomplete })
-      this.#db.update(checkpoints).set(masked).where(eq(checkpoints.checkpoint_id, checkpoint_id)).run()
-    }
-    for (const { branch_id, name } of this.branches())
-      this.#db.update(branches).set(mask({ name })).where(eq(branches.branch_id, branch_id)).run()
-  }
-
   #goOnWith(branch: Branch, changes: State): void {
     this.#db.transaction(() => {
       this.#saveBranch(branch)

@@ -1,11 +1,10 @@
 import { definePlugin } from '#sdk'
-import { Copies } from './checkpoints/copies.ts'
 import { sessionHistory } from './contract.ts'
 import { History } from './history.ts'
 import { methods } from './methods.ts'
 import { needs } from './needs.ts'
 import { Options } from './options.ts'
-import { migrations } from './tables.ts'
+import { masks, migrations } from './tables.ts'
 
 export default definePlugin({
   id: 'session',
@@ -16,10 +15,7 @@ export default definePlugin({
   needs,
   provides: { sessionHistory },
   migrations,
-  scrub: ({ db, session, mask }) => new History(db, session).scrub(mask),
-  recover({ db, session }) {
-    new History(db, session).noteCrash()
-    new Copies(session).removeDrafts()
-  },
+  masks,
+  recover: ({ db, session }) => new History(db, session).noteCrash(),
   activate: async (context) => (await import('./activate.ts')).activate(context),
 })

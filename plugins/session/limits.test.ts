@@ -8,7 +8,7 @@ import session from './index.ts'
 async function start(fileCount: number, options: object) {
   const workspace = tempFolder(Object.fromEntries(Array.from({ length: fileCount }, (_, n) => [`f${n}`, `${n}`])))
   const host = await testHost({ plugins: [files, session], workspace, options: { session: options } })
-  const folder = join(host.settings.dataDir, 'sessions', host.session.id, 'checkpoints')
+  const folder = join(host.settings.dataDir, 'sessions', host.session.id, 'blobs/checkpoints')
   return { ...host, copies: () => (existsSync(folder) ? readdirSync(folder) : []) }
 }
 

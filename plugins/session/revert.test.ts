@@ -4,6 +4,7 @@ import { dirname, join, relative } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
+import { overwrite } from '../../test/support/artifacts.ts'
 import { nextApproval, tempFolder, testHost } from '../../test/support/host.ts'
 import files from '../files/index.ts'
 import session from './index.ts'
@@ -22,7 +23,7 @@ async function start(tree: Tree = {}, options = {}, config = {}) {
     ...config,
   })
   const at = (path: string) => join(workspace, path)
-  const copies = join(dataDir, 'sessions', host.session.id, 'checkpoints')
+  const copies = join(dataDir, 'sessions', host.session.id, 'blobs/checkpoints')
   return {
     ...host,
     at,
@@ -179,7 +180,7 @@ describe('a checkpoint', () => {
     const other = await host.openSession()
     const { checkpoint } = await other.call('session_create_checkpoint')
     await host.deleteSession(host.session.id)
-    expect(fs.existsSync(dirname(host.copies))).toBe(false)
+    expect(fs.existsSync(join(host.copies, '../..'))).toBe(false)
     host.write({ a: 'new' })
     await other.call('session_revert', { checkpoint_id: checkpoint.checkpoint_id })
     expect(host.tree()).toEqual({ a: 'old' })
@@ -192,9 +193,9 @@ describe('a revert', () => {
     const checkpoint = await host.checkpoint()
     const after = { a: 'new a', b: 'new b', c: 'new c' }
     host.write(after)
-    fs.writeFileSync(host.copyOf('old b'), 'rot b')
+    overwrite(host.copyOf('old b'), 'rot b')
     await expect(host.revert(checkpoint)).rejects.toThrow('"b" is missing or damaged')
-    for (const name of fs.readdirSync(host.copies)) fs.truncateSync(join(host.copies, name))
+    for (const name of fs.readdirSync(host.copies)) overwrite(join(host.copies, name), '')
     await expect(host.revert(checkpoint)).rejects.toThrow('list of files')
     expect(host.tree()).toEqual(after)
     expect(await host.call('session_status')).toMatchObject({ checkpoint_count: 1, recovery: { status: 'clean' } })
@@ -207,7 +208,7 @@ describe('a revert', () => {
     host.write({ a: 'new' })
     await sleep(150)
     await host.checkpoint()
-    fs.writeFileSync(host.copyOf('new'), 'rot')
+    overwrite(host.copyOf('new'), 'rot')
     await host.undo(await host.revert(checkpoint))
     expect(host.tree()).toEqual({ a: 'new' })
   })

@@ -1,4 +1,5 @@
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core'
+import { maskedColumns } from '#sdk'
 import type { Omission, Revert } from './records.ts'
 
 export const branches = sqliteTable('session_branches', {
@@ -34,6 +35,11 @@ export const states = sqliteTable('session_states', {
   revert: text({ mode: 'json' }).$type<Revert>(),
   crash_noticed_at: integer(),
 })
+
+export const masks = [
+  maskedColumns(branches, ['name']),
+  maskedColumns(checkpoints, ['reason', 'left_out', 'incomplete']),
+]
 
 export const migrations = [
   `CREATE TABLE session_branches (

@@ -49,7 +49,7 @@ export function kit(host) {
       lend(work)
       return session.call('borrow')
     },
-    snapshot: (session, { checksum }) => join(stored(session, 'snapshots'), checksum),
+    snapshot: (session, { checksum }) => join(stored(session, 'blobs/snapshots'), checksum),
     filesOf: (session, folder) => (existsSync(stored(session, folder)) ? readdirSync(stored(session, folder)) : []),
     text: async (session, { version_id }) => atob((await session.call('artifact_read', { version_id })).base64),
   }

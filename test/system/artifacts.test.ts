@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process'
 import { hash, randomBytes } from 'node:crypto'
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -89,8 +89,8 @@ test('after 50 kills during saves, every acknowledged version opens with its che
       await ended
       for (const { reason } of await failures) expect(reason.code).toBe('unavailable')
       // The other host may have cleared them up already.
-      const drafts = await readdir(join(user.dataDir, 'sessions', session.id, 'drafts')).catch(() => [])
-      leftovers += drafts.length
+      const names = await readdir(join(user.dataDir, 'sessions', session.id, 'blobs/snapshots'))
+      leftovers += names.filter((name) => name.startsWith('draft-')).length
     }
   }
   await Promise.all(['one', 'two'].map(keepKilling))
@@ -106,8 +106,9 @@ test('after 50 kills during saves, every acknowledged version opens with its che
       expect(sha256(Buffer.from(base64, 'base64'))).toBe(checksum)
     }
     const folder = join(user.dataDir, 'sessions', id)
-    expect(new Set(readdirSync(join(folder, 'snapshots')))).toEqual(new Set(stored.map(({ checksum }) => checksum)))
-    expect(existsSync(join(folder, 'drafts'))).toBe(false)
+    expect(new Set(readdirSync(join(folder, 'blobs/snapshots')))).toEqual(
+      new Set(stored.map(({ checksum }) => checksum)),
+    )
   }
   const store = new Sqlite(join(user.dataDir, 'labhost.db'), { readonly: true })
   onTestFinished(() => void store.close())
@@ -120,7 +121,7 @@ test.runIf(process.platform === 'linux')('a full disk fails the save, and leaves
 import glob
 try: host.save_artifact("large.bin")
 except HostError as error: print(error.code, error.message)
-print(host.artifacts()["count"], glob.glob("${dataDir}/sessions/*/*/*"), host.save_artifact("save.py")["number"])`
+print(host.artifacts()["count"], glob.glob("${dataDir}/sessions/*/blobs/*/*"), host.save_artifact("save.py")["number"])`
   const { cwd, env } = testUser({ 'large.bin': randomBytes(9_000_000), 'save.py': script }, { LABHOST_SANDBOX: 'off' })
   // A file system of 8 MB in memory, which only this one command sees.
   const smallDisk = ['--dev-bind', '/', '/', '--size', '8000000', '--tmpfs', dataDir]
@@ -156,7 +157,7 @@ def failure(work):
 dict(versions=versions, x=int(h5py.File(path)["x"][()]), beside=os.listdir(path.split("/handouts/")[0]), chmod=failure(lambda: os.chmod(path, 0o600)), second=failure(lambda: host.artifact_path(versions[1]["version_id"])))`,
   )
   expect(seen).toMatchObject({ x: 7, chmod: 'Read-only file system', second: 'too_large' })
-  expect(seen.beside).not.toContain('snapshots')
+  expect(seen.beside).not.toContain('blobs')
   expect(versions[0].producing_cell_id).toMatch(/^cell_/)
 
   const { version_id } = versions[1]

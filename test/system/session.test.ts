@@ -51,7 +51,7 @@ test('with no room for its copies, a revert changes no file and leaves no checkp
   const user = userWith({ a: 'old' })
   const { checkpoint_id } = (await user.labhost(['call', 'session_create_checkpoint'])).json().result.checkpoint
   const [id = ''] = readdirSync(join(user.dataDir, 'sessions'))
-  const copies = () => readdirSync(join(user.dataDir, 'sessions', id, 'checkpoints'))
+  const copies = () => readdirSync(join(user.dataDir, 'sessions', id, 'blobs/checkpoints'))
   const stored = copies()
   writeFileSync(join(user.workspace, 'a'), 'new')
   writeFileSync(join(user.workspace, 'large'), Buffer.alloc(2 ** 24))

@@ -6,8 +6,8 @@ import type { Context } from '../context.ts'
 import type { UnresolvedInput } from '../methods/lineage.ts'
 import type { Ancestry } from '../store/catalog.ts'
 import { nameOfFile } from '../store/names.ts'
-import { take } from '../store/record.ts'
 import { type SteadyFile, withFile } from '../store/steady-file.ts'
+import { withContent } from '../store/versions.ts'
 
 type FileState = Pick<SteadyFile, 'path' | 'stamp'>
 /** A point in one kernel's life. */
@@ -139,7 +139,7 @@ export class Inference {
     const keeping = size > this.#left.snapshotBytes ? 'none' : 'shared'
     this.#left.checksumBytes -= size
     if (keeping === 'shared') this.#left.snapshotBytes -= size
-    return take(this.#context, this.#call, file.chunks(), keeping, async ({ checksum, commit }) => {
+    return withContent(this.#context, this.#call, file.chunks(), keeping, async ({ checksum, commit }) => {
       const write = this.#writeOf(file)
       const same = catalog.find(this.#call.session.id, { path, checksum })
       if (same && (!write || write.cell_id === same.producing_cell_id)) {

@@ -2,8 +2,8 @@ import { cellsInStore } from 'labhost/plugins/kernel/contract'
 import { type Call, HostError } from '#sdk'
 import type { Context } from '../context.ts'
 import type { QueryTable } from '../contract.ts'
-import { sessionIdsOf, summariesOf, visibleFrames } from '../frames.ts'
 import { inferredBases } from '../methods/lineage.ts'
+import { sessionIdsOf, summariesOf, visibleFrames } from './frames.ts'
 import type { Source } from './protocol.ts'
 
 /** A table whose rows are in the store, from where the query's process copies them at no cost to the host. */

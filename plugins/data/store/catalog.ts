@@ -6,6 +6,7 @@ import { type Call, type Database, HostError, type Secrets, type Session } from 
 import type { VersionFilter } from '../contract.ts'
 import type { Basis } from '../methods/lineage.ts'
 import { citations, edges, type Receipt, receipts, type VersionRow, versions } from '../tables.ts'
+import { contentTypeOf } from './names.ts'
 
 type Filter = VersionFilter & Partial<Record<'stamp' | 'frame_id' | 'producing_cell_id', string>>
 export type ReceiptDetails = Partial<Pick<Receipt, 'retrieval' | 'remote_job' | 'version_ids'>>
@@ -17,8 +18,12 @@ export interface Ancestry extends Pick<VersionRow, 'producing_cell_id' | 'produc
   inherited: number[]
 }
 
-type Assigned = 'version_id' | 'artifact_id' | 'number' | 'session_id' | 'frame_id' | 'created_at'
-export interface NewVersion extends Omit<VersionRow, Assigned | keyof Ancestry>, Ancestry {
+type Stored = Pick<VersionRow, 'size_bytes' | 'checksum' | 'has_snapshot'>
+
+export interface Description
+  extends Partial<Ancestry>,
+    Partial<Pick<VersionRow, 'content_type' | 'path' | 'stamp' | 'priority' | 'source'>> {
+  filename: string
   /** The retrieval or the job that gave these very bytes. */
   origin?: ReceiptDetails
 }
@@ -83,27 +88,33 @@ export class Catalog {
     return this.#db.select().from(versions).where(eq(versions.version_id, versionId)).get()
   }
 
-  /** Another session's snapshot of the same bytes. */
-  twinInAnySession({ id }: Session, checksum: string): VersionRow | undefined {
+  /** The id of another session that has a snapshot of these bytes. */
+  otherHolder({ id }: Session, checksum: string): string | undefined {
     const isTwin = and(eq(versions.checksum, checksum), eq(versions.has_snapshot, true), ne(versions.session_id, id))
-    return this.#db.select().from(versions).where(isTwin).limit(1).get()
+    return this.#db.select().from(versions).where(isTwin).limit(1).get()?.session_id
   }
 
-  add(call: Call, { inputs, inherited, origin, ...given }: NewVersion): VersionRow {
+  add(call: Call, given: Description, stored: Stored): VersionRow {
     const { session } = call
-    const { filename, content_type, path, source, unresolved_inputs } = given
+    const { filename, content_type = contentTypeOf(filename), path = null, source = null, origin } = given
+    const { inputs = [], inherited = [], unresolved_inputs = [] } = given
     const wording = this.#secrets.mask(session, { filename, content_type, path, source, unresolved_inputs })
     const insert = (): VersionRow => {
       const previous = this.find(session.id, { filename: wording.filename })
-      const identity = {
+      const row = {
+        ...wording,
+        ...stored,
         version_id: newId('ver'),
         artifact_id: previous?.artifact_id ?? newId('art'),
         number: (previous?.number ?? 0) + 1,
         session_id: session.id,
         frame_id: call.frameId,
+        stamp: given.stamp ?? null,
+        priority: given.priority ?? 0,
+        producing_cell_id: given.producing_cell_id ?? null,
+        producer_inferred: given.producer_inferred ?? false,
         created_at: Date.now(),
       }
-      const row = { ...given, ...wording, ...identity }
       const { version_id, session_id } = row
       this.#db.insert(versions).values(row).run()
       for (const [input_version_id, basis] of inputs)
@@ -113,7 +124,7 @@ export class Catalog {
       if (cited.length > 0) this.#db.insert(citations).values(cited).run()
       return row
     }
-    const version = this.#db.transaction(insert, { behavior: 'immediate' })
+    const version = this.#db.transaction(insert)
     call.track?.version(version.version_id)
     return version
   }
@@ -124,10 +135,10 @@ export class Catalog {
   }
 
   addReceipt(call: Call, details: ReceiptDetails, generation: number | null): number {
-    const place = { session_id: call.session.id, frame_id: call.frameId, generation, cell_id: cellOf(call) }
+    const where = { session_id: call.session.id, frame_id: call.frameId, generation, cell_id: cellOf(call) }
     return this.#db
       .insert(receipts)
-      .values({ ...place, version_ids: [], ...this.#secrets.mask(call.session, details), at: Date.now() })
+      .values({ ...where, version_ids: [], ...this.#secrets.mask(call.session, details), at: Date.now() })
       .returning({ id: receipts.id })
       .get().id
   }

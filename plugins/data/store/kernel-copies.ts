@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto'
 import { rmSync, statfsSync } from 'node:fs'
-import { lstat, rename } from 'node:fs/promises'
+import { lstat } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { and, count, eq, sql } from 'drizzle-orm'
 import { fileStamp, handoutFolder } from 'labhost/plugins/kernel/contract'
@@ -8,6 +8,7 @@ import { makeFolder, syncToDisk } from '#lib/sync'
 import { type Call, HostError, type Session } from '#sdk'
 import type { Context } from '../context.ts'
 import { copies, type VersionRow } from '../tables.ts'
+import { failToStore, snapshotOf, withDraft } from './snapshots.ts'
 
 type Copy = typeof copies.$inferSelect
 
@@ -47,7 +48,7 @@ export class KernelCopies {
   }
 
   async #ensure(call: Call, version: VersionRow, file: string): Promise<void> {
-    const { db, snapshots } = this.#context
+    const { db } = this.#context
     const { version_id, session_id, size_bytes } = version
     const isThis = eq(copies.version_id, version_id)
     const stampNow = await lstat(file, { bigint: true }).then(fileStamp, () => undefined)
@@ -61,9 +62,10 @@ export class KernelCopies {
 
     this.#promisedBytes += size_bytes
     try {
-      await snapshots.withDraft(call, snapshots.read(call.session, version), async (draft) => {
+      await withDraft(call, snapshotOf(call.session, version).read(), async (draft) => {
+        await draft.sync().catch(failToStore)
         makeFolder(dirname(file))
-        await rename(draft.file, file)
+        draft.moveTo(file)
         syncToDisk(dirname(file))
       })
       const stamp = fileStamp(await lstat(file, { bigint: true }))
@@ -84,7 +86,7 @@ export class KernelCopies {
       if (!excess) db.insert(copies).values(copy).run()
       return excess
     }
-    const excess = db.transaction(insertIfRoom, { behavior: 'immediate' })
+    const excess = db.transaction(insertIfRoom)
     if (!excess) return
     throw new HostError(
       'too_large',

@@ -7,8 +7,7 @@ import { type Call, HostError } from '#sdk'
 import { type Artifact, formatVersion, type Input, type Manifest, type TapeEntry, tapeEntryName } from '../format.ts'
 import { isExecutable, isMadeByCells, openAsRead } from '../inputs.ts'
 import type { Context } from '../needs.ts'
-import { allOf, entryAt } from '../store.ts'
-import { hasBlob, readBlob } from '../taping/drafts.ts'
+import { allOf, entryAt, readTaped, tapeBlobs } from '../store.ts'
 import type { CrateFiles, Source } from './crate-files.ts'
 import type { History } from './history.ts'
 
@@ -167,7 +166,7 @@ export class CrateBuilder {
 
   #onTape(sha256: string | undefined): Source[] {
     const { session } = this.#call
-    return sha256 && hasBlob(session, sha256) ? [{ open: () => readBlob(session, sha256), isOnTape: true }] : []
+    return sha256 && tapeBlobs(session).has(sha256) ? [{ open: () => readTaped(session, sha256), isOnTape: true }] : []
   }
 
   #atPath(path: string): Source {

@@ -1,6 +1,6 @@
 import { basename } from 'node:path'
+import { Hasher } from '#lib/hash'
 import { type Call, HostError, messageOf } from '#sdk'
-import { Measure } from '../measure.ts'
 import type { Context } from '../needs.ts'
 import type { Options } from '../options.ts'
 import { type Findings, search } from '../secrets/search.ts'
@@ -68,9 +68,9 @@ export class CrateFiles {
   }
 
   async #inspect(wanted: Wanted, { open, isOnTape = false }: Source): Promise<CrateFile> {
-    const measure = new Measure()
-    const findings = await this.#search(this.#withinLimit(measure.through(open()), wanted))
-    const { sha256, bytes } = measure
+    const hasher = new Hasher()
+    const findings = await this.#search(this.#withinLimit(hasher.through(open()), wanted))
+    const { sha256, bytes } = hasher.digest()
     const refusal = this.#check.objection(wanted.sha256 ?? sha256, findings, isOnTape)
     if (refusal) throw new HostError('denied', refusal)
     if (sha256 !== (wanted.sha256 ?? sha256)) throw new HostError('conflict', 'It changed before it could be copied.')

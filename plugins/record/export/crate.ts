@@ -1,9 +1,9 @@
 import { type PassThrough, Readable } from 'node:stream'
 import { ZipFile } from 'yazl'
+import { Hasher } from '#lib/hash'
 import { stringifyJson } from '#lib/json'
 import { type Call, HostError } from '#sdk'
 import { maxDocumentBytes, maxEntries, names, tapeEntryName } from '../format.ts'
-import { Measure } from '../measure.ts'
 import type { Context } from '../needs.ts'
 import { entryAt, entryIds } from '../store.ts'
 import { CrateBuilder } from './crate-builder.ts'
@@ -77,9 +77,9 @@ function zipOf(items: Item[], onPacked: (packed: Packed) => void): AsyncIterable
   const fail = (error: Error): void => void output.destroy(error)
 
   async function* measured({ open, sha256: expected, ...item }: Item): AsyncIterable<Uint8Array> {
-    const measure = new Measure()
-    yield* measure.through(open())
-    const { sha256, bytes } = measure
+    const hasher = new Hasher()
+    yield* hasher.through(open())
+    const { sha256, bytes } = hasher.digest()
     if (sha256 !== (expected ?? sha256))
       throw new HostError('conflict', `${item.description} changed during the export. Try again.`)
     onPacked({ ...item, sha256, bytes })

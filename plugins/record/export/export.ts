@@ -3,10 +3,10 @@ import { rename, rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { WorkspaceFiles, Written } from 'labhost/plugins/files/contract'
 import { handoutFolder } from 'labhost/plugins/kernel/contract'
+import { Hasher } from '#lib/hash'
 import { makeFolder, syncToDisk } from '#lib/sync'
 import type { Call, Session } from '#sdk'
 import { checksumAt } from '../inputs.ts'
-import { Measure } from '../measure.ts'
 import type { Exported } from '../methods.ts'
 import type { Context } from '../needs.ts'
 import { allOf, append } from '../store.ts'
@@ -63,13 +63,13 @@ export async function toHandout(
   const folder = join(handoutFolder(session), 'exports')
   const path = join(folder, `${session.id}.${format === 'crate' ? 'crate.zip' : 'ipynb'}`)
   const draft = join(folder, randomUUID())
-  const measure = new Measure()
+  const hasher = new Hasher()
   try {
     makeFolder(folder)
-    await writeFile(draft, measure.through(content), { flag: 'wx', flush: true })
+    await writeFile(draft, hasher.through(content), { flag: 'wx', flush: true })
     await rename(draft, path)
     syncToDisk(folder)
-    return { path, bytes: measure.bytes, sha256: measure.sha256 }
+    return { path, ...hasher.digest() }
   } finally {
     await rm(draft, { force: true })
   }

@@ -1,7 +1,8 @@
 import { type CellOutline, isFinished, type StoredCell } from 'labhost/plugins/kernel/contract'
+import { findSecrets } from '#lib/masking'
 import type { Session } from '#sdk'
 import type { Context } from '../needs.ts'
-import { maskerOf, suspectsIn, withoutSuspects } from '../secrets/patterns.ts'
+import { maskerOf, withoutSuspects } from '../secrets/patterns.ts'
 
 interface PastCell extends CellOutline {
   /** When it left the queue. */
@@ -32,7 +33,7 @@ export class History {
       const previousEnd = Math.min(cells.at(-1)?.updated_at ?? 0, cell.updated_at)
       cells.push({ ...cell, began_at: Math.max(cell.created_at, previousEnd) })
       this.#frames.set(cell.frame_id, cells)
-      this.#suspects.push(...suspectsIn(kernels.cell(session.id, cell.cell_id)?.code))
+      this.#suspects.push(...findSecrets(kernels.cell(session.id, cell.cell_id)?.code))
     }
     this.#maskSuspects = maskerOf(this.#suspects)
   }

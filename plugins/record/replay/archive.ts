@@ -1,9 +1,9 @@
 import { buffer } from 'node:stream/consumers'
 import { type Entry, openPromise, type ZipFile } from 'yauzl'
+import { digestOf } from '#lib/hash'
 import { clip } from '#lib/wording'
 import { HostError, messageOf } from '#sdk'
 import { maxDocumentBytes, maxEntries, names } from '../format.ts'
-import { sha256Of } from '../measure.ts'
 
 export function refusal(reason: string): HostError {
   return new HostError('invalid_input', `The crate is refused: ${reason}`)
@@ -95,10 +95,10 @@ export class Archive {
     if (extra !== undefined) throw refusal(`it holds ${quoted(extra)}, which ${names.checksums} does not list.`)
 
     for (const [name, sha256] of listed) {
-      const found = await sha256Of(this.#chunks(name)).catch((error) => {
+      const found = await digestOf(this.#chunks(name)).catch((error) => {
         throw refusal(`${quoted(name)} is damaged, so its checksum fails (${clip(messageOf(error), 300)}).`)
       })
-      if (found !== sha256) throw refusal(`${quoted(name)} fails its checksum. It was changed or damaged.`)
+      if (found.sha256 !== sha256) throw refusal(`${quoted(name)} fails its checksum. It was changed or damaged.`)
       this.#byChecksum.set(sha256, name)
     }
   }

@@ -1,9 +1,10 @@
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
+import { withoutKeys } from '#lib/masking'
 import { type Call, HostError, messageOf, type TapedCall } from '#sdk'
 import type { TapeEntry } from '../format.ts'
 import { checksumAt } from '../inputs.ts'
 import { canonical } from '../json.ts'
-import { withoutSecretKeys, withoutSuspects } from '../secrets/patterns.ts'
+import { withoutSuspects } from '../secrets/patterns.ts'
 import { type Crate, type RecordedCell, readEntry } from './crate.ts'
 import { TapedCalls } from './matching.ts'
 import { type Folders, Ids } from './renaming.ts'
@@ -56,7 +57,8 @@ export class Playback {
     if (generation === undefined) return run()
     if (actionId && this.#cell) this.ids.pair(this.#cell.id, actionId)
 
-    const args = withoutSuspects(withoutSecretKeys(folders.toRecorded(input), declared.get(method.name) ?? method))
+    const { policy } = declared.get(method.name) ?? method
+    const args = withoutSuspects(withoutKeys(folders.toRecorded(input), policy.secret))
     const question = { method: method.name, args: canonical(args) }
     const name = this.#answers.take(question) ?? this.#betweenCells?.take(question)
     if (name === undefined)

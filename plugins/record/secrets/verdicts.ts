@@ -1,8 +1,8 @@
 import { and, eq } from 'drizzle-orm'
 import type { Database, Session } from '#sdk'
 import type { Context } from '../needs.ts'
+import { readTaped, tapeBlobs } from '../store.ts'
 import { secretHolders, verdicts } from '../tables.ts'
-import { blobsOf, readBlob, removeBlob } from '../taping/drafts.ts'
 import { type Findings, search } from './search.ts'
 
 // A session's credentials live only in its host's memory, and its export may come from another host.
@@ -27,7 +27,8 @@ export function noteSecretLearnt(db: Database, session: Session): void {
 export async function searchStored({ db, secrets, options, needs }: Context, session: Session): Promise<void> {
   const secretCount = learnt(db, session)
   if (secretCount === 0) return
-  const stored = new Map(blobsOf(session).map((checksum) => [checksum, () => readBlob(session, checksum)]))
+  const taped = tapeBlobs(session).list()
+  const stored = new Map(taped.map((checksum) => [checksum, () => readTaped(session, checksum)]))
   const { artifacts } = needs
   for (const { version_id, checksum, has_snapshot } of artifacts?.list(session) ?? [])
     if (artifacts && has_snapshot) stored.set(checksum, () => artifacts.open(session, version_id))
@@ -47,7 +48,7 @@ export async function searchStored({ db, secrets, options, needs }: Context, ses
 
 /** Takes bytes that hold a secret off the tape, and keeps any other copy of them out of exports. */
 export function withhold(db: Database, session: Session, checksum: string): void {
-  removeBlob(session, checksum)
+  tapeBlobs(session).remove([checksum])
   store(db, session, { checksum, holds_secret: true, looked_inside: true })
 }
 

@@ -7,7 +7,7 @@ import { isExecutable, isMadeByCells, openAsRead } from '../inputs.ts'
 import type { Context } from '../needs.ts'
 import { searchStored } from '../secrets/verdicts.ts'
 import { append, type InputCopy } from '../store.ts'
-import { BlobDraft, fillDraft, keepDrafts } from './drafts.ts'
+import { keepDrafts, TapeDraft } from './drafts.ts'
 
 /** Any more wait for the export, so that a cell which reads a whole data set does not end late. */
 const inputsCopied = 500
@@ -84,7 +84,7 @@ export class CellKeeper {
       .filter((read) => read.cell_id === cellId && !isMadeByCells(needs.kernels, session, read))
     if (!needs.files || inputs.length === 0) return
     const files = await needs.files.batch(call)
-    const copies = new Map<BlobDraft, InputCopy>()
+    const copies = new Map<TapeDraft, InputCopy>()
     let room = options.copyBytes
     for (const read of inputs.reverse()) {
       // The export names a file that could not be copied, with the reason.
@@ -93,10 +93,11 @@ export class CellKeeper {
         await file?.handle.close()
         continue
       }
-      const draft = new BlobDraft(session, (text) => secrets.mask(session, text), room)
-      const sha256 = await fillDraft(draft, file.handle.createReadStream()).catch(() => draft.discard())
+      const draft = new TapeDraft(session, (text) => secrets.mask(session, text), room)
+      await draft.fill(file.handle.createReadStream()).catch(() => draft.blob.discard())
+      const { sha256 } = draft
       if (sha256) copies.set(draft, { path: read.path, stamp: read.stamp, sha256, executable: isExecutable(file) })
-      room -= draft.bytes
+      room -= draft.blob.digest().bytes
     }
     await keepDrafts(session, [...copies.keys()])
     db.transaction(() => {

@@ -1,12 +1,13 @@
+import { findSecrets, withoutKeys } from '#lib/masking'
 import { HostError, messageOf, type Outcome, type ResponseHead, type TapedCall, type Track } from '#sdk'
 import type { TapeEntry } from '../format.ts'
 import { checksumAt } from '../inputs.ts'
 import type { Context } from '../needs.ts'
-import { maskerOf, suspectsIn, withoutSecretKeys, withoutSuspects } from '../secrets/patterns.ts'
+import { maskerOf, withoutSuspects } from '../secrets/patterns.ts'
 import { search } from '../secrets/search.ts'
 import { searchStored, withhold } from '../secrets/verdicts.ts'
-import { append } from '../store.ts'
-import { BlobDraft, fillDraft, hasBlob, keepDrafts, readBlob } from './drafts.ts'
+import { append, readTaped, tapeBlobs } from '../store.ts'
+import { keepDrafts, TapeDraft } from './drafts.ts'
 
 /** Runs a call, and puts it on the tape however it ends. */
 export async function record(
@@ -24,7 +25,7 @@ export async function record(
     })
     throw error
   }
-  await recording.end({ result: withoutSecretKeys(result, taped.method) })
+  await recording.end({ result: withoutKeys(result, taped.method.policy.secret) })
   return result
 }
 
@@ -34,13 +35,13 @@ class Recording implements Track {
   readonly #suspects: string[]
   readonly #made: Pick<TapeEntry, 'responses' | 'files' | 'version_ids'> = { responses: [], files: [], version_ids: [] }
   readonly #opened = new Set<string>()
-  readonly #drafts: BlobDraft[] = []
+  readonly #drafts: TapeDraft[] = []
   #isOver = false
 
   constructor(context: Context, taped: TapedCall) {
     this.#context = context
     this.#taped = taped
-    this.#suspects = suspectsIn(taped.input)
+    this.#suspects = findSecrets(taped.input)
   }
 
   response({ url, ...head }: ResponseHead): ReturnType<Track['response']> {
@@ -50,7 +51,7 @@ class Recording implements Track {
     this.#made.responses.push(response)
     return {
       write: (chunk) => draft.write(chunk),
-      end: () => void Object.assign(response, { sha256: draft.end(), bytes: draft.bytes }),
+      end: () => void Object.assign(response, draft.end()),
     }
   }
 
@@ -87,7 +88,7 @@ class Recording implements Track {
       )
     } finally {
       this.#isOver = true
-      for (const draft of this.#drafts) draft.discard()
+      for (const { blob } of this.#drafts) await blob.discard()
     }
   }
 
@@ -98,7 +99,7 @@ class Recording implements Track {
     return {
       method: method.name,
       parameters: Object.keys(method.input.shape),
-      args: withoutSecretKeys(input, method),
+      args: withoutKeys(input, method.policy.secret),
       caller: generation === undefined ? 'outside' : kernel,
       cell_id: generation === undefined ? null : actionId,
       at: Date.now(),
@@ -125,7 +126,7 @@ class Recording implements Track {
     for (const { path, sha256, bytes } of this.#made.files) {
       if (bytes > options.copyBytes || this.#made.responses.some((response) => response.sha256 === sha256)) continue
       const file = await needs.files?.open(this.#taped.call, path).catch(() => undefined)
-      if (file) await fillDraft(this.#draft(), file.handle.createReadStream())
+      if (file) await this.#draft().fill(file.handle.createReadStream())
     }
   }
 
@@ -134,19 +135,19 @@ class Recording implements Track {
     const { db, options } = this.#context
     const { session } = this.#taped.call
     const isPackedWithOne = async (sha256: string): Promise<boolean> =>
-      hasBlob(session, sha256) &&
-      (await search(readBlob(session, sha256), maskerOf(this.#suspects), options.unpackedBytes)).holdsSecret
+      tapeBlobs(session).has(sha256) &&
+      (await search(readTaped(session, sha256), maskerOf(this.#suspects), options.unpackedBytes)).holdsSecret
     for (const { sha256, holdsSecret } of this.#suspects.length > 0 ? this.#drafts : [])
       if (sha256 && (holdsSecret || (await isPackedWithOne(sha256)))) withhold(db, session, sha256)
   }
 
-  #draft(): BlobDraft {
+  #draft(): TapeDraft {
     const { secrets, options } = this.#context
     const { session } = this.#taped.call
     const maskSuspects = maskerOf(this.#suspects)
-    const draft = new BlobDraft(session, (text) => maskSuspects(secrets.mask(session, text)), options.copyBytes)
+    const draft = new TapeDraft(session, (text) => maskSuspects(secrets.mask(session, text)), options.copyBytes)
     // Work that was given up on can go on after its call has ended.
-    if (this.#isOver) draft.discard()
+    if (this.#isOver) void draft.blob.discard()
     this.#drafts.push(draft)
     return draft
   }

@@ -1,7 +1,9 @@
 import type { Stats } from 'node:fs'
 import { type OpenFile, secretPathsIn } from 'labhost/plugins/files/contract'
+import { chunksOf } from '#lib/chunks'
+import { digestOf } from '#lib/hash'
 import { HostError } from '#sdk'
-import { chunkBytes, sha256Of } from './copies.ts'
+import { chunkBytes } from './copies.ts'
 import { forEach } from './for-each.ts'
 import { listWorkspace } from './listing.ts'
 import { byPath, type Entry, loadSnapshot, type Operation, type Snapshot, stampOf } from './snapshot.ts'
@@ -57,8 +59,7 @@ async function read(path: string, operation: Operation, keep: boolean): Promise<
       throw error
     }
     try {
-      const content = steadyBytes(file, operation.call.signal)
-      const sha256 = await (keep ? operation.copies.put(content) : sha256Of(content))
+      const sha256 = await checksumOf(file, operation, keep)
       const { stats } = file
       return {
         path,
@@ -75,17 +76,13 @@ async function read(path: string, operation: Operation, keep: boolean): Promise<
   }
 }
 
-/** A file's bytes. It throws at their end if the file has changed since it was opened. */
-export async function* steadyBytes(file: OpenFile, signal: AbortSignal): AsyncGenerator<Uint8Array> {
-  for (let position = 0; position < file.stats.size; ) {
-    signal.throwIfAborted()
-    const chunk = Buffer.allocUnsafe(Math.min(chunkBytes, file.stats.size - position))
-    const { bytesRead } = await file.handle.read(chunk, 0, chunk.length, position)
-    if (bytesRead === 0) break
-    position += bytesRead
-    yield chunk.subarray(0, bytesRead)
+/** With `keep`, it copies the file too. It throws if the file has changed since it was opened. */
+export async function checksumOf(file: OpenFile, { call, copies }: Operation, keep: boolean): Promise<string> {
+  async function* content(): AsyncGenerator<Uint8Array> {
+    yield* chunksOf(file.handle, file.stats.size, chunkBytes)
+    await requireSteady(file)
   }
-  await requireSteady(file)
+  return keep ? copies.put(content(), call.signal) : (await digestOf(content(), { signal: call.signal })).sha256
 }
 
 export async function requireSteady({ path, handle, stats }: OpenFile): Promise<void> {

@@ -1,30 +1,22 @@
-import { createHash, randomUUID } from 'node:crypto'
-import { createReadStream, existsSync, rmSync } from 'node:fs'
-import { rename, rm, statfs, writeFile } from 'node:fs/promises'
-import { join } from 'node:path'
-import { makeFolder, syncToDisk } from '#lib/sync'
+import { statfs } from 'node:fs/promises'
+import { Blobs, type StoredBlob } from 'labhost/plugins/blobs/contract'
+import type { Chunks } from '#lib/hash'
+import { makeFolder } from '#lib/sync'
 import { HostError, type Session } from '#sdk'
 
-type Bytes = Iterable<Uint8Array> | AsyncIterable<Uint8Array>
-
+/** Small, since several files are copied at once. */
 export const chunkBytes = 2 ** 20
 
-export async function sha256Of(content: Bytes): Promise<string> {
-  const digest = createHash('sha256')
-  for await (const chunk of content) digest.update(chunk)
-  return digest.digest('hex')
-}
-
-/** The bytes that a session's checkpoints hold, each kept once under its SHA-256. One operation uses one of these. */
+/** The bytes that a session's checkpoints hold. One operation uses one of these. */
 export class Copies {
   /** The size of each copy that is new, and that no checkpoint holds yet. */
   readonly #added = new Map<string, number>()
-  readonly #folder: string
-  readonly #drafts: string
+  readonly #session: Session
+  readonly #blobs: Blobs
 
-  constructor({ storageDir }: Session) {
-    this.#folder = join(storageDir, 'checkpoints')
-    this.#drafts = join(this.#folder, 'drafts')
+  constructor(session: Session) {
+    this.#session = session
+    this.#blobs = new Blobs(session, 'checkpoints')
   }
 
   get addedBytes(): number {
@@ -32,12 +24,12 @@ export class Copies {
   }
 
   has(sha256: string): boolean {
-    return existsSync(this.#path(sha256))
+    return this.#blobs.has(sha256)
   }
 
   async requireRoom(bytes: number): Promise<void> {
-    makeFolder(this.#folder, 0o700)
-    const { bavail, bsize } = await statfs(this.#folder)
+    makeFolder(this.#session.storageDir, 0o700)
+    const { bavail, bsize } = await statfs(this.#session.storageDir)
     if (bytes <= bavail * bsize) return
     throw new HostError(
       'too_large',
@@ -47,65 +39,33 @@ export class Copies {
   }
 
   /** It replaces any copy that has the same name, and so mends a damaged one. */
-  async put(content: Bytes): Promise<string> {
-    const draft = join(this.#drafts, randomUUID())
-    const digest = createHash('sha256')
-    let size = 0
-    async function* measured(): AsyncGenerator<Uint8Array> {
-      for await (const chunk of content) {
-        digest.update(chunk)
-        size += chunk.byteLength
-        yield chunk
-      }
-    }
-    makeFolder(this.#drafts, 0o700)
+  async put(content: Chunks, signal?: AbortSignal): Promise<string> {
+    const draft = this.#blobs.draft()
     try {
-      await writeFile(draft, measured(), { mode: 0o600, flush: true })
-      const sha256 = digest.digest('hex')
-      if (!this.has(sha256)) this.#added.set(sha256, size)
-      await rename(draft, this.#path(sha256))
+      const { sha256, bytes } = await draft.fill(content, signal)
+      if (await this.#blobs.add(draft, signal)) this.#added.set(sha256, bytes)
       return sha256
-    } catch (error) {
-      await rm(draft, { force: true })
-      throw error
+    } finally {
+      await draft.discard()
     }
   }
 
-  /** It throws at the end if the bytes are not those that were put. */
-  async *read(sha256: string, name: string, signal: AbortSignal): AsyncGenerator<Uint8Array> {
-    const damaged = new HostError(
-      'failed',
-      `The stored copy of ${name} is missing or damaged. Choose another checkpoint.`,
-    )
-    if (!this.has(sha256)) throw damaged
-    const digest = createHash('sha256')
-    for await (const chunk of createReadStream(this.#path(sha256), { highWaterMark: chunkBytes })) {
-      signal.throwIfAborted()
-      digest.update(chunk)
-      yield chunk
-    }
-    if (digest.digest('hex') !== sha256) throw damaged
+  get(sha256: string, name: string): StoredBlob {
+    const damaged = (): HostError =>
+      new HostError('failed', `The stored copy of ${name} is missing or damaged. Choose another checkpoint.`)
+    return this.#blobs.get({ sha256, damaged })
   }
 
   /** Puts the new copies' names on disk, and only then runs `record`, which makes a checkpoint hold them. */
   commit<Result>(record: () => Result): Result {
-    syncToDisk(this.#folder)
+    this.#blobs.sync()
     const result = record()
     this.#added.clear()
     return result
   }
 
   /** Removes what no checkpoint came to hold. */
-  async tidy(): Promise<void> {
-    for (const sha256 of this.#added.keys()) await rm(this.#path(sha256), { force: true })
-    this.removeDrafts()
-  }
-
-  removeDrafts(): void {
-    rmSync(this.#drafts, { recursive: true, force: true })
-  }
-
-  #path(sha256: string): string {
-    return join(this.#folder, sha256)
+  async discardUncommitted(): Promise<void> {
+    for (const sha256 of this.#added.keys()) await this.#blobs.discard(sha256)
   }
 }

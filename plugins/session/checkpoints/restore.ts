@@ -1,8 +1,8 @@
 import { dirname } from 'node:path'
 import type { OpenFile } from 'labhost/plugins/files/contract'
 import { type ErrorCode, HostError } from '#sdk'
-import { changing, requireSteady, steadyBytes } from './capture.ts'
-import { sha256Of } from './copies.ts'
+import { changing, checksumOf, requireSteady } from './capture.ts'
+import { chunkBytes } from './copies.ts'
 import { forEach } from './for-each.ts'
 import type { Plan, Step } from './plan.ts'
 import { type Entry, type Operation, pathsDownTo } from './snapshot.ts'
@@ -17,7 +17,7 @@ function isRefusal(error: unknown): error is HostError {
 /** Throws if any copy that the plan needs is damaged, so that it is found out before a file changes. */
 export function verifyCopies({ steps }: Plan, { call, copies }: Operation): Promise<void> {
   const needed = steps.flatMap(({ wanted }) => wanted ?? [])
-  return forEach(needed, call.signal, ({ path, sha256 }) => sha256Of(copies.read(sha256, `"${path}"`, call.signal)))
+  return forEach(needed, call.signal, ({ path, sha256 }) => copies.get(sha256, `"${path}"`).verify(call.signal))
 }
 
 /** Changes the files, each in one step, and returns the plan as it went. */
@@ -25,7 +25,7 @@ export async function carryOut({ steps, kept }: Plan, operation: Operation): Pro
   const outcome: Plan = { steps: [], kept: [...kept] }
   async function attempt(step: Step): Promise<void> {
     try {
-      await take(step, operation)
+      await applyStep(step, operation)
       outcome.steps.push(step)
     } catch (error) {
       if (!isRefusal(error)) throw error
@@ -40,7 +40,7 @@ export async function carryOut({ steps, kept }: Plan, operation: Operation): Pro
   return outcome
 }
 
-async function take({ path, now, wanted }: Step, operation: Operation): Promise<void> {
+async function applyStep({ path, now, wanted }: Step, operation: Operation): Promise<void> {
   const { call, files } = operation
   const replaced = now && (await files.open(call, path))
   try {
@@ -70,23 +70,26 @@ async function removeEmptiedFolders(removals: Step[], { call, files }: Operation
 }
 
 /** The way back must hold these very bytes. Its copy may be an old one, and is made again if it is damaged. */
-async function requireCopied(file: OpenFile, { path, sha256 }: Entry, { call, copies }: Operation): Promise<void> {
+async function requireCopied(file: OpenFile, { path, sha256 }: Entry, operation: Operation): Promise<void> {
+  const { call, copies } = operation
   if (file.path !== path) throw changing(path)
-  const isIntact = await sha256Of(copies.read(sha256, path, call.signal)).then(
-    () => true,
-    () => false,
-  )
-  const content = steadyBytes(file, call.signal)
-  if ((await (isIntact ? sha256Of(content) : copies.put(content))) !== sha256) throw changing(path)
+  const isIntact = await copies
+    .get(sha256, path)
+    .verify(call.signal)
+    .then(
+      () => true,
+      () => false,
+    )
+  if ((await checksumOf(file, operation, !isIntact)) !== sha256) throw changing(path)
   if (!isIntact) copies.commit(() => {})
 }
 
 async function* contentOf(
   { path, sha256 }: Entry,
   replaced: OpenFile | undefined,
-  { call, copies }: Operation,
+  { copies }: Operation,
 ): AsyncGenerator<Uint8Array> {
-  yield* copies.read(sha256, `"${path}"`, call.signal)
+  yield* copies.get(sha256, `"${path}"`).read(chunkBytes)
   // A large file takes a while, and whatever was written to the old one meanwhile is in no checkpoint.
   if (replaced) await requireSteady(replaced)
 }

@@ -197,7 +197,7 @@ export class CheckpointService {
         )
       } finally {
         await copies
-          .tidy()
+          .discardUncommitted()
           .catch((error) => this.#context.log(`Could not tidy the checkpoints of ${session.id}: ${messageOf(error)}`))
       }
     })

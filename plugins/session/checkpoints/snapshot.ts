@@ -52,9 +52,9 @@ export async function saveSnapshot(snapshot: Snapshot, { copies }: Operation): P
 
 export async function loadSnapshot(
   { checkpoint_id, snapshot_sha256 }: StoredCheckpoint,
-  { copies, call }: Operation,
+  { copies }: Operation,
 ): Promise<Snapshot> {
-  const packed = await buffer(copies.read(snapshot_sha256, `the list of files of ${checkpoint_id}`, call.signal))
+  const packed = await buffer(copies.get(snapshot_sha256, `the list of files of ${checkpoint_id}`).stream())
   return JSON.parse(String(await promisify(gunzip)(packed)))
 }
 
