@@ -1,4 +1,3 @@
-import type { Plugin } from '#sdk'
 import type { Config } from '../core/config/schema.ts'
 import { type Launch, parseConfig } from '../core/config/settings.ts'
 import { Engine } from '../core/engine.ts'
@@ -17,7 +16,8 @@ export async function createHost(config: Config = {}, launch: Launch = {}): Prom
   const parsed = parseConfig(config, launch.configFile)
   // Imported late, so that a program which only defines a plugin does not load all the others.
   const { builtIn } = await import('./built-in.ts')
-  const listed: readonly Plugin[] = parsed.plugins ?? (await import('../plugins/index.ts')).bundled
+  const { withCompanions } = await import('./companions.ts')
+  const listed = withCompanions(parsed.plugins ?? (await import('../plugins/index.ts')).bundled)
   const engine = await Engine.start(
     [...builtIn.filter((plugin) => !listed.includes(plugin)), ...listed],
     parsed,

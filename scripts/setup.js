@@ -59,6 +59,8 @@ export function build() {
   process.once('exit', () => rmSync(draft, { recursive: true, force: true }))
   run(process.execPath, [binOf('typescript', 'tsc'), '-p', 'tsconfig.build.json', '--outDir', draft], onStderr)
   for (const file of sources.filter((each) => !each.endsWith('.ts'))) cpSync(join(root, file), join(draft, file))
+  // The path from which the manual has people copy it.
+  cpSync(join(root, 'plugins/protein/labhost_esm.py'), join(draft, 'plugins/remote-compute/models/labhost_esm.py'))
   bundleConsole(join(draft, 'console'))
   chmodSync(join(draft, 'cli', 'main.js'), 0o755)
   writeFileSync(join(draft, '.built'), wanted)

@@ -31,6 +31,7 @@ export function replay(program: Command): void {
       const { loadConfig } = await import('../../app/config/load.ts')
       const { createHost } = await import('../../app/create-host.ts')
       const { builtIn } = await import('../../app/built-in.ts')
+      const { withCompanions } = await import('../../app/companions.ts')
       const { bundled } = await import('../../plugins/index.ts')
       const named = command.optsWithGlobals<GlobalOptions>().config
       const settings = await settingsOf(command)
@@ -44,7 +45,7 @@ export function replay(program: Command): void {
         maxBytes: maxGib * 2 ** 30,
         builtIn,
         // A crate's code can call these, so the user's own are loaded only when asked for.
-        plugins: (named && config.plugins) || bundled,
+        plugins: withCompanions((named && config.plugins) || bundled),
         settings,
         kernelOptions: config.options.kernel,
         signal: cancel.signal,

@@ -6,6 +6,7 @@ import { bundled } from 'labhost/plugins'
 import { fromBufferPromise } from 'yauzl'
 import { ZipFile } from 'yazl'
 import { builtIn } from '../../app/built-in.ts'
+import { withCompanions } from '../../app/companions.ts'
 import { createHost } from '../../app/create-host.ts'
 import { replayCrate } from '../../plugins/record/replay/replay.ts'
 import { tempFolder } from './host.ts'
@@ -51,7 +52,7 @@ export function replay({ settings }, file: string, more = {}) {
     file,
     maxBytes: 2 ** 30,
     builtIn,
-    plugins: bundled,
+    plugins: withCompanions(bundled),
     settings,
     withoutSandbox,
     ...more,

@@ -4,10 +4,11 @@ import type { Method, Plugin } from 'labhost'
 import { bundled } from 'labhost/plugins'
 import { createTestHost } from 'labhost/testing'
 import { builtIn } from '../../app/built-in.ts'
+import { withCompanions } from '../../app/companions.ts'
 
 export const checkout = fileURLToPath(new URL('../..', import.meta.url))
 
-export const plugins: Plugin[] = [...builtIn, ...bundled]
+export const plugins: Plugin[] = [...builtIn, ...withCompanions(bundled)]
 
 export const methodsOf = (plugin: Plugin): [string, Method][] => Object.entries(plugin.methods ?? {})
 
