@@ -2,31 +2,30 @@ import type { CallToolResult } from '@modelcontextprotocol/client'
 import { escapeGlob } from '#lib/glob'
 import { stringifyJson } from '#lib/json'
 import { clip } from '#lib/wording'
-import { type Assessment, type Call, HostError, type Implementation, type PluginContext } from '#sdk'
+import { type Assessment, type Call, HostError, type Implementation } from '#sdk'
 import { fromSdk, toSdk } from './big-ints.ts'
-import { Catalogue, checkToolCall, misconfigured, offersTool } from './catalogue.ts'
+import { Catalogue, type Context, checkToolCall, misconfigured, offersTool } from './catalogue.ts'
 import { maxMessageBytes } from './channel.ts'
-import { type Connector, gatherConnectors } from './connectors.ts'
-import type { Around, mcpConnectors, ToolResult } from './contract.ts'
+import type { Connector } from './connectors.ts'
+import type { Around, ToolCall, ToolResult } from './contract.ts'
+import { startDeadline } from './deadline.ts'
 import { type Cursors, listAllTools, listPage, type Page } from './discovery.ts'
+import { environmentOf } from './launch.ts'
 import type { methods } from './methods.ts'
-import type { Options } from './options.ts'
 import { type Exchange, Pool } from './pool.ts'
 import { savedCalls } from './tables.ts'
 import { Vetting } from './vetting.ts'
 
-const straightOn: Around = ({ args }, send) => send(args)
+const defaultSeconds = 60
 
 interface Addressed {
   server: string
   timeout?: number
 }
 
-export function activate(
-  context: PluginContext<Options, { connectors: typeof mcpConnectors }>,
-): Implementation<typeof methods> {
-  const { db, secrets, settings, needs } = context
-  const catalogue = new Catalogue(gatherConnectors(context, needs.connectors), settings.env, secrets)
+export function activate(context: Context): Implementation<typeof methods> {
+  const { db, host, secrets, settings } = context
+  const catalogue = new Catalogue(context)
   const pool = new Pool(context)
   context.onDispose(() => pool.close())
   const vetting = new Vetting(context)
@@ -34,10 +33,28 @@ export function activate(
 
   const find = ({ server }: Addressed, { frame }: Call): Connector => catalogue.find(frame, server)
 
+  const secondsOf = ({ timeout }: Addressed, { server }: Connector): number =>
+    timeout ?? server.timeoutSeconds ?? defaultSeconds
+
   async function ask<Result>(input: Addressed, call: Call, exchange: Exchange<Result>): Promise<Result> {
     const connector = find(input, call)
     vetting.accept(connector)
-    return secrets.mask(call.session, fromSdk(await pool.use(connector, call, input.timeout, exchange)))
+    return secrets.mask(call.session, fromSdk(await pool.use(connector, call, secondsOf(input, connector), exchange)))
+  }
+
+  async function callTool(input: Addressed, toolCall: ToolCall): Promise<ToolResult> {
+    const { call, tool: name, args } = toolCall
+    const connector = find(input, call)
+    if (!connector.handler) {
+      return toResult(
+        await ask(input, call, (client, options) => client.callTool({ name, arguments: toSdk(args) }, options)),
+      )
+    }
+    vetting.accept(connector)
+    const { env } = environmentOf(connector, { settings, secrets, workspace: call.session.workspace })
+    const { signal, cancel } = startDeadline(secondsOf(input, connector), [call.signal])
+    const answer = host.withService(connector.handler, (handle) => handle({ ...toolCall, env, signal }))
+    return secrets.mask(call.session, await answer.finally(cancel))
   }
 
   async function page(
@@ -95,15 +112,10 @@ export function activate(
       },
       async handle(input, call) {
         const { tool, args } = input
-        const { id, server, around = straightOn } = find(input, call)
-        const send = (given: typeof args): Promise<ToolResult> =>
-          ask(input, call, (client, options) => client.callTool({ name: tool, arguments: toSdk(given) }, options)).then(
-            toResult,
-          )
-        const through = (hook: Around): Promise<ToolResult> => hook({ call, tool, args }, send)
-        const result = await (typeof around === 'function'
-          ? through(around)
-          : context.host.withService(around, through))
+        const { id, server, around = (_, send) => send(args) } = find(input, call)
+        const through = (hook: Around): Promise<ToolResult> =>
+          hook({ call, tool, args }, (given) => callTool(input, { call, tool, args: given }))
+        const result = await (typeof around === 'function' ? through(around) : host.withService(around, through))
         if (result.is_error) {
           // The words are the server's, so they stay in the result, which is screened.
           call.notice(

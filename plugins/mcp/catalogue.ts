@@ -1,18 +1,20 @@
 import { clip, didYouMean } from '#lib/wording'
-import { type Environment, type Frame, HostError, messageOf, type Secrets, z } from '#sdk'
-import type { Connector } from './connectors.ts'
+import { type Frame, HostError, messageOf, type PluginContext, z } from '#sdk'
+import { type Connector, gatherConnectors } from './connectors.ts'
+import type { mcpConnectors } from './contract.ts'
 import { expandSecrets } from './expand.ts'
+import type { Options } from './options.ts'
+
+export type Context = PluginContext<Options, { connectors: typeof mcpConnectors }>
 
 /** The one way from a caller's word to a connector, and so to anything that can be started. */
 export class Catalogue {
   readonly #connectors: Connector[]
-  readonly #env: Environment
-  readonly #secrets: Secrets
+  readonly #context: Context
 
-  constructor(connectors: Connector[], env: Environment, secrets: Secrets) {
-    this.#connectors = connectors
-    this.#env = env
-    this.#secrets = secrets
+  constructor(context: Context) {
+    this.#connectors = gatherConnectors(context, context.needs.connectors)
+    this.#context = context
   }
 
   list(frame: Frame): Connector[] {
@@ -46,7 +48,7 @@ export class Catalogue {
   #whyOff({ server: { disabled, requires = [] } }: Connector): string | undefined {
     if (disabled) return 'An operator has disabled it.'
     try {
-      for (const required of requires) expandSecrets(required, this.#env, this.#secrets)
+      for (const required of requires) expandSecrets(required, this.#context.settings.env, this.#context.secrets)
       return undefined
     } catch (error) {
       return messageOf(error)

@@ -69,8 +69,9 @@ function folderOfConfig({ configFile }: Settings): string {
   return resolve(configFile ? dirname(configFile) : '.')
 }
 
-function problemOf({ server: { command, url, args = [] } }: Connector): string | undefined {
-  if (!command === !url) return 'it needs either "command" or "url"'
+function problemOf({ server: { command, url, args = [] }, handler }: Connector): string | undefined {
+  if (handler && (command || url)) return 'a plugin answers it, so it takes no "command" or "url"'
+  if (!handler && !command === !url) return 'it needs either "command" or "url"'
   const isExposed = [url, ...args].some((text) => text?.includes('secret://'))
   return isExposed ? 'secret:// works only in "env" and "headers", since others can see arguments and URLs' : undefined
 }

@@ -1,4 +1,4 @@
-import { type Call, defineExtensionPoint, type Service, z } from '#sdk'
+import { type Call, defineExtensionPoint, type Environment, type Service, z } from '#sdk'
 
 const text = z.string().min(1)
 const strings = z.record(z.string(), z.string())
@@ -63,11 +63,22 @@ export interface ToolCall {
 /** Runs around each tool call that has been permitted. Throw `HostError` to refuse it, and nothing is started. */
 export type Around = (toolCall: ToolCall, send: (args: ToolCall['args']) => Promise<ToolResult>) => Promise<ToolResult>
 
+export interface HandledCall extends ToolCall {
+  /** What a server's process would get: the entry's `env`, and a few of the host's variables. */
+  env: Environment
+  /** Aborts with the call, and at its deadline. */
+  signal: AbortSignal
+}
+
+export type ToolHandler = (toolCall: HandledCall) => Promise<ToolResult>
+
 export interface McpConnector {
   /** The operator's `options.mcp.servers.ID` is laid over this. */
   server: Server
   /** If it needs your plugin to be active, provide it as a service, and name that here. */
   around?: Around | Service<Around>
+  /** Answers the calls of `server.tools` in the host's process, in place of a `command` or a `url`. */
+  handler?: Service<ToolHandler>
 }
 
 /**

@@ -5,7 +5,7 @@ import { type Egress, HostError, messageOf } from '#sdk'
 import { type Channel, FloodGuard, Lines, maxMessageBytes, tooLarge } from './channel.ts'
 import type { Endpoint } from './launch.ts'
 
-const farewellMs = 1000
+const terminateMs = 1000
 
 export function openHttpChannel({ url, headers }: Endpoint, egress: Egress): Channel {
   egress.check(url)
@@ -25,7 +25,7 @@ export function openHttpChannel({ url, headers }: Endpoint, egress: Egress): Cha
 
     async function* read(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
       try {
-        yield* quoted(limited(chunks, isEventStream, flood), isEventStream)
+        yield* checked(chunks, isEventStream, flood)
       } catch (error) {
         // The SDK would go on waiting for an answer that cannot come. A dropped GET it rightly opens again.
         if (error instanceof HostError) broken.abort(error)
@@ -49,37 +49,29 @@ export function openHttpChannel({ url, headers }: Endpoint, egress: Egress): Cha
     broken: broken.signal,
     log: () => '',
     async close() {
-      await Promise.race([transport.terminateSession().catch(() => {}), sleep(farewellMs, undefined, { ref: false })])
+      await Promise.race([transport.terminateSession().catch(() => {}), sleep(terminateMs, undefined, { ref: false })])
       await transport.close()
     },
   }
 }
 
-/** In an event stream, a message ends at an empty line. Any other body is one message. */
-async function* limited(
+/** Holds a body to the limits, and quotes its large integers. No string of JSON spans two lines. */
+async function* checked(
   chunks: AsyncIterable<Uint8Array>,
   isEventStream: boolean,
   flood: FloodGuard,
 ): AsyncGenerator<Uint8Array> {
   const lines = new Lines()
   let size = 0
-  for await (const chunk of chunks) {
-    for (const { length } of isEventStream ? lines.take(chunk) : [chunk]) {
-      flood.count(1, length)
-      size = isEventStream && length <= 1 ? 0 : size + length
-      if (size > maxMessageBytes) throw tooLarge()
-    }
-    yield chunk
-  }
-}
-
-/** No string of JSON spans two lines, so each can be quoted by itself. */
-async function* quoted(chunks: AsyncIterable<Uint8Array>, isEventStream: boolean): AsyncGenerator<Uint8Array> {
-  const lines = new Lines()
-  const quote = (line: Buffer): string => {
+  function check(line: Buffer): string {
+    flood.count(isEventStream ? 1 : 0, line.length)
+    // In an event stream, a message ends at an empty line. Any other body is one message.
+    size = isEventStream && line.length <= 1 ? 0 : size + line.length + 1
+    if (size - 1 > maxMessageBytes) throw tooLarge()
     const text = `${line}\n`
     return isEventStream && !text.startsWith('data:') ? text : quoteBigInts(text)
   }
-  for await (const chunk of chunks) yield Buffer.from([...lines.take(chunk)].map(quote).join(''))
-  yield Buffer.from([...lines.take(Buffer.from('\n'))].map(quote).join(''))
+  const take = (chunk: Uint8Array): Buffer => Buffer.from(Array.from(lines.take(chunk), check).join(''))
+  for await (const chunk of chunks) yield take(chunk)
+  yield take(Buffer.from('\n'))
 }

@@ -6,7 +6,7 @@ import { datapro } from './datapro.ts'
 import { expandVariables } from './expand.ts'
 import { methods } from './methods.ts'
 import { Options } from './options.ts'
-import { migrations, savedCallsTable, scrubSavedCalls } from './tables.ts'
+import { masks, migrations, savedCallsTable } from './tables.ts'
 
 export default definePlugin({
   id: 'mcp',
@@ -41,7 +41,7 @@ export default definePlugin({
       return [{ status: 'problem', subject: 'mcp', message: messageOf(error) }]
     }
   },
-  scrub: ({ db, session, mask }) => scrubSavedCalls(db, session.id, mask),
+  masks,
   activate: async (context) => (await import('./activate.ts')).activate(context),
 })
 

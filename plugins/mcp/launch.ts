@@ -18,7 +18,7 @@ export interface Endpoint {
   headers: Record<string, string>
 }
 
-interface Surroundings {
+interface LaunchContext {
   settings: Settings
   secrets: Secrets
   /** The caller's. */
@@ -34,30 +34,34 @@ const script = /^[^-].*\.([cm]?[jt]s|py|sh|rb|pl|php|r|jl|jar)$/i
 const packageRunner = /(^|\/)(uvx?|np[mx]|pnpm|poetry|pixi)$/
 const folderOfCode = /^--(directory|project|prefix|from|with-editable|manifest-path)$/
 
-export function endpointOf(connector: Connector, surroundings: Surroundings): Endpoint {
+export function endpointOf(connector: Connector, context: LaunchContext): Endpoint {
   const { url = '', headers } = connector.server
   return {
-    url: expandVariables(url, variablesOf(surroundings)),
-    headers: resolveValues(headers, connector, surroundings),
+    url: expandVariables(url, variablesOf(context)),
+    headers: resolveValues(headers, connector, context),
   }
 }
 
-/** A server runs outside the sandbox, so nothing that decides what it runs may come from where cells write. */
-export function programOf(connector: Connector, surroundings: Surroundings): Program {
-  const { id, server, folder } = connector
-  const { settings, workspace } = surroundings
-  const expand = (text: string): string => expandVariables(text, variablesOf(surroundings))
-  const isSafe = (path: string): boolean => server.trustWorkspace || !cellsCanWrite(path, settings, workspace)
-
-  const fromHost = Object.entries(settings.env).filter(([name]) => inherited.test(name))
-  const env = { ...Object.fromEntries(fromHost), ...resolveValues(server.env, connector, surroundings) }
+/** The server's variables, with a PATH that cells cannot write. `searched` is that PATH, and then the rest. */
+export function environmentOf(connector: Connector, context: LaunchContext): { env: Environment; searched: string[] } {
+  const fromHost = Object.entries(context.settings.env).filter(([name]) => inherited.test(name))
+  const env = { ...Object.fromEntries(fromHost), ...resolveValues(connector.server.env, connector, context) }
   const folders = (env.PATH ?? '').split(delimiter).filter((each) => isAbsolute(each))
-  const safeFolders = folders.filter(isSafe)
+  const safe = folders.filter(isSafeFor(connector, context))
+  return { env: { ...env, PATH: safe.join(delimiter) || '/usr/bin:/bin' }, searched: [...safe, ...folders] }
+}
+
+/** A server runs outside the sandbox, so nothing that decides what it runs may come from where cells write. */
+export function programOf(connector: Connector, context: LaunchContext): Program {
+  const { id, server, folder } = connector
+  const expand = (text: string): string => expandVariables(text, variablesOf(context))
+  const isSafe = isSafeFor(connector, context)
+  const { env, searched } = environmentOf(connector, context)
 
   const start = toPath(expand(server.cwd ?? '.'), folder)
   const command = expand(server.command ?? '').trim()
   const args = (server.args ?? []).map(expand)
-  const path = command.includes('/') ? toPath(command, start) : requireProgram(command, [...safeFolders, ...folders])
+  const path = command.includes('/') ? toPath(command, start) : requireProgram(command, searched)
   // A package may be named as a script is.
   const scripts = codeIn(path, args).filter((arg) => isAbsolute(arg) || existsSync(toPath(arg, start)))
   const sources = [path, ...scripts.map((arg) => toPath(arg, start)), ...(server.cwd ? upFrom(start) : [])]
@@ -70,10 +74,14 @@ export function programOf(connector: Connector, surroundings: Surroundings): Pro
   }
   if (server.cwd && !existsSync(start)) throw new HostError('unavailable', `Its folder ${start} does not exist.`)
 
-  const ownFolder = join(settings.dataDir, 'mcp', `server-${encodeURIComponent(id)}`)
+  const ownFolder = join(context.settings.dataDir, 'mcp', `server-${encodeURIComponent(id)}`)
   const cwd = [start, ownFolder].find((each) => upFrom(each).every(isSafe)) ?? '/'
   makeFolder(cwd)
-  return { path, args, cwd, env: { ...env, PATH: safeFolders.join(delimiter) || '/usr/bin:/bin' } }
+  return { path, args, cwd, env }
+}
+
+function isSafeFor({ server }: Connector, { settings, workspace }: LaunchContext): (path: string) => boolean {
+  return (path) => server.trustWorkspace || !cellsCanWrite(path, settings, workspace)
 }
 
 /** The arguments that may name code: scripts, those in a shell's command too, and a package runner's folders. */
@@ -89,18 +97,18 @@ export function upFrom(folder: string): string[] {
   return folder === '/' ? [] : [folder, ...upFrom(dirname(folder))]
 }
 
-function variablesOf({ settings, workspace }: Surroundings): Environment {
+function variablesOf({ settings, workspace }: LaunchContext): Environment {
   return { ...settings.env, workspaceFolder: workspace }
 }
 
 function resolveValues(
   given: Record<string, string> = {},
   { server }: Connector,
-  surroundings: Surroundings,
+  context: LaunchContext,
 ): Record<string, string> {
-  const { secrets } = surroundings
+  const { secrets } = context
   const entries = Object.entries(given).map(([name, text]) => {
-    const value = expandSecrets(text, variablesOf(surroundings), secrets)
+    const value = expandSecrets(text, variablesOf(context), secrets)
     const key = value.replace(/^(Bearer|Basic|token) +/i, '')
     // The broker masks whatever it is asked to resolve.
     if (server.masked?.includes(name) || (secretName.test(name) && key.length >= shortestGuessedSecret))

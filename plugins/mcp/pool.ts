@@ -1,63 +1,52 @@
 import { addAbortListener } from 'node:events'
 import { type Client, ProtocolError, type RequestOptions, SdkHttpError } from '@modelcontextprotocol/client'
 import { type Call, HostError, type PluginContext, type Session } from '#sdk'
+import { Connection, noTimeout } from './connection.ts'
 import type { Connector } from './connectors.ts'
 import { startDeadline } from './deadline.ts'
 import { workspacePlaceholder } from './expand.ts'
 import { explain } from './failures.ts'
 import { openHttpChannel } from './http-channel.ts'
 import { endpointOf, programOf } from './launch.ts'
-import { Link, never } from './link.ts'
 import type { Options } from './options.ts'
 import { StdioChannel } from './stdio-channel.ts'
 
 export type Exchange<Result> = (client: Client, options: RequestOptions) => Promise<Result>
-type Context = Pick<
-  PluginContext<Options>,
-  'options' | 'settings' | 'secrets' | 'egress' | 'keepAlive' | 'sessionMemory'
->
+type Context = PluginContext<Options>
 
-/** What sessions remember of a link. It outlasts the link, and the plugin's idle spells. */
-interface Life {
+/** What sessions remember of a connection. It outlasts the connection, and the plugin's idle spells. */
+interface Ending {
   /** Completes "The server …". */
-  end: string
+  reason: string
 }
 
-interface Held {
+interface Pooled {
   key: string
-  link: Link
-  life: Life
+  connection: Connection
+  ending: Ending
   users: number
   idleTimer?: NodeJS.Timeout
-  release(): void
+  allowIdle(): void
 }
-
-const defaultSeconds = 60
 
 /** Starts servers when they are first used, and stops those that fail or fall idle. */
 export class Pool {
   readonly #context: Context
-  /** The links that new calls may use. */
-  readonly #current = new Map<string, Held>()
+  /** The connections that new calls may use. */
+  readonly #current = new Map<string, Pooled>()
   /** Those too that still serve an earlier call, or are closing. */
-  readonly #all = new Set<Held>()
-  /** By key, the link that a session used last. */
-  readonly #livesOf: (session: Session) => Map<string, Life>
+  readonly #all = new Set<Pooled>()
+  /** By key, the connection that a session used last. */
+  readonly #endingsOf: (session: Session) => Map<string, Ending>
 
   constructor(context: Context) {
     this.#context = context
-    this.#livesOf = context.sessionMemory('lives', () => new Map())
+    this.#endingsOf = context.sessionMemory('endings', () => new Map())
   }
 
-  async use<Result>(
-    connector: Connector,
-    call: Call,
-    seconds: number | undefined,
-    exchange: Exchange<Result>,
-  ): Promise<Result> {
+  async use<Result>(connector: Connector, call: Call, seconds: number, exchange: Exchange<Result>): Promise<Result> {
     const isReused = this.#current.has(keyOf(connector, call))
-    const attempt = (): Promise<Result> =>
-      this.#attempt(connector, call, seconds ?? connector.server.timeoutSeconds ?? defaultSeconds, exchange)
+    const attempt = (): Promise<Result> => this.#attempt(connector, call, seconds, exchange)
     return attempt().catch((error) => {
       // This is how a server says that it has forgotten the connection, and has not run the request.
       if (isReused && error.cause instanceof SdkHttpError && error.cause.status === 404) return attempt()
@@ -66,7 +55,7 @@ export class Pool {
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.#all].map((held) => this.#stop(held)))
+    await Promise.all([...this.#all].map((pooled) => this.#stop(pooled)))
   }
 
   async #attempt<Result>(
@@ -76,21 +65,16 @@ export class Pool {
     exchange: Exchange<Result>,
   ): Promise<Result> {
     call.signal.throwIfAborted()
-    const held = this.#hold(connector, call)
-    const { link } = held
-    const ending = new AbortController()
-    const { signal } = ending
-    const deadline = startDeadline(seconds, (reason) => ending.abort(reason))
-    // Not AbortSignal.any, with which a link would hold on to every call that it has served.
-    const listeners = [call.signal, link.broken].map((cause) =>
-      addAbortListener(cause, () => ending.abort(cause.reason)),
-    )
+    const pooled = this.#acquire(connector, call)
+    const { connection } = pooled
+    const deadline = startDeadline(seconds, [call.signal, connection.broken])
+    const { signal } = deadline
     let restart: string | undefined
     try {
-      const answer = link.client.then((client) => {
+      const answer = connection.client.then((client) => {
         signal.throwIfAborted()
-        restart = this.#announceRestart(connector, held, call)
-        return exchange(client, { signal, timeout: never, onprogress: deadline.extend })
+        restart = this.#announceRestart(connector, pooled, call)
+        return exchange(client, { signal, timeout: noTimeout, onprogress: deadline.extend })
       })
       return await new Promise((resolve, reject) => {
         addAbortListener(signal, () => reject(signal.reason))
@@ -98,78 +82,86 @@ export class Pool {
       })
     } catch (error) {
       const isHealthy =
-        !link.broken.aborted && (call.signal.aborted || (error instanceof ProtocolError && !signal.aborted))
-      if (!isHealthy) this.#retire(held)
-      const failure = explain(connector.id, signal.reason ?? error, isHealthy ? '' : link.log())
+        !connection.broken.aborted && (call.signal.aborted || (error instanceof ProtocolError && !signal.aborted))
+      if (!isHealthy) this.#retire(pooled)
+      const failure = explain(connector.id, signal.reason ?? error, isHealthy ? '' : connection.log())
       // The lost state may be the cause, and a failed call gives its caller no notices.
       if (restart) failure.message += `\n${restart}`
       throw failure
     } finally {
       deadline.cancel()
-      for (const listener of listeners) listener[Symbol.dispose]()
-      await this.#letGo(held)
+      await this.#release(pooled)
     }
   }
 
-  /** Tells a session that last used another link, and returns what it was told. */
-  #announceRestart({ id }: Connector, { key, life }: Held, call: Call): string | undefined {
-    const lives = this.#livesOf(call.session)
-    const last = lives.get(key) ?? life
-    lives.set(key, life)
-    if (last === life) return undefined
-    const message = `The MCP server "${id}" ${last.end}, so this call began afresh. What earlier calls left in its memory is lost.`
+  /** Tells a session that last used another connection, and returns what it was told. */
+  #announceRestart({ id }: Connector, { key, ending }: Pooled, call: Call): string | undefined {
+    const endings = this.#endingsOf(call.session)
+    const last = endings.get(key) ?? ending
+    endings.set(key, ending)
+    if (last === ending) return undefined
+    const message = `The MCP server "${id}" ${last.reason}, so this call began afresh. What earlier calls left in its memory is lost.`
     call.notice('server_restarted', message)
     return message
   }
 
-  #hold(connector: Connector, call: Call): Held {
+  #acquire(connector: Connector, call: Call): Pooled {
     const key = keyOf(connector, call)
-    const held = this.#current.get(key) ?? this.#start(key, connector, call)
-    clearTimeout(held.idleTimer)
-    held.users++
-    return held
+    const pooled = this.#current.get(key) ?? this.#start(key, connector, call)
+    clearTimeout(pooled.idleTimer)
+    pooled.users++
+    return pooled
   }
 
-  #start(key: string, connector: Connector, { session: { workspace } }: Call): Held {
+  #start(key: string, connector: Connector, { session: { workspace } }: Call): Pooled {
     const { settings, secrets, egress, keepAlive } = this.#context
-    const surroundings = { settings, secrets, workspace }
+    const launch = { settings, secrets, workspace }
     try {
-      const link = new Link(() =>
+      const connection = new Connection(() =>
         connector.server.url
-          ? openHttpChannel(endpointOf(connector, surroundings), egress)
-          : new StdioChannel(programOf(connector, surroundings)),
+          ? openHttpChannel(endpointOf(connector, launch), egress)
+          : new StdioChannel(programOf(connector, launch)),
       )
-      const held = { key, link, life: { end: 'had failed or dropped its connection' }, users: 0, release: keepAlive() }
-      link.broken.addEventListener('abort', () => void (held.users === 0 ? this.#stop(held) : this.#retire(held)))
-      this.#current.set(key, held)
-      this.#all.add(held)
-      return held
+      const pooled = {
+        key,
+        connection,
+        ending: { reason: 'had failed or dropped its connection' },
+        users: 0,
+        allowIdle: keepAlive(),
+      }
+      connection.broken.addEventListener(
+        'abort',
+        () => void (pooled.users === 0 ? this.#stop(pooled) : this.#retire(pooled)),
+      )
+      this.#current.set(key, pooled)
+      this.#all.add(pooled)
+      return pooled
     } catch (error) {
       throw explain(connector.id, error)
     }
   }
 
-  async #letGo(held: Held): Promise<void> {
-    if (--held.users > 0) return
-    if (this.#current.get(held.key) !== held) return this.#stop(held)
+  async #release(pooled: Pooled): Promise<void> {
+    if (--pooled.users > 0) return
+    if (this.#current.get(pooled.key) !== pooled) return this.#stop(pooled)
     const { idleSeconds } = this.#context.options
-    held.idleTimer = setTimeout(() => {
-      held.life.end = `was stopped after ${idleSeconds} s with no calls`
-      void this.#stop(held)
+    pooled.idleTimer = setTimeout(() => {
+      pooled.ending.reason = `was stopped after ${idleSeconds} s with no calls`
+      void this.#stop(pooled)
     }, idleSeconds * 1000).unref()
   }
 
   /** The next call starts afresh, while those in flight may still be answered. */
-  #retire(held: Held): void {
-    if (this.#current.get(held.key) === held) this.#current.delete(held.key)
+  #retire(pooled: Pooled): void {
+    if (this.#current.get(pooled.key) === pooled) this.#current.delete(pooled.key)
   }
 
-  async #stop(held: Held): Promise<void> {
-    this.#retire(held)
-    clearTimeout(held.idleTimer)
-    await held.link.close(new HostError('unavailable', 'It was stopped.'))
-    this.#all.delete(held)
-    held.release()
+  async #stop(pooled: Pooled): Promise<void> {
+    this.#retire(pooled)
+    clearTimeout(pooled.idleTimer)
+    await pooled.connection.close(new HostError('unavailable', 'It was stopped.'))
+    this.#all.delete(pooled)
+    pooled.allowIdle()
   }
 }
 

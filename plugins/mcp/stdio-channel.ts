@@ -3,6 +3,7 @@ import { once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { deserializeMessage, type JSONRPCMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client'
 import { quoteBigInts, unquoteBigInts } from '#lib/json'
+import { Watchdog } from '#lib/process-tree'
 import { HostError } from '#sdk'
 import { type Channel, FloodGuard, Lines } from './channel.ts'
 import type { Program } from './launch.ts'
@@ -10,16 +11,6 @@ import type { Program } from './launch.ts'
 const logChars = 2000
 /** How long a server gets to end by itself once its stdin is closed. */
 const graceMs = 500
-
-// Its stdin closes when the host asks, and also when the host is killed. It ends the server's process group,
-// since a wrapper such as npx passes on no signal, and whichever descendants have left that group.
-const reaper = `
-family() { echo "$1"; for child in $(pgrep -P "$1"); do family "$child"; done; }
-read -r _
-all="-$1 $(family "$1")"
-kill -TERM $all
-for _ in 1 2 3 4 5 6 7 8 9 10; do kill -0 "-$1" && sleep 0.1; done
-kill -KILL $all`
 
 /** The SDK's own stdio transport signals only the process that it started, and none if the host is killed. */
 export class StdioChannel implements Channel, Transport {
@@ -30,7 +21,7 @@ export class StdioChannel implements Channel, Transport {
   readonly #broken = new AbortController()
   readonly #child: ChildProcessWithoutNullStreams
   readonly #exited: Promise<unknown>
-  readonly #reap: () => Promise<unknown>
+  readonly #watchdog = new Watchdog({ graceful: true })
   readonly #lines = new Lines()
   readonly #flood = new FloodGuard()
   #log = ''
@@ -39,7 +30,7 @@ export class StdioChannel implements Channel, Transport {
   constructor({ path, args, cwd, env }: Program) {
     const child = spawn(path, args, { cwd, env, detached: true })
     this.#child = child
-    this.#reap = child.pid === undefined ? async () => {} : startReaper(child.pid)
+    if (child.pid !== undefined) this.#watchdog.watch(child.pid)
     // A write to a server that has gone is reported by its exit.
     child.stdin.on('error', () => {})
     child.stderr.setEncoding('utf8').on('data', (text: string) => this.#keep(text))
@@ -90,7 +81,8 @@ export class StdioChannel implements Channel, Transport {
     const { stdin, stdout, stderr } = this.#child
     stdin.end()
     await Promise.race([this.#exited, sleep(graceMs)])
-    await this.#reap()
+    const hasExited = this.#child.exitCode !== null || this.#child.signalCode !== null
+    await this.#watchdog.cleanUp(hasExited ? 'exited' : undefined)
     for (const pipe of [stdin, stdout, stderr]) pipe.destroy()
     this.onclose?.()
   }
@@ -119,18 +111,5 @@ function messageIn(line: string): JSONRPCMessage | undefined {
     return line.includes('"jsonrpc"') ? deserializeMessage(quoteBigInts(line.slice(line.indexOf('{')))) : undefined
   } catch {
     return undefined
-  }
-}
-
-function startReaper(pid: number): () => Promise<unknown> {
-  const shell = spawn('/bin/sh', ['-c', reaper, 'labhost-reaper', String(pid)], {
-    detached: true,
-    stdio: ['pipe', 'ignore', 'ignore'],
-    env: { PATH: '/usr/bin:/bin' },
-  })
-  const ended = once(shell, 'exit').catch(() => {})
-  return () => {
-    shell.stdin.destroy()
-    return ended
   }
 }

@@ -2,7 +2,7 @@ import { eq } from 'drizzle-orm'
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core'
 import { queryTables } from 'labhost/plugins/data/contract'
 import { stringifyJson } from '#lib/json'
-import { contribute, type Database, jsonColumn } from '#sdk'
+import { contribute, jsonColumn, maskedColumns } from '#sdk'
 
 export const savedCalls = sqliteTable('mcp_saved_calls', {
   call_id: text().primaryKey(),
@@ -30,10 +30,6 @@ export const migrations = [
   'CREATE TABLE mcp_accepted_entries (sha256 TEXT PRIMARY KEY);',
 ]
 
-function savedIn(db: Database, sessionId: string): (typeof savedCalls.$inferSelect)[] {
-  return db.select().from(savedCalls).where(eq(savedCalls.session_id, sessionId)).all()
-}
-
 export const savedCallsTable = contribute(queryTables, {
   id: 'my_mcp_calls',
   optional: true,
@@ -48,7 +44,11 @@ export const savedCallsTable = contribute(queryTables, {
       created_at: 'INTEGER',
     },
     rows: ({ db, call: { session, frame } }) =>
-      savedIn(db, session.id)
+      db
+        .select()
+        .from(savedCalls)
+        .where(eq(savedCalls.session_id, session.id))
+        .all()
         .filter(({ server }) => frame.can('mcp') && frame.allows('connectors', server))
         .map(({ session_id: _, ...row }) => ({
           ...row,
@@ -58,11 +58,4 @@ export const savedCallsTable = contribute(queryTables, {
   },
 })
 
-export function scrubSavedCalls(db: Database, sessionId: string, mask: <Value>(value: Value) => Value): void {
-  for (const { call_id, arguments: args, text, raw } of savedIn(db, sessionId)) {
-    db.update(savedCalls)
-      .set(mask({ arguments: args, text, raw }))
-      .where(eq(savedCalls.call_id, call_id))
-      .run()
-  }
-}
+export const masks = [maskedColumns(savedCalls, ['arguments', 'text', 'raw'])]

@@ -35,7 +35,9 @@ export class Vetting {
     const { command, args = [], url = '', cwd, env, headers, trustWorkspace } = server
     const act = command
       ? `runs this outside the sandbox: ${[command, ...args].map(shownWord).join(' ')}`
-      : `connects to ${shownWord(url)}`
+      : url
+        ? `connects to ${shownWord(url)}`
+        : 'sets the variables of the programs that a plugin runs outside the sandbox'
     const entry = { cwd, env: shownValues(env), headers: shownValues(headers), trustWorkspace }
     return {
       needsPerson: `${doubt} It ${act} (approved until the entry changes).`,

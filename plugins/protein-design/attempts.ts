@@ -1,6 +1,6 @@
 import { and, desc, eq, sql } from 'drizzle-orm'
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core'
-import { type Database, type Plugin, type Session, z } from '#sdk'
+import { type Database, maskedColumns, type Plugin, type Session, z } from '#sdk'
 
 export const Attempt = z.object({
   attempt_id: z.string(),
@@ -51,8 +51,4 @@ export const recover: NonNullable<Plugin['recover']> = ({ db, session }) => {
     .run()
 }
 
-export const scrub: NonNullable<Plugin['scrub']> = ({ db, session, mask }) => {
-  for (const { attempt_id, error } of db.select().from(attempts).where(eq(attempts.session_id, session.id)).all()) {
-    updateAttempt(db, attempt_id, mask({ error }))
-  }
-}
+export const masks = [maskedColumns(attempts, ['error'])]

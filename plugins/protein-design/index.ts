@@ -1,9 +1,8 @@
-import { fileURLToPath } from 'node:url'
 import { Admission, modelAdmissions } from 'labhost/plugins/admission/contract'
 import { workspaceFiles } from 'labhost/plugins/files/contract'
-import { type Around, type McpConnector, mcpConnectors } from 'labhost/plugins/mcp/contract'
+import { type McpConnector, mcpConnectors, type ToolHandler } from 'labhost/plugins/mcp/contract'
 import { contribute, defineMethod, definePlugin, defineService, z } from '#sdk'
-import { Attempt, migrations, newestAttempts, recover, scrub } from './attempts.ts'
+import { Attempt, masks, migrations, newestAttempts, recover } from './attempts.ts'
 import { maxBackendSeconds, Options, pythonVariable } from './options.ts'
 import { connectorId, tools } from './tools.ts'
 
@@ -17,25 +16,22 @@ const status = defineMethod({
   quiet: true,
 })
 
-const runner = defineService<Around>('protein-design.runner')
+const runner = defineService<ToolHandler>('protein-design.runner')
 
 const connector: McpConnector = {
   server: {
     name: 'Protein design',
     description: 'ESM-2 mutation scoring and ESMFold, on this machine. Run a canary before a formal run.',
-    command: process.execPath,
-    args: [fileURLToPath(new URL('server.js', import.meta.url))],
     requires: [`\${${pythonVariable}}`],
-    perWorkspace: true,
-    // The backend's own limit always comes first, so that an overrun is ended and explained there.
-    timeoutSeconds: maxBackendSeconds + 300,
+    // The backend runs twice, and its own limit always comes first, so that an overrun is explained there.
+    timeoutSeconds: 2 * maxBackendSeconds + 300,
     tools: Object.entries(tools).map(([name, { description, input }]) => ({
       name,
       description,
       inputSchema: z.toJSONSchema(input, { io: 'input' }),
     })),
   },
-  around: runner,
+  handler: runner,
 }
 
 export default definePlugin({
@@ -49,7 +45,7 @@ export default definePlugin({
   contributes: [contribute(mcpConnectors, { id: connectorId, value: connector })],
   migrations,
   recover,
-  scrub,
+  masks,
 
   async activate(context) {
     const { runTool } = await import('./runner.ts')

@@ -1,25 +1,22 @@
 import { hash } from 'node:crypto'
-import { isAbsolute } from 'node:path'
 import type { Admission, modelAdmissions, Subject } from 'labhost/plugins/admission/contract'
 import type { workspaceFiles } from 'labhost/plugins/files/contract'
-import type { ToolCall, ToolResult } from 'labhost/plugins/mcp/contract'
+import type { HandledCall, ToolCall, ToolResult } from 'labhost/plugins/mcp/contract'
 import { type Folded, operations, type Scored } from 'labhost/plugins/protein/contract'
 import { newId } from '#lib/ids'
-import { type Call, HostError, messageOf, type PluginContext, trustedPath, trustedProgram } from '#sdk'
+import { type Call, HostError, messageOf, type PluginContext } from '#sdk'
 import { type Attempt, attempts, updateAttempt } from './attempts.ts'
-import { type Options, pythonVariable } from './options.ts'
-import { Breakdown, connectorId, type Order, Provenance, type ToolName, tools } from './tools.ts'
+import { type Backend, backendOf, Provenance } from './backend.ts'
+import type { Options } from './options.ts'
+import { connectorId, type ToolName, tools } from './tools.ts'
 
 type Context = PluginContext<Options, { files: typeof workspaceFiles; admissions: typeof modelAdmissions }>
-type Send = (args: Order) => Promise<ToolResult>
 type Request = Awaited<ReturnType<typeof requestOf>>
 
-/** What torch and the hub's client read, beyond what every MCP server gets. */
-const backendVariable = /^(HF_|CUDA_|OMP_|MKL_|PYTORCH_|LD_LIBRARY_PATH$|SSL_CERT_|(https?|no)_proxy$)/i
 const maxFastaBytes = 1_000_000
 
-/** Takes one tool call through admission to the server. Every attempt ends in a record that says how. */
-export async function runTool(context: Context, toolCall: ToolCall, send: Send): Promise<ToolResult> {
+/** Takes one tool call through admission to the backend. Every attempt ends in a record that says how. */
+export async function runTool(context: Context, toolCall: HandledCall): Promise<ToolResult> {
   const { db, secrets } = context
   const { session, signal } = toolCall.call
   const request = await requestOf(context, toolCall)
@@ -29,12 +26,8 @@ export async function runTool(context: Context, toolCall: ToolCall, send: Send):
     .values({ ...place, attempt_id, tool, run_mode, status: 'running', started_at: Date.now() })
     .run()
   try {
-    const result = {
-      attempt_id,
-      run_mode,
-      status: 'succeeded',
-      ...(await attempt(context, toolCall.call, request, send)),
-    }
+    const answer = await attempt(context, toolCall.call, request, backendOf(context, tool, toolCall))
+    const result = { attempt_id, run_mode, status: 'succeeded', ...answer }
     updateAttempt(db, attempt_id, { status: 'succeeded', ended_at: Date.now() })
     const text = JSON.stringify(result)
     return { is_error: false, text, raw: { content: [{ type: 'text', text }], structuredContent: result } }
@@ -68,10 +61,9 @@ async function requestOf({ needs: { files } }: Context, { call, tool: name, args
   return { attempt_id: newId('attempt'), tool, run_mode, wanted, gpu: input.gpu, ...wrapper }
 }
 
-async function attempt(context: Context, call: Call, request: Request, send: Send): Promise<object> {
-  const { db, options, needs } = context
+async function attempt(context: Context, call: Call, request: Request, backend: Backend): Promise<object> {
+  const { db, options, needs, secrets } = context
   const { attempt_id, tool, run_mode, wanted, gpu, args, length } = request
-  const backend = backendOf(context, tool)
   const subjectOf = ({ checkpoint_sha256, wrapper_sha256, versions }: Provenance): Subject => ({
     connector: connectorId,
     operation: tool,
@@ -80,7 +72,7 @@ async function attempt(context: Context, call: Call, request: Request, send: Sen
     target: `local:${gpu}`,
   })
 
-  const subject = subjectOf(Provenance.parse(await ask(send, { ...backend, args: null })))
+  const subject = subjectOf(await backend.describe())
   const { checkpoint_sha256 } = subject
   updateAttempt(db, attempt_id, { checkpoint_sha256 })
   if (wanted && wanted !== checkpoint_sha256) {
@@ -89,46 +81,27 @@ async function attempt(context: Context, call: Call, request: Request, send: Sen
   const isCanary = run_mode === 'canary'
   let admission: Admission | null = !isCanary && options.requireAdmission ? needs.admissions.require(subject) : null
 
+  const paths: string[] = []
+  async function save(name: string, text: string): Promise<void> {
+    paths.push((await needs.files.write(call, `${connectorId}/${attempt_id}/${name}`, Buffer.from(text))).path)
+  }
   // Written first, so that a workspace which takes no files fails the run before it begins.
-  const paths = [
-    await save(context, call, attempt_id, 'request.json', JSON.stringify({ tool, run_mode, args, subject })),
-  ]
+  await save('request.json', JSON.stringify({ tool, run_mode, args, subject }))
   let answer: object = {}
   async function run(): Promise<string | null> {
-    const result = (await ask(send, { ...backend, args })) as Folded | Scored
+    const result = secrets.mask(call.session, await backend.run(args))
     const ran = subjectOf(Provenance.parse(result.provenance))
     if (JSON.stringify(ran) !== JSON.stringify(subject)) {
       throw new HostError('failed', 'The checkpoint or the backend changed during the run, so its result is discarded.')
     }
     const { files, summary } = separate(result)
-    for (const [name, text] of Object.entries(files)) paths.push(await save(context, call, attempt_id, name, text))
+    for (const [name, text] of Object.entries(files)) await save(name, text)
     answer = summary
     return ran.checkpoint_sha256
   }
   if (isCanary) admission = await needs.admissions.admit(subject, { attempt_id, run })
   else await run()
   return { ...answer, length, files: paths, admission }
-}
-
-function backendOf({ options, settings }: Context, tool: ToolName): Omit<Order, 'args'> {
-  const given = settings.env[pythonVariable] ?? ''
-  const python = isAbsolute(given) ? trustedPath(given, settings) : trustedProgram(given, settings)
-  if (!python) throw new HostError('unavailable', `Set ${pythonVariable} to the full path of a Python that has torch.`)
-  const model = options.models[tool]
-  const variables = Object.entries(settings.env).filter(([name]) => backendVariable.test(name))
-  return {
-    python,
-    model: isAbsolute(model) ? trustedPath(model, settings) : model,
-    env: Object.fromEntries(variables.map(([name, value = '']) => [name, value])),
-    seconds: options.backendSeconds,
-  }
-}
-
-async function ask(send: Send, order: Order): Promise<unknown> {
-  const { is_error, text } = await send(order)
-  if (!is_error) return JSON.parse(text)
-  const { code, message } = Breakdown.parse(JSON.parse(text))
-  throw new HostError(code, message)
 }
 
 /** The bulk of a result goes to files, and the rest into the answer. */
@@ -142,10 +115,6 @@ function separate(result: Folded | Scored): { files: Record<string, string>; sum
     files: { 'structure.pdb': pdb, 'plddt.csv': plddt_csv, 'confidence.json': JSON.stringify(confidence) },
     summary,
   }
-}
-
-async function save({ needs }: Context, call: Call, attemptId: string, name: string, text: string): Promise<string> {
-  return (await needs.files.write(call, `${connectorId}/${attemptId}/${name}`, Buffer.from(text))).path
 }
 
 function tooLarge(path: string): HostError {

@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto'
 import { posix } from 'node:path'
 import type { ArtifactStore } from 'labhost/plugins/data/contract'
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
+import { type Digest, digestOf, verified } from '#lib/hash'
 import { type Call, HostError } from '#sdk'
 import type { StagedFile } from '../tables.ts'
 import type { Submission } from './methods.ts'
@@ -29,7 +29,11 @@ export class Inputs {
       if ((inputs.get(name) ?? file).path !== file.path) {
         throw new HostError('invalid_input', `Two inputs would both be "${name}". Pass {name there: path here}.`)
       }
-      inputs.set(name, { ...file, name, content: () => this.#read(call, path, file.checksum) })
+      inputs.set(name, {
+        ...file,
+        name,
+        content: () => this.#read(call, path, { bytes: file.bytes, sha256: file.checksum }),
+      })
     }
     return [...inputs.values()]
   }
@@ -45,27 +49,13 @@ export class Inputs {
 
   async #measure(call: Call, given: string): Promise<Omit<Input, 'name' | 'content'>> {
     const { path, handle } = await this.#files.open(call, given)
-    const digest = createHash('sha256')
-    let bytes = 0
-    for await (const chunk of handle.createReadStream({ signal: call.signal })) {
-      digest.update(chunk)
-      bytes += chunk.length
-    }
-    return { path, bytes, checksum: digest.digest('hex') }
+    const { bytes, sha256 } = await digestOf(handle.createReadStream({ signal: call.signal }))
+    return { path, bytes, checksum: sha256 }
   }
 
-  async *#read(call: Call, path: string, checksum: string): AsyncIterable<Uint8Array> {
-    const digest = createHash('sha256')
-    // The last chunk is held back, so that the other side never has a whole file that is the wrong one.
-    let held: Uint8Array = new Uint8Array()
-    for await (const chunk of (await this.#files.open(call, path)).handle.createReadStream()) {
-      yield held
-      digest.update(chunk)
-      held = chunk
-    }
-    if (digest.digest('hex') !== checksum) {
-      throw new HostError('conflict', `"${path}" changed while it was being copied. Nothing was submitted.`)
-    }
-    yield held
+  async *#read(call: Call, path: string, expected: Digest): AsyncIterable<Uint8Array> {
+    const changed = (): Error =>
+      new HostError('conflict', `"${path}" changed while it was being copied. Nothing was submitted.`)
+    yield* verified((await this.#files.open(call, path)).handle.createReadStream(), expected, changed)
   }
 }

@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto'
 import { posix } from 'node:path'
+import { verified } from '#lib/hash'
 import { HostError } from '#sdk'
 import type { Target } from '../options.ts'
 import { tasksOf } from '../resources.ts'
@@ -83,16 +83,12 @@ send() { sha256sum <"./$1" && head -c "$2" "./$1" || exit 1; }
 ${files.map(({ name, bytes }) => `send ${quote(name)} ${bytes}`).join('\n')}`
 
   return ssh.read(target, { purpose: 'fetch the outputs', script, signal, seconds: null }, async (reader) => {
-    async function* verified({ name, bytes }: RemoteFile, checksum: string): AsyncIterable<Uint8Array> {
-      const digest = createHash('sha256')
-      for await (const chunk of reader.take(bytes)) {
-        digest.update(chunk)
-        yield chunk
-      }
-      if (digest.digest('hex') === checksum) return
-      throw new HostError('failed', `The output "${name}" has changed since the job ended, and was not saved.`)
+    for (const file of files) {
+      const sha256 = (await reader.until('\n')).slice(0, 64)
+      const changed = (): Error =>
+        new HostError('failed', `The output "${file.name}" has changed since the job ended, and was not saved.`)
+      await receive(file, verified(reader.take(file.bytes), { sha256 }, changed))
     }
-    for (const file of files) await receive(file, verified(file, (await reader.until('\n')).slice(0, 64)))
   })
 }
 

@@ -4,10 +4,10 @@ import type { Channel } from './channel.ts'
 import { tolerateOddTools } from './discovery.ts'
 
 /** Deadlines are the pool's. This is the longest that a timer can be. */
-export const never = 2 ** 31 - 1
+export const noTimeout = 2 ** 31 - 1
 
 /** One connection to a server, from its start until it is closed. */
-export class Link {
+export class Connection {
   readonly client: Promise<Client>
   readonly #open: () => Channel
   readonly #broken = new AbortController()
@@ -39,23 +39,23 @@ export class Link {
   /** `initialize` comes first, since some older servers die or fall silent at `server/discover`. */
   async #connect(): Promise<Client> {
     try {
-      return await this.#greet('legacy')
+      return await this.#handshake('legacy')
     } catch (error) {
       const wasRefused = error instanceof ProtocolError || (error instanceof SdkHttpError && error.status === 400)
       if (!wasRefused) throw error
       await this.#channel.close()
       this.broken.throwIfAborted()
       this.#channel = this.#open()
-      return this.#greet('auto')
+      return this.#handshake('auto')
     }
   }
 
-  async #greet(mode: 'legacy' | 'auto'): Promise<Client> {
+  async #handshake(mode: 'legacy' | 'auto'): Promise<Client> {
     const { transport, broken } = this.#channel
     const passOn = (): void => this.#broken.abort(broken.reason)
     broken.addEventListener('abort', passOn)
     const client = new Client({ name: 'labhost', version: '1' }, { versionNegotiation: { mode } })
-    await client.connect(transport, { timeout: never, signal: this.broken }).catch((error) => {
+    await client.connect(transport, { timeout: noTimeout, signal: this.broken }).catch((error) => {
       broken.removeEventListener('abort', passOn)
       throw broken.reason ?? error
     })
