@@ -1,50 +1,53 @@
-import { type Call, HostError, type Implementation, type PluginContext, z } from '#sdk'
-import type { Question } from '../python/sources.ts'
-import { whyNotMountable } from '../sandbox/mountable.ts'
-import { Gateway } from '../sandbox/network/gateway.ts'
-import { connectHandler } from '../sandbox/network/method.ts'
-import { CellStore, type Place } from './cell-store.ts'
-import type { Cell, kernels } from './contract.ts'
-import type { LiveCell } from './live-cell.ts'
+import { type Call, type Contribution, HostError, type Implementation, type PluginContext, type Service, z } from '#sdk'
+import type { Cell } from './cell.ts'
+import { CellQueue } from './cell-queue.ts'
+import { CellStore, type FrameKey } from './cell-store.ts'
+import type { Cell as CellResult, kernels, languages, launchers, Question } from './contract.ts'
 import { methods } from './methods.ts'
 import type { Options } from './options.ts'
 import { readImageFile } from './outputs/image-file.ts'
 import { readPrinted } from './outputs/pages.ts'
-import { Runner } from './runner.ts'
-import { KernelSupply } from './supply.ts'
+import { KernelPool } from './pool.ts'
+
+type Context = PluginContext<Options, { languages: typeof languages; launchers: typeof launchers }>
 
 const Answer = z.union([
   z.object({ error: z.object({ code: z.enum(['not_found', 'invalid_input', 'failed']), message: z.string() }) }),
   z.object({ result: z.record(z.string(), z.unknown()) }),
 ])
 
-export function activate(context: PluginContext<Options>): Implementation<typeof methods, { kernels: typeof kernels }> {
-  const { secrets } = context
+export async function activate(given: Context): Promise<Implementation<typeof methods, { kernels: typeof kernels }>> {
+  const { secrets, needs } = given
+  const [[, launcher], [languageId, language]] = await Promise.all([
+    holdChosen(given, 'launcher', needs.launchers),
+    holdChosen(given, 'language', needs.languages),
+  ])
+  const context = { ...given, languageId, language, launcher }
   const store = new CellStore(context.db)
-  const supply = new KernelSupply(context)
-  const { runtimes } = supply
-  const runners = new Map<string, Map<string, Runner>>()
+  const pool = new KernelPool(context)
+  /** By session, and then by frame. */
+  const queues = new Map<string, Map<string, CellQueue>>()
 
-  async function closeRunners(sessionId: string, reason: string): Promise<void> {
-    const closing = [...(runners.get(sessionId)?.values() ?? [])].map((runner) => runner.close(reason, 'lost'))
-    runners.delete(sessionId)
+  async function closeQueues(sessionId: string, reason: string): Promise<void> {
+    const closing = [...(queues.get(sessionId)?.values() ?? [])].map((queue) => queue.close(reason, 'lost'))
+    queues.delete(sessionId)
     await Promise.all(closing)
   }
-  context.onSessionEnd(({ id }) => closeRunners(id, 'the session was deleted'))
+  context.onSessionEnd(({ id }) => closeQueues(id, 'the session was deleted'))
   context.onDispose(async () => {
-    await Promise.all([...runners.keys()].map((id) => closeRunners(id, 'the host stopped')))
+    await Promise.all([...queues.keys()].map((id) => closeQueues(id, 'the host stopped')))
   })
 
-  function runnerOf(call: Call): Runner {
+  function queueOf(call: Call): CellQueue {
     const { session, frameId } = call
-    const frames = runners.get(session.id) ?? new Map<string, Runner>()
-    const runner = frames.get(frameId) ?? new Runner({ ...context, session, place: placeOf(call), store, supply })
-    runners.set(session.id, frames.set(frameId, runner))
-    return runner
+    const frames = queues.get(session.id) ?? new Map<string, CellQueue>()
+    const queue = frames.get(frameId) ?? new CellQueue({ ...context, session, frame: frameOf(call), store }, pool)
+    queues.set(session.id, frames.set(frameId, queue))
+    return queue
   }
 
   function refuseOwnKernel(call: Call, what: string): void {
-    if (runnerOf(call).ownLine(call.caller.via)) {
+    if (queueOf(call).ownConnection(call.caller)) {
       throw new HostError(
         'conflict',
         `A cell cannot ${what} its own kernel, which is busy running that cell. Do it from outside.`,
@@ -52,19 +55,14 @@ export function activate(context: PluginContext<Options>): Implementation<typeof
     }
   }
 
-  function findCell(call: Call, id: string): Cell {
-    return runnerOf(call).liveCell(id)?.snapshot() ?? store.get(placeOf(call), id) ?? noSuchCell(id)
+  function findCell(call: Call, id: string): CellResult {
+    return queueOf(call).unfinished(id)?.snapshot() ?? store.get(frameOf(call), id) ?? noSuchCell(id)
   }
 
-  async function inspect<Schema extends z.ZodType>(
-    call: Call,
-    question: Question,
-    schema: Schema,
-  ): Promise<z.output<Schema>> {
-    const runner = runnerOf(call)
-    const line = runner.ownLine(call.caller.via)
-    const answer = await (line ? line.ask(question) : runner.ask(question, call.signal))
-    return schema.parse(secrets.mask(call.session, resultOf(answer)))
+  async function inspect(call: Call, question: Question): Promise<Record<string, unknown>> {
+    const queue = queueOf(call)
+    const answer = await (queue.ownConnection(call.caller)?.ask(question) ?? queue.ask(question, call.signal))
+    return secrets.mask(call.session, resultOf(answer))
   }
 
   return {
@@ -72,56 +70,62 @@ export function activate(context: PluginContext<Options>): Implementation<typeof
       cell: (sessionId, cellId) => store.inSession(sessionId, cellId),
       cells: (sessionId) => store.allInSession(sessionId),
       outline: (sessionId) => store.outline(sessionId),
-      generation: (sessionId, frameId) => runners.get(sessionId)?.get(frameId)?.slot.current?.generation,
+      generation: (sessionId, frameId) => queues.get(sessionId)?.get(frameId)?.kernel?.generation,
       async collectFileUses(call) {
-        const runner = runnerOf(call)
-        const cell = runner.liveCell(call.actionId)
-        const line = runner.ownLine(call.caller.via)
-        if (cell && line) cell.recordFileUses(resultOf(await line.ask({ topic: 'files', arguments: {} })))
+        const queue = queueOf(call)
+        const cell = queue.unfinished(call.actionId)
+        const connection = queue.ownConnection(call.caller)
+        if (cell && connection) cell.recordFileUses(resultOf(await connection.ask({ topic: 'files', arguments: {} })))
       },
       fileUses: (sessionId, filter, limit) => store.files.find(sessionId, filter, limit),
       fileUseCount: () => store.files.added,
       whenCellEnds: (call, listener, cellId = call.actionId) =>
-        runnerOf(call).liveCell(cellId)?.endListeners.push(listener) !== undefined,
-      environment: (call) => runnerOf(call).slot.current?.runtime.environment(),
-      sandbox: () => runtimes.launcher.status(),
-      whyNotMountable: (path, writable) => whyNotMountable(path, writable, context.settings),
-      followMounts: async (call) => runnerOf(call).slot.current?.guard?.followMounts(),
+        queueOf(call).unfinished(cellId)?.endListeners.push(listener) !== undefined,
+      inspect,
+      runtime: (call) => queueOf(call).kernel?.runtime,
+      environment(call) {
+        const runtime = queueOf(call).kernel?.runtime
+        return runtime && { python: runtime.version, packages: runtime.packages() }
+      },
+      sandbox: () => launcher.sandbox(),
+      whyNotMountable: (path, writable) => launcher.whyNotMountable(path, writable),
+      followMounts: async (call) => queueOf(call).kernel?.confinement?.followMounts(),
       async connectToServer(call, port) {
-        const own = runnerOf(call)
-        const all = [...runners.values()].flatMap((frames) => [...frames.values()])
-        for (const runner of new Set([own, ...all.filter(({ project }) => project === own.project)])) {
-          const socket = await runner.slot.current?.gateway.ownServer(new URL(`http://127.0.0.1:${port}`))
-          if (socket) return { socket, isInOwnKernel: runner === own }
+        const own = queueOf(call)
+        const all = [...queues.values()].flatMap((frames) => [...frames.values()])
+        for (const queue of new Set([own, ...all.filter(({ project }) => project === own.project)])) {
+          const socket = await queue.kernel?.confinement?.connectToServer(port)
+          if (socket) return { socket, isInOwnKernel: queue === own }
         }
         return undefined
       },
-      compile: async (call, source, filename) =>
-        (await runnerOf(call).slot.runtime()).compile(source, filename, call.signal),
+      async compile(call, source, filename) {
+        const runtime = queueOf(call).kernel?.runtime ?? (await pool.runtime(call.session))
+        return runtime.compile(source, filename, call.signal)
+      },
       async close(session, frameId, reason) {
-        const runner = runners.get(session.id)?.get(frameId)
-        runners.get(session.id)?.delete(frameId)
-        await runner?.close(reason, 'interrupted')
+        const queue = queues.get(session.id)?.get(frameId)
+        queues.get(session.id)?.delete(frameId)
+        await queue?.close(reason, 'interrupted')
       },
     },
-    connect: connectHandler,
     execute({ code, timeout, wait }, call) {
       refuseOwnKernel(call, 'queue a cell in')
-      return untilEnd(runnerOf(call).submit(code, timeout), wait)
+      return untilEnd(queueOf(call).submit(code, timeout), wait)
     },
     async result({ cell_id, wait }, call) {
-      const runner = runnerOf(call)
-      const live = runner.liveCell(cell_id)
-      const cell = live && !runner.ownLine(call.caller.via) ? await untilEnd(live, wait) : findCell(call, cell_id)
+      const queue = queueOf(call)
+      const live = queue.unfinished(cell_id)
+      const cell = live && !queue.ownConnection(call.caller) ? await untilEnd(live, wait) : findCell(call, cell_id)
       if (cell.status !== 'queued' || !live) return cell
-      return { ...cell, notices: [{ kind: 'queued', message: runner.whyQueued() }, ...cell.notices] }
+      return { ...cell, notices: [{ kind: 'queued', message: queue.whyQueued() }, ...cell.notices] }
     },
     cell({ cell_id }, { session, frame }) {
       const cell = store.inSession(session.id, cell_id)
       return cell && (frame.depth === 0 || cell.frame_id === frame.id) ? cell : noSuchCell(cell_id)
     },
     cells({ limit, before }, call) {
-      return { cells: store.list(placeOf(call), limit, before && findCell(call, before).cell_id) }
+      return { cells: store.list(frameOf(call), limit, before && findCell(call, before).cell_id) }
     },
     output: async ({ cell_id, offset, limit }, call) =>
       secrets.mask(call.session, await readPrinted(call.session, findCell(call, cell_id), offset, limit)),
@@ -129,33 +133,35 @@ export function activate(context: PluginContext<Options>): Implementation<typeof
       base64: await readImageFile(call.session, findCell(call, cell_id).cell_id, name),
     }),
     interrupt: ({ cell_id }, call) => ({
-      interrupted: runnerOf(call).interrupt(cell_id && findCell(call, cell_id).cell_id),
+      interrupted: queueOf(call).interrupt(cell_id && findCell(call, cell_id).cell_id),
     }),
     async restart(_, call) {
       refuseOwnKernel(call, 'restart')
-      await runnerOf(call).restart()
-      return runnerOf(call).status()
+      await queueOf(call).restart()
+      return queueOf(call).status()
     },
-    status: (_, call) => runnerOf(call).status(),
-    vars: (_, call) => inspect(call, { topic: 'variables', arguments: {} }, methods.vars.output),
-    adataState: (input, call) => inspect(call, { topic: 'adata', arguments: input }, methods.adataState.output),
-    async install({ packages }, call) {
-      const runtime = await runnerOf(call).slot.runtime()
-      const log = await runtime.install(call, packages, Gateway.forInstall(context, call))
-      if (runnerOf(call).slot.current && /^\s*Attempting uninstall/m.test(log)) {
-        call.notice(
-          'restart_advised',
-          'A package changed its version. If it is already imported, restart the kernel to use the new one.',
-        )
-      }
-      return { ok: true, packages, python: runtime.interpreter.executable, log }
-    },
-    async choose({ python }, call) {
-      const { executable, version } = await runtimes.choose(call.session, python)
-      const running = runnerOf(call).slot.current?.runtime.interpreter.executable
-      return { python: executable, version, restart_required: running !== undefined && running !== executable }
-    },
+    status: (_, call) => queueOf(call).status(),
+    vars: async (_, call) => methods.vars.output.parse(await inspect(call, { topic: 'variables', arguments: {} })),
   }
+}
+
+/** The service of the contribution that an option names. Its plugin is active before this one, and until after it. */
+function holdChosen<Value>(
+  { options, host, onDispose }: Context,
+  option: 'language' | 'launcher',
+  contributions: readonly Contribution<Service<Value>>[],
+): Promise<[id: string, Value]> {
+  const chosen = contributions.find(({ id }) => id === (options[option] ?? id))
+  const known = contributions.map(({ id }) => id).join(', ')
+  const disposed = new Promise<void>((resolve) => onDispose(resolve))
+  return new Promise((resolve, reject) => {
+    if (!chosen) throw new Error(`options.kernel.${option} is "${options[option]}". The plugins give only: ${known}.`)
+    const hold = (value: Value): Promise<void> => {
+      resolve([chosen.id, value])
+      return disposed
+    }
+    host.withService(chosen.value, hold).catch(reject)
+  })
 }
 
 function noSuchCell(id: string): never {
@@ -170,16 +176,16 @@ function resultOf(given: unknown): Record<string, unknown> {
   return answer.result
 }
 
-function placeOf({ session, frameId }: Call): Place {
+function frameOf({ session, frameId }: Call): FrameKey {
   return { session_id: session.id, frame_id: frameId }
 }
 
 /** A caller that leaves does not stop the cell: it runs once, and its result is stored. */
-async function untilEnd(cell: LiveCell, waitSeconds: number | undefined): Promise<Cell> {
+async function untilEnd(cell: Cell, waitSeconds: number | undefined): Promise<CellResult> {
   let timer: NodeJS.Timeout | undefined
-  const patience = new Promise((resolve) => {
+  const waited = new Promise((resolve) => {
     if (waitSeconds !== undefined) timer = setTimeout(resolve, waitSeconds * 1000)
   })
-  await Promise.race([cell.ended, patience]).finally(() => clearTimeout(timer))
+  await Promise.race([cell.ended, waited]).finally(() => clearTimeout(timer))
   return cell.snapshot()
 }

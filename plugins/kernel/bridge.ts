@@ -1,6 +1,5 @@
 import { randomBytes, timingSafeEqual } from 'node:crypto'
-import { once } from 'node:events'
-import { createServer, type Socket } from 'node:net'
+import type { Duplex } from 'node:stream'
 import { parseJson, stringifyJson } from '#lib/json'
 import { type Failure, type Outcome, z } from '#sdk'
 
@@ -12,16 +11,16 @@ const Incoming = z.discriminatedUnion('type', [
 const maxConnections = 1024
 
 /** One connection from a kernel. It carries one call at a time. */
-export class Line {
-  readonly #socket: Socket
+export class BridgeConnection {
+  readonly #stream: Duplex
   #calls = new AbortController()
   #onAnswer?: (answer: unknown) => void
 
-  constructor(socket: Socket) {
-    this.#socket = socket
+  constructor(stream: Duplex) {
+    this.#stream = stream
   }
 
-  /** Aborts when the call on this line is cancelled. */
+  /** Aborts when the call on this connection is cancelled. */
   get signal(): AbortSignal {
     return this.#calls.signal
   }
@@ -32,7 +31,7 @@ export class Line {
     this.answer(undefined)
   }
 
-  /** Puts a question to the thread that is waiting on this line. */
+  /** Puts a question to the thread that is waiting on this connection. */
   ask(question: object): Promise<unknown> {
     return new Promise((resolve) => {
       this.#onAnswer = resolve
@@ -46,78 +45,77 @@ export class Line {
   }
 
   send(message: object): void {
-    if (this.#socket.writable) this.#socket.write(`${stringifyJson(message)}\n`)
+    if (this.#stream.writable) this.#stream.write(`${stringifyJson(message)}\n`)
   }
 
   refuse(error: Failure): void {
     this.send({ type: 'host_response', error })
-    this.#socket.destroySoon()
+    this.#stream.end(() => this.close())
   }
 
   close(): void {
-    this.#socket.destroy()
+    this.#stream.destroy()
   }
 }
 
-type OnCall = (method: string, input: unknown, line: Line) => Promise<Outcome>
+type OnCall = (method: string, input: unknown, connection: BridgeConnection) => Promise<Outcome>
 
-/** The socket on which one generation of a kernel makes host calls. */
+/** Takes the host calls of one generation of a kernel, on connections that its launcher brings. */
 export class Bridge {
   readonly token = randomBytes(32).toString('hex')
-  readonly #server = createServer((socket) => this.#accept(socket))
-  readonly #lines = new Set<Line>()
+  readonly #connections = new Set<BridgeConnection>()
   readonly #maxBytes: number
   readonly #onCall: OnCall
+  #isClosed = false
 
   constructor(maxBytes: number, onCall: OnCall) {
     this.#maxBytes = maxBytes
     this.#onCall = onCall
-    this.#server.maxConnections = maxConnections
-  }
-
-  async listen(path: string): Promise<void> {
-    await once(this.#server.listen(path), 'listening')
   }
 
   /** An interrupt reaches only the main thread, and this frees the others. */
   cancelCalls(): void {
-    for (const line of this.#lines) line.cancel()
+    for (const connection of this.#connections) connection.cancel()
   }
 
   close(): void {
-    this.#server.close()
-    for (const line of this.#lines) line.close()
+    this.#isClosed = true
+    for (const connection of this.#connections) connection.close()
   }
 
-  #accept(socket: Socket): void {
-    const line = new Line(socket)
-    this.#lines.add(line)
+  accept(stream: Duplex): void {
+    if (this.#isClosed || this.#connections.size >= maxConnections) return void stream.destroy()
+    const connection = new BridgeConnection(stream)
+    this.#connections.add(connection)
     // A broken pipe means the same as the close that follows it.
-    socket.on('error', () => {})
-    socket.on('close', () => {
-      this.#lines.delete(line)
-      line.cancel()
+    stream.on('error', () => {})
+    stream.on('close', () => {
+      this.#connections.delete(connection)
+      connection.cancel()
     })
 
     let busy = false
     const onLine = async (text: string): Promise<void> => {
       const message = parse(text)
-      if (message?.type === 'kernel_answer') return line.answer(message.answer)
+      if (message?.type === 'kernel_answer') return connection.answer(message.answer)
       if (!message || busy)
-        return line.refuse({ code: 'invalid_input', message: 'Expected one host_call at a time, as a line of JSON.' })
-      if (!this.#accepts(message.token))
-        return line.refuse({ code: 'unauthorized', message: "That is not this kernel's token." })
+        return connection.refuse({
+          code: 'invalid_input',
+          message: 'Expected one host_call at a time, as a line of JSON.',
+        })
+      if (!this.#isToken(message.token))
+        return connection.refuse({ code: 'unauthorized', message: "That is not this kernel's token." })
       busy = true
-      const outcome = await this.#onCall(message.method, message.input, line)
+      const outcome = await this.#onCall(message.method, message.input, connection)
       busy = false
-      line.send({ type: 'host_response', id: message.id, ...outcome })
+      connection.send({ type: 'host_response', id: message.id, ...outcome })
     }
     const onOverflow = (): void =>
-      line.refuse({ code: 'too_large', message: `A host call may be at most ${this.#maxBytes} bytes.` })
-    socket.on('data', splitLines(this.#maxBytes, onLine, onOverflow))
+      connection.refuse({ code: 'too_large', message: `A host call may be at most ${this.#maxBytes} bytes.` })
+    stream.on('data', splitLines(this.#maxBytes, onLine, onOverflow))
   }
 
-  #accepts(token: string): boolean {
+  #isToken(token: string): boolean {
     const [given, expected] = [Buffer.from(token), Buffer.from(this.token)]
     return given.length === expected.length && timingSafeEqual(given, expected)
   }

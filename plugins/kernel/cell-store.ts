@@ -4,8 +4,8 @@ import { type Cell, type CellOutline, type CellStatus, type StoredCell, unfinish
 import { FileUseStore } from './file-uses.ts'
 import { cells, displays, generations } from './tables.ts'
 
-/** Where a cell was run. */
-export interface Place {
+/** The columns that name a cell's frame. */
+export interface FrameKey {
   session_id: string
   frame_id: string
 }
@@ -58,9 +58,9 @@ export class CellStore {
   }
 
   /** The code and the time of creation are kept from the first save. */
-  save(place: Place, cell: Cell, code: string): void {
+  save(frame: FrameKey, cell: Cell, code: string): void {
     const now = Date.now()
-    this.#db.commits.beforeReply(() => this.#save.run({ ...place, ...cell, code, created_at: now, updated_at: now }))
+    this.#db.commits.beforeReply(() => this.#save.run({ ...frame, ...cell, code, created_at: now, updated_at: now }))
   }
 
   /** Makes several writes one commit, which shares its sync with the audit row of the call that tells of it. */
@@ -73,11 +73,11 @@ export class CellStore {
     return this.#db.room.eventually(() => this.together(write))
   }
 
-  get(place: Place, id: string): Cell | undefined {
+  get(frame: FrameKey, id: string): Cell | undefined {
     return this.#db
       .select()
       .from(cells)
-      .where(and(at(place), eq(cells.cell_id, id)))
+      .where(and(at(frame), eq(cells.cell_id, id)))
       .get()
   }
 
@@ -112,25 +112,25 @@ export class CellStore {
       .all()
   }
 
-  list(place: Place, limit: number, before?: string): CellSummary[] {
+  list(frame: FrameKey, limit: number, before?: string): CellSummary[] {
     const { cell_id, status, execution_count, created_at } = cells
     const isOlder = before ? sql`rowid < (SELECT rowid FROM ${cells} WHERE cell_id = ${before})` : undefined
     return this.#db
       .select({ cell_id, status, execution_count, created_at, code: sql<string>`substr(${cells.code}, 1, 2000)` })
       .from(cells)
-      .where(and(at(place), isOlder))
+      .where(and(at(frame), isOlder))
       .orderBy(desc(sql`rowid`))
       .limit(limit)
       .all()
   }
 
-  hasRunCells(place: Place): boolean {
-    const hasRun = and(at(place), isNotNull(cells.generation))
+  hasRunCells(frame: FrameKey): boolean {
+    const hasRun = and(at(frame), isNotNull(cells.generation))
     return this.#db.select({ id: cells.cell_id }).from(cells).where(hasRun).limit(1).get() !== undefined
   }
 
   /** A new kernel knows nothing of the displays that the last one made. */
-  nextGeneration({ frame_id }: Place): number {
+  nextGeneration({ frame_id }: FrameKey): number {
     const advance = (): number => {
       this.#db.delete(displays).where(eq(displays.frame_id, frame_id)).run()
       return this.#db
@@ -144,7 +144,11 @@ export class CellStore {
     return this.#db.room.urgently(() => this.#db.transaction(advance))
   }
 
-  rememberDisplays({ frame_id }: Place, cell_id: string, positions: { display_id: string; position: number }[]): void {
+  rememberDisplays(
+    { frame_id }: FrameKey,
+    cell_id: string,
+    positions: { display_id: string; position: number }[],
+  ): void {
     for (const position of positions)
       this.#db
         .insert(displays)
@@ -153,10 +157,10 @@ export class CellStore {
   }
 
   /** Rewrites a display wherever a finished cell shows it, as a notebook does. */
-  updateDisplay(place: Place, displayId: string, content: DisplayContent): void {
-    const shown = and(eq(displays.frame_id, place.frame_id), eq(displays.display_id, displayId))
+  updateDisplay(frame: FrameKey, displayId: string, content: DisplayContent): void {
+    const shown = and(eq(displays.frame_id, frame.frame_id), eq(displays.display_id, displayId))
     for (const { cell_id, position } of this.#db.select().from(displays).where(shown).all()) {
-      const outputs = this.get(place, cell_id)?.outputs ?? []
+      const outputs = this.get(frame, cell_id)?.outputs ?? []
       Object.assign(outputs[position] ?? {}, content)
       this.#db.commits.beforeReply(() =>
         this.#db.update(cells).set({ outputs }).where(eq(cells.cell_id, cell_id)).run(),
@@ -165,7 +169,7 @@ export class CellStore {
   }
 }
 
-function at({ session_id, frame_id }: Place): ReturnType<typeof and> {
+function at({ session_id, frame_id }: FrameKey): ReturnType<typeof and> {
   return and(eq(cells.session_id, session_id), eq(cells.frame_id, frame_id))
 }
 
@@ -184,14 +188,4 @@ export function markUnfinishedCellsLost(db: Database, sessionId: string): void {
     .set({ status: 'lost', notices: sql`json_insert(notices, '$[#]', json(${JSON.stringify(hostStopped)}))` })
     .where(isUnfinishedIn(sessionId))
     .run()
-}
-
-export function scrubCells(db: Database, sessionId: string, mask: <Value>(value: Value) => Value): void {
-  const { cell_id, code, outputs, notices, files_written } = cells
-  for (const { id } of db.select({ id: cell_id }).from(cells).where(eq(cells.session_id, sessionId)).all()) {
-    const before = db.select({ code, outputs, notices, files_written }).from(cells).where(eq(cell_id, id)).get()
-    const after = mask(before)
-    if (after && JSON.stringify(after) !== JSON.stringify(before))
-      db.update(cells).set(after).where(eq(cell_id, id)).run()
-  }
 }

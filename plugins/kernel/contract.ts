@@ -2,7 +2,20 @@ import type { BigIntStats } from 'node:fs'
 import type { Socket } from 'node:net'
 import { join } from 'node:path'
 import { type Call, defineService, type Frame, type Notice, type Session, z } from '#sdk'
+import type { Channels } from './jupyter/channels.ts'
+import type { Question, Runtime } from './language.ts'
+import type { SandboxStatus } from './launcher.ts'
 
+export type { Channel, Channels, Connection } from './jupyter/channels.ts'
+export { type BootSettings, type Language, languages, type Program, type Question, type Runtime } from './language.ts'
+export {
+  type Confinement,
+  type KernelProcess,
+  type Launcher,
+  type LaunchRequest,
+  launchers,
+  SandboxStatus,
+} from './launcher.ts'
 export { readableText } from './readable/bundle.ts'
 
 const MimeBundle = z.record(z.string(), z.unknown())
@@ -54,15 +67,6 @@ export type OutputChange =
   | { change: 'add'; output: Output; display_id?: string }
   | { change: 'update'; display_id: string; data: Record<string, unknown>; metadata: Record<string, unknown> }
   | { change: 'clear' }
-
-export const SandboxStatus = z.object({
-  mode: z.enum(['auto', 'required', 'off']),
-  kind: z.enum(['bubblewrap', 'seatbelt']).nullable().describe('Null when cells run with no sandbox.'),
-  direct_network: z.boolean().describe("A cell has the machine's network, and not only the host's proxy."),
-  reason: z.string().nullable().describe('Why there is no sandbox.'),
-  remedy: z.string().optional().describe('What a person can do to get one.'),
-})
-export type SandboxStatus = z.output<typeof SandboxStatus>
 
 export interface StoredCell extends Cell {
   frame_id: string
@@ -134,6 +138,10 @@ export interface Kernels {
    * With `cellId`, it is that unfinished cell of the caller's frame.
    */
   whenCellEnds(call: Call, listener: (cell: Cell) => Promise<Notice | undefined>, cellId?: string): boolean
+  /** Puts a question to the caller's kernel, from one of its cells or from outside. The answer is masked. */
+  inspect(call: Call, question: Question): Promise<Record<string, unknown>>
+  /** The interpreter of the caller's kernel, if that is running. */
+  runtime(call: Call): Runtime | undefined
   /** The versions of Python and of each installed package, if the caller's kernel is running. */
   environment(call: Call): { python: string; packages: Record<string, string> } | undefined
   sandbox(): Promise<SandboxStatus>
@@ -143,7 +151,7 @@ export interface Kernels {
   followMounts(call: Call): Promise<string | undefined>
   /** A connection to a port on the loopback of a kernel in the caller's project, if one has a server there. */
   connectToServer(call: Call, port: number): Promise<{ socket: Socket; isInOwnKernel: boolean } | undefined>
-  /** Compiles source with the session's Python, and never runs it. Returns why it is not valid, or null. */
+  /** Compiles source with the session's interpreter, and never runs it. Returns why it is not valid, or null. */
   compile(call: Call, source: Uint8Array, filename: string): Promise<string | null>
   /** Ends a frame's kernel, and any cells that it has not finished. */
   close(session: Session, frameId: string, reason: string): Promise<void>
@@ -151,12 +159,17 @@ export interface Kernels {
 
 export const kernels = defineService<Kernels>('kernel.kernels')
 
+/** For a launcher: writes a connection file in a private folder, and gives the channels that it names. */
+export async function localChannels(folder: string, transport: 'ipc' | 'tcp'): Promise<Channels & { file: string }> {
+  return (await import('./jupyter/zeromq.ts')).zeromqChannels(folder, transport)
+}
+
 /** The one part of the data folder that a session's kernels can read. Plugins put files there for cells. */
 export function handoutFolder({ storageDir }: Session): string {
   return join(storageDir, 'handouts')
 }
 
-/** Whether a frame's own code may write the workspace. `open()` cannot ask, so a frame that has to ask may not. */
+/** Whether a frame's own code may write the workspace. Code that opens a file cannot ask, so a frame that has to ask may not. */
 export function writesUnasked(frame: Frame): boolean {
   return (frame.can('write_file') || frame.can('bash')) && !frame.policy.permissions.write_file
 }

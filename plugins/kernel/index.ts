@@ -1,26 +1,24 @@
-import { definePlugin } from '#sdk'
-import { kernelReach } from '../sandbox/network/reach.ts'
-import { markUnfinishedCellsLost, scrubCells, unfinishedWork } from './cell-store.ts'
-import { kernels } from './contract.ts'
+import { definePlugin, maskedColumns } from '#sdk'
+import { markUnfinishedCellsLost, unfinishedWork } from './cell-store.ts'
+import { kernels, languages, launchers } from './contract.ts'
 import { lastWrittenByCells, scrubFileUses } from './file-uses.ts'
 import { methods } from './methods.ts'
 import { Options } from './options.ts'
 import { scrubSpills } from './outputs/spill.ts'
-import { migrations } from './tables.ts'
+import { cells, migrations } from './tables.ts'
 
 export default definePlugin({
   id: 'kernel',
   apiVersion: 1,
-  summary: 'A persistent IPython kernel for each session.',
+  summary: 'A persistent Jupyter kernel for each session.',
   options: Options,
-  env: { python: 'LABHOST_KERNEL_PYTHON', envDir: 'LABHOST_ENV_DIR' },
   methods,
+  needs: { languages, launchers },
   provides: { kernels },
   migrations,
   eager: true,
-  network: ({ options, settings }) => kernelReach(options, settings),
+  masks: [maskedColumns(cells, ['code', 'outputs', 'notices', 'files_written'])],
   scrub({ db, session, secrets, mask }) {
-    scrubCells(db, session.id, mask)
     scrubFileUses(db, session.id, mask)
     scrubSpills({ secrets, session })
   },
@@ -28,6 +26,4 @@ export default definePlugin({
   recover: ({ db, session }) => markUnfinishedCellsLost(db, session.id),
   ownFiles: ({ db, session }) => lastWrittenByCells(db, session),
   retain: ({ db, session }) => unfinishedWork(db, session.id),
-  preflight: async (context) => (await import('./diagnose.ts')).checkSandbox(context),
-  diagnose: async (context) => (await import('./diagnose.ts')).checkPython(context),
 })

@@ -1,131 +1,122 @@
-import { join } from 'node:path'
 import { newId } from '#lib/ids'
-import { type Caller, type Frame, HostError, type Notice, type Outcome, type Settings } from '#sdk'
-import type { ProjectPython } from '../python/project.ts'
-import { type BootSettings, bootCode, inspectionCode, installCode, type Question } from '../python/sources.ts'
-import type { FileGuard } from '../sandbox/file-guard.ts'
-import type { Launched } from '../sandbox/launcher.ts'
-import type { Gateway } from '../sandbox/network/gateway.ts'
-import { describeExit } from '../sandbox/process/supervised.ts'
-import { Bridge, type Line } from './bridge.ts'
+import { type Caller, HostError, type Notice, type Outcome, type PluginContext, type Session } from '#sdk'
+import { Bridge, type BridgeConnection } from './bridge.ts'
 import { JupyterClient, type Reply } from './jupyter/client.ts'
-import { type ConnectionInfo, writeConnectionFile } from './jupyter/connection-file.ts'
+import { Readiness } from './jupyter/readiness.ts'
 import type { Message } from './jupyter/wire.ts'
+import type { Language, Question, Runtime } from './language.ts'
+import type { Confinement, KernelProcess, Launcher } from './launcher.ts'
 import type { Options } from './options.ts'
 
-interface KernelSpec {
-  frame: Frame
-  runtime: ProjectPython
-  gateway: Gateway
-  options: Options
-  limits: Settings['limits']
-  boot: Pick<BootSettings, 'workspace' | 'methods'>
-  extensions: { plugin: string; file: URL }[]
-  signal: AbortSignal
+export interface KernelContext extends PluginContext<Options> {
+  /** The id of the language's contribution. */
+  languageId: string
+  language: Language
+  launcher: Launcher
 }
 
-/** What a kernel gets when a frame takes it. */
-interface Attachment {
-  generation: number
-  signal: AbortSignal
-  /** Who a connection that it opens now is from. */
+/** The frame that has taken a kernel. */
+interface Owner {
   caller(): Caller
-  onCall(method: string, input: unknown, line: Line): Promise<Outcome>
-  onStray(message: Message): void
+  onCall(method: string, input: unknown, connection: BridgeConnection): Promise<Outcome>
+  onBackground(message: Message): void
   /** The kernel ended without being asked to, after it had started. */
   onDeath(reason: string): void
 }
 
-const kernelFlags = [
-  // IPython's history would be a second, unmasked copy of every cell.
-  '--HistoryManager.enabled=False',
-  // Its way of reading descriptors 1 and 2 hangs when C code holds the GIL, so labhost has its own.
-  '--IPKernelApp.capture_fd_output=False',
-]
-
-/** Time for Python to flush its open files and run its exit handlers. */
+/** Time for a kernel to flush its open files and run its exit handlers. */
 const shutdownMs = 3000
+const probeMs = 2000
 const maxAnswerChars = 16_000_000
 const tooEarly: Outcome = {
   error: { code: 'unavailable', message: 'The kernel has no session yet. Call from install(host).' },
 }
 
-/** One generation: a kernel process, its sockets and its bridge. Nothing is shared with the next. */
+/** One generation: a kernel process, its channels and its bridge. Nothing is shared with the next. */
 export class Kernel {
   generation = 0
-  readonly runtime: ProjectPython
-  readonly client: JupyterClient
+  readonly runtime: Runtime
   readonly bridge: Bridge
-  readonly gateway: Gateway
-  readonly guard: FileGuard | undefined
+  readonly readiness = new Readiness(() => this.client.probe(probeMs))
   /** What the next cell should hear about its start, or about its files. */
   readonly notices: Notice[]
+  /** These two are set by `launch`. */
+  process!: KernelProcess
+  client!: JupyterClient
   /** Set once it has ended. */
   endedBecause: string | undefined
-  readonly #process: Launched
-  readonly #startSeconds: number
-  #attachment?: Attachment
-  #onDeath?: Attachment['onDeath']
+  readonly #context: KernelContext
+  #owner?: Owner
+  #onDeath?: Owner['onDeath']
+
+  constructor(context: KernelContext, runtime: Runtime) {
+    this.#context = context
+    this.runtime = runtime
+    this.notices = [...runtime.notices]
+    this.bridge = new Bridge(
+      context.settings.limits.requestBytes,
+      async (...call) => this.#owner?.onCall(...call) ?? tooEarly,
+    )
+  }
+
+  get confinement(): Confinement | undefined {
+    return this.process.confinement
+  }
 
   /** Does all that needs no session yet. It can run cells once it is attached. */
-  static async launch(spec: KernelSpec): Promise<Kernel> {
-    let kernel: Kernel | undefined
-    const bridge = new Bridge(spec.limits.requestBytes, (...call) =>
-      kernel ? kernel.#call(...call) : Promise.resolve(tooEarly),
-    )
+  async launch(session: Session, frameId: string, signal: AbortSignal): Promise<this> {
+    const { launcher, host, options, settings } = this.#context
+    const { runtime, bridge } = this
+    this.process = await launcher.launch({
+      session,
+      frame: host.frame({ session, frameId }),
+      program: runtime.program,
+      argv: (connectionFile) => runtime.argv(connectionFile),
+      onBridgeConnection: (stream) => bridge.accept(stream),
+      caller: () => this.#owner?.caller(),
+      onNotice: (notice) => this.notices.push(notice),
+    })
     try {
-      let socket!: string
-      let connection!: ConnectionInfo
-      const process = await spec.runtime.start(spec.frame, spec.gateway, async ({ scratch, hasNetwork }) => {
-        socket = join(scratch, 'host')
-        await bridge.listen(socket)
-        connection = await writeConnectionFile(scratch, hasNetwork ? spec.options.transport : 'ipc')
-        return ['-m', 'ipykernel_launcher', '-f', connection.file, ...kernelFlags]
+      this.client = new JupyterClient(this.process.channels, {
+        onBackground: (message) => this.#owner?.onBackground(message),
+        onLost: (reason) => void this.kill(reason),
       })
-      kernel = new Kernel(spec, process, bridge, connection)
-      await kernel.#boot(spec, socket)
-      return kernel
+      void this.process.exited.then((reason) => this.kill(reason))
+      const code = runtime.bootCode({
+        ...this.process.bootSettings,
+        token: bridge.token,
+        methods: host.methods({ session, frameId, surface: 'cell' }),
+        max_request_bytes: settings.limits.requestBytes,
+        max_depth: settings.limits.inputDepth,
+        max_rich_chars: options.maxRichChars,
+      })
+      await this.#setUp(code, signal)
     } catch (error) {
-      bridge.close()
-      await kernel?.kill('it could not start')
+      await this.kill('it could not start')
       throw error
     }
+    this.client.watchHeartbeat(options.heartbeatSeconds, options.heartbeatMisses)
+    return this
   }
 
-  private constructor(spec: KernelSpec, process: Launched, bridge: Bridge, connection: ConnectionInfo) {
-    this.#startSeconds = spec.options.startSeconds
-    this.runtime = spec.runtime
-    this.bridge = bridge
-    this.gateway = spec.gateway
-    this.#process = process
-    this.guard = process.guard
-    this.notices = process.notices
-    this.client = new JupyterClient(connection, {
-      onStray: (message) => this.#attachment?.onStray(message),
-      onLost: (reason) => void this.kill(reason),
-    })
-    void process.exited.then((exit) => this.kill(process.fault ?? describeExit(exit)))
-  }
-
-  async attach(attachment: Attachment): Promise<void> {
-    this.generation = attachment.generation
-    this.#attachment = attachment
-    this.gateway.caller = attachment.caller
-    await this.#setUp(installCode, attachment.signal)
-    this.#onDeath = attachment.onDeath
+  async attach(owner: Owner, generation: number, signal: AbortSignal): Promise<void> {
+    this.generation = generation
+    this.#owner = owner
+    await this.#setUp(this.runtime.attachCode ?? '', signal)
+    this.#onDeath = owner.onDeath
   }
 
   /** Puts a question to an idle kernel. */
   async ask(question: Question): Promise<unknown> {
     const marker = newId('answer')
-    const { printed } = await this.#runSilently(inspectionCode(question, marker))
+    const { printed } = await this.#runSilently(this.runtime.inspectionCode(question, marker))
     const answer = printed.split('\n').find((line) => line.startsWith(marker))
     return answer && JSON.parse(answer.slice(marker.length))
   }
 
-  /** The end of what was written to its descriptors 1 and 2. */
-  log(): string {
-    return this.#process.log()
+  interrupt(): void {
+    const bySignal = this.#context.language.interruptMode === 'signal'
+    this.client.interrupt(bySignal ? () => this.process.signal('SIGINT') : undefined)
   }
 
   async kill(reason: string): Promise<void> {
@@ -133,43 +124,28 @@ export class Kernel {
       this.endedBecause = reason
       this.#onDeath?.(reason)
     }
-    this.client.close()
+    // There is none if its channels could not be connected.
+    this.client?.close()
     this.bridge.close()
-    await this.#process.end()
+    await this.process.end()
   }
 
   /** A busy kernel would not get to a request to shut down, so only an idle one is asked. */
   async stop(reason: string, isIdle: boolean): Promise<void> {
     this.#onDeath = undefined
-    if (isIdle) await this.guard?.beforeEnd()
+    if (isIdle) await this.confinement?.beforeEnd()
     if (isIdle && this.endedBecause === undefined) {
       this.endedBecause = reason
-      this.client.askToShutDown()
-      const impatience = setTimeout(() => void this.kill(reason), shutdownMs)
-      await this.#process.exited
-      clearTimeout(impatience)
+      this.client.send('control', { type: 'shutdown_request', content: { restart: false } })
+      const tooSlow = setTimeout(() => void this.kill(reason), shutdownMs)
+      await this.process.exited
+      clearTimeout(tooSlow)
     }
     await this.kill(reason)
   }
 
-  #call(method: string, input: unknown, line: Line): Promise<Outcome> {
-    return this.#attachment?.onCall(method, input, line) ?? Promise.resolve(tooEarly)
-  }
-
-  async #boot({ options, limits, boot, extensions, signal }: KernelSpec, socket: string): Promise<void> {
-    const limitSettings = {
-      max_request_bytes: limits.requestBytes,
-      max_depth: limits.inputDepth,
-      max_rich_chars: options.maxRichChars,
-    }
-    const links = { socket, token: this.bridge.token, network: this.gateway.handover }
-    const refusals = await this.runtime.refusals()
-    await this.#setUp(bootCode({ ...boot, ...limitSettings, ...links, refusals }, extensions), signal)
-    this.client.watchHeartbeat(options.heartbeatSeconds, options.heartbeatMisses)
-  }
-
   async #setUp(code: string, signal: AbortSignal): Promise<void> {
-    const seconds = this.#startSeconds
+    const seconds = this.#context.options.startSeconds
     const tooSlow = setTimeout(() => void this.kill(`it did not answer within ${seconds} s`), seconds * 1000)
     const cancel = (): void => void this.kill('its start was cancelled')
     signal.addEventListener('abort', cancel)
@@ -177,16 +153,14 @@ export class Kernel {
     try {
       await this.client.untilReady()
       const { reply, printed } = await this.#runSilently(code)
-      if (reply?.status !== 'ok') {
-        const cause = this.endedBecause ?? `${reply?.ename}: ${reply?.evalue}`
-        const log = this.#process.log().slice(-1000)
+      if (reply?.content.status !== 'ok') {
+        const cause = this.endedBecause ?? `${reply?.content.ename}: ${reply?.content.evalue}`
+        const log = this.process.log().slice(-1000)
         await this.kill('it could not start')
-        throw new HostError(
-          'unavailable',
-          `The kernel (${this.runtime.interpreter.executable}) could not start: ${cause}.\n${log}`.trim(),
-        )
+        const { executable } = this.runtime.program
+        throw new HostError('unavailable', `The kernel (${executable}) could not start: ${cause}.\n${log}`.trim())
       }
-      await this.guard?.afterWork()
+      await this.confinement?.afterWork()
       if (printed.trim()) this.notices.push({ kind: 'kernel_start', message: printed.trim().slice(0, 2000) })
     } finally {
       clearTimeout(tooSlow)

@@ -1,5 +1,6 @@
 import { createHmac } from 'node:crypto'
-import { connect } from 'node:net'
+import { once } from 'node:events'
+import { connect, createServer } from 'node:net'
 import { join } from 'node:path'
 import fc from 'fast-check'
 import { expect, onTestFinished, test } from 'vitest'
@@ -58,8 +59,12 @@ test('messages of any content give outputs that a notebook can hold', () => {
 test('a line of any kind on the host socket is answered or refused, and only the token makes a call', async () => {
   const path = join(tempFolder(), 'socket')
   const bridge = new Bridge(10_000, async (method) => ({ result: method }))
-  await bridge.listen(path)
-  onTestFinished(() => bridge.close())
+  const server = createServer((socket) => bridge.accept(socket)).listen(path)
+  await once(server, 'listening')
+  onTestFinished(() => {
+    bridge.close()
+    server.close()
+  })
   const call = { type: 'host_call', id: 1, token: bridge.token, method: 'ping', input: {} }
 
   await fc.assert(

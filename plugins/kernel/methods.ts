@@ -1,5 +1,4 @@
 import { defineMethod, z } from '#sdk'
-import { connect } from '../sandbox/network/method.ts'
 import { Cell, CellStatus } from './contract.ts'
 
 const week = 7 * 24 * 3600
@@ -7,19 +6,23 @@ const wait = z.number().min(0).max(week).optional().describe('Seconds to wait be
 const cell_id = z.string().max(100)
 const nothing = z.strictObject({})
 
-const Status = z.object({
+const Status = z.looseObject({
   state: z.enum(['stopped', 'starting', 'idle', 'busy']),
   ready: z.boolean().describe('The kernel answered a probe.'),
   generation: z.number().nullable(),
-  python: z.string().nullable(),
   running_cell: z.string().nullable(),
   queued_cells: z.array(z.string()),
 })
 export type Status = z.output<typeof Status>
 
-const Matrix = z.object({ type: z.string(), dtype: z.string().nullable(), shape: z.array(z.number()).nullable() })
-const Table = z.object({ shape: z.array(z.number()), columns: z.record(z.string(), z.string()) })
-const Matrices = z.record(z.string(), Matrix)
+const Variable = z.object({
+  type: z.string(),
+  dtype: z.string().nullable(),
+  shape: z.array(z.number()).nullable(),
+  name: z.string(),
+  length: z.number().nullable(),
+  preview: z.string().nullable(),
+})
 
 export const methods = {
   execute: defineMethod({
@@ -126,6 +129,7 @@ export const methods = {
   status: defineMethod({
     name: 'kernel.status',
     summary: 'Say what the kernel is doing. It starts none.',
+    description: "The result also has the path of the running interpreter, or null, under its language's name.",
     input: nothing,
     output: Status,
     policy: { effect: 'read', default: 'allow' },
@@ -140,66 +144,9 @@ export const methods = {
     output: z.object({
       count: z.number(),
       truncated: z.boolean(),
-      variables: z.array(
-        Matrix.extend({ name: z.string(), length: z.number().nullable(), preview: z.string().nullable() }),
-      ),
+      variables: z.array(Variable),
     }),
     policy: { effect: 'read', default: 'allow' },
     quiet: true,
-  }),
-
-  install: defineMethod({
-    name: 'kernel.install',
-    summary: 'Install Python packages for this project. The kernel is not restarted.',
-    example: 'host.kernel.install(["scanpy", "biopython>=1.84"])',
-    input: z.strictObject({
-      packages: z.preprocess(
-        (packages) => (typeof packages === 'string' ? [packages] : packages),
-        z
-          .array(
-            z
-              .string()
-              .trim()
-              .max(500)
-              .regex(/^[^-\p{Cc}]\P{Cc}*$/u, 'expected a requirement, not an option'),
-          )
-          .min(1)
-          .max(200),
-      ),
-    }),
-    output: z.object({ ok: z.literal(true), packages: z.array(z.string()), python: z.string(), log: z.string() }),
-    policy: { effect: 'execute', default: 'ask', target: ({ packages }) => packages.join(' ') },
-    timeout: 3600,
-  }),
-
-  choose: defineMethod({
-    name: 'kernel.choose',
-    summary: "Choose this workspace's Python interpreter. It takes effect at the next kernel start.",
-    example: 'host.kernel.choose(".venv/bin/python")',
-    input: z.strictObject({ python: z.string().trim().min(1).max(4096) }),
-    output: z.object({ python: z.string(), version: z.string(), restart_required: z.boolean() }),
-    policy: { effect: 'execute', default: 'ask', target: ({ python }) => python },
-  }),
-
-  connect,
-
-  adataState: defineMethod({
-    name: 'adata_state',
-    summary: 'Describe an AnnData variable: its size, and the columns, types and shapes of its parts.',
-    example: 'host.adata_state("adata")',
-    input: z.strictObject({ name: z.string().max(200).default('adata') }),
-    output: z.object({
-      n_obs: z.number(),
-      n_vars: z.number(),
-      X: Matrix.nullable(),
-      obs: Table,
-      var: Table,
-      obsm: Matrices,
-      varm: Matrices,
-      obsp: Matrices,
-      layers: Matrices,
-      uns: Matrices,
-    }),
-    policy: { effect: 'read', default: 'allow' },
   }),
 }

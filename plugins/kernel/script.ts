@@ -34,7 +34,7 @@ export function scriptNotice(content: unknown): Notice {
   }
 }
 
-/** What the script gave to `sys.exit`, if it called that. */
+/** The status with which the script ended itself, if it did. */
 export function exitStatusIn(notices: Notice[]): number | undefined {
   const notice = notices.find(({ kind }) => kind === 'script_exit')
   return notice && Number(/\d+/.exec(notice.message))

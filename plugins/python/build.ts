@@ -4,10 +4,10 @@ import { mkdir, readdir, rm, symlink } from 'node:fs/promises'
 import { join } from 'node:path'
 import { newId } from '#lib/ids'
 import { waitForLock } from '#lib/lock'
+import { supervise, untilExit } from '#lib/process-tree'
+import { findOnPath } from '#lib/programs'
 import { clip } from '#lib/wording'
 import { type Environment, HostError, messageOf } from '#sdk'
-import { findOnPath } from '../sandbox/process/environment.ts'
-import { supervise, untilExit } from '../sandbox/process/supervised.ts'
 
 export interface BuildRequest {
   cacheDir: string

@@ -1,10 +1,11 @@
-import { existsSync, lstatSync, readFileSync } from 'node:fs'
+import { existsSync, lstatSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { readSmallFile } from '#lib/no-follow/file'
+import { findOnPath } from '#lib/programs'
 import { makeFolder, replaceFile } from '#lib/sync'
 import { type Environment, HostError, messageOf, z } from '#sdk'
-import type { Options } from '../kernel/options.ts'
-import { findOnPath } from '../sandbox/process/environment.ts'
+import type { Options } from './options.ts'
 
 export interface Candidate {
   path: string
@@ -75,9 +76,7 @@ function readChoice(workspace: string): string {
   const file = choiceFile(workspace)
   try {
     // A cell could have left a pipe or a link here, which must neither stall the host nor be read.
-    const stats = lstatSync(file)
-    if (!stats.isFile() || stats.size > 10_000) throw new Error('not a small file')
-    return resolve(workspace, Choice.parse(JSON.parse(readFileSync(file, 'utf8'))).python)
+    return resolve(workspace, Choice.parse(JSON.parse(String(readSmallFile(file, 10_000)))).python)
   } catch {
     throw new HostError('unavailable', `${file} does not name an interpreter. Delete it, or call kernel.choose.`)
   }

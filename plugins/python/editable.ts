@@ -3,11 +3,11 @@ import { hash } from 'node:crypto'
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { isTooMuch, smallFile } from 'labhost/plugins/sandbox/contract'
+import { follow } from '#lib/links'
+import { isWithin } from '#lib/paths'
 import { makeFolder, replaceFile } from '#lib/sync'
 import { type Settings, z } from '#sdk'
-import { smallFile } from '../sandbox/checkout.ts'
-import { follow, isInside } from '../sandbox/view.ts'
-import { isTooMuch } from '../sandbox/views.ts'
 import type { Interpreter } from './interpreter.ts'
 
 const Origin = z.object({ url: z.string().startsWith('file:'), dir_info: z.object({ editable: z.literal(true) }) })
@@ -22,7 +22,7 @@ export function editableFolders(
   settings: Settings,
 ): { folders: string[]; unproven: string[] } {
   const all = [...new Set(package_folders.flatMap(projectsIn))].filter(
-    (folder) => !isInside(folder, workspace) && !isTooMuch(folder, settings),
+    (folder) => !isWithin(folder, workspace) && !isTooMuch(folder, settings),
   )
   const original = atFirstKernel(workspace, settings, all)
   const isProven = (folder: string): boolean => isTrusted || original.includes(folder)
@@ -43,7 +43,7 @@ function projectsIn(packageFolder: string): string[] {
 }
 
 function atFirstKernel(workspace: string, { dataDir }: Settings, folders: string[]): string[] {
-  if (isInside(workspace, dataDir)) return []
+  if (isWithin(workspace, dataDir)) return []
   const record = join(dataDir, 'editable', hash('sha256', workspace))
   if (existsSync(record)) return JSON.parse(readFileSync(record, 'utf8'))
   makeFolder(dirname(record))

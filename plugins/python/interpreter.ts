@@ -1,9 +1,9 @@
-import type { DeniedTargets } from 'labhost/plugins/files/contract'
-import { type Environment, HostError, type Mount, messageOf, type Notice, type Settings, z } from '#sdk'
-import type { Launch, Launcher } from '../sandbox/launcher.ts'
-import { isProgram } from '../sandbox/process/environment.ts'
-import { untilExit } from '../sandbox/process/supervised.ts'
-import { baseView, installationsOf, isWithinCellsReach, viewBeyondCells } from '../sandbox/views.ts'
+import { existsSync, readdirSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { type FileScope, isWithinCellsReach, type Sandbox } from 'labhost/plugins/sandbox/contract'
+import { follow } from '#lib/links'
+import { isProgram } from '#lib/programs'
+import { HostError, messageOf, type Notice, type Settings, z } from '#sdk'
 import type { Candidate } from './candidates.ts'
 import { pythonSource } from './sources.ts'
 
@@ -23,46 +23,46 @@ export interface Interpreter extends z.output<typeof Facts> {
   isTrusted: boolean
 }
 
-export interface Surroundings {
-  launcher: Launcher
+export interface ProbeContext {
+  sandbox: Sandbox
   settings: Settings
-  /** The kernel's variables. */
-  env: Environment
-  workspace: string | null
-  mounts(): readonly Mount[]
-  denied(): DeniedTargets
+  scope: FileScope
 }
 
 const probeSeconds = 30
 
 /** Asks an interpreter about itself. Throws a `HostError` that says why it cannot host a kernel. */
-export async function examine({ path, source, isChoice }: Candidate, around: Surroundings): Promise<Interpreter> {
-  const { launcher, settings, env, workspace, mounts, denied } = around
+export async function examine({ path, source, isChoice }: Candidate, context: ProbeContext): Promise<Interpreter> {
+  const { sandbox, settings, scope } = context
   const unusable = (reason: string): HostError => new HostError('unavailable', `${path} (from ${source}) ${reason}`)
   if (!isProgram(path)) throw unusable('does not exist, or is not a program.')
 
   // An interpreter that a cell could have planted must not decide what its sandbox holds.
-  const isSuspect = (await launcher.sandbox()) !== null && (isChoice || isWithinCellsReach(path, settings, workspace))
-  const python = isSuspect ? { executable: path, folders: installationsOf(path) } : undefined
-  const probe: Launch = {
-    command: () => ({ program: path, args: ['-c', pythonSource('probe.py')], cwd: '/', env }),
-    view: (sandbox) =>
-      python
-        ? baseView(sandbox, settings, { python, env, workspace, mounts: mounts(), canWrite: false })
-        : viewBeyondCells(settings, workspace),
-    guard: python && { workspace, mounts, denied },
-    network: 'none',
-  }
-  const { log } = await untilExit(await launcher.start(probe), AbortSignal.timeout(probeSeconds * 1000)).catch(
-    (error) => {
-      throw unusable(`did not answer: ${messageOf(error)}`)
-    },
-  )
+  const isSuspect = (await sandbox.isOn()) && (isChoice || isWithinCellsReach(path, settings, scope.workspace))
+  const program = isSuspect ? { executable: path, folders: installationsOf(path) } : undefined
+  const probe = { argv: () => [path, '-c', pythonSource('probe.py')], scope, program }
+  const { log } = await sandbox.run(probe, AbortSignal.timeout(probeSeconds * 1000)).catch((error) => {
+    throw error instanceof HostError ? error : unusable(`did not answer: ${messageOf(error)}`)
+  })
   const facts = Facts.safeParse(parseReport(log)).data
   if (!facts) throw unusable(`is not a working Python. ${log.slice(-300)}`.trim())
   if (!facts.is_modern) throw unusable(`is Python ${facts.version}, and 3.10 or newer is needed.`)
   if (!facts.has_ipykernel) throw unusable(`has no ipykernel. Add it with: ${path} -m pip install ipykernel`)
-  return { ...facts, ...python, source, isTrusted: !isSuspect }
+  return { ...facts, ...program, source, isTrusted: !isSuspect }
+}
+
+/** The Python installations behind an interpreter, found without running it, and so without believing it. */
+function installationsOf(executable: string): string[] {
+  const found = follow(executable)
+  const programs = found ? [executable, found.real, ...found.links.map(({ path }) => path)] : []
+  const prefixes = programs.flatMap((program) => follow(dirname(dirname(program)))?.real ?? [])
+  return [...new Set(prefixes)].filter((prefix) => {
+    const lib = join(prefix, 'lib')
+    return (
+      existsSync(join(prefix, 'pyvenv.cfg')) ||
+      (existsSync(lib) && readdirSync(lib).some((name) => existsSync(join(lib, name, 'os.py'))))
+    )
+  })
 }
 
 function parseReport(log: string): unknown {
@@ -78,12 +78,12 @@ interface Search {
   passedOver: Notice[]
 }
 
-export async function firstUsable(candidates: Candidate[], around: Surroundings): Promise<Search> {
-  await around.launcher.sandbox()
+export async function firstUsable(candidates: Candidate[], context: ProbeContext): Promise<Search> {
+  await context.sandbox.isOn()
   const passedOver: Notice[] = []
   for (const candidate of candidates) {
     try {
-      return { interpreter: await examine(candidate, around), passedOver }
+      return { interpreter: await examine(candidate, context), passedOver }
     } catch (error) {
       if (candidate.required) throw error
       passedOver.push({ kind: 'interpreter_skipped', message: `Passed over: ${messageOf(error)}` })

@@ -4,9 +4,9 @@ import { dirname, join } from 'node:path'
 import { expect, test } from 'vitest'
 import { evaluate, eventually, python, tempFolder, testHost } from '../../test/support/host.ts'
 import { packageIndex } from '../../test/support/package-index.ts'
-import { Options } from '../kernel/options.ts'
 import { buildEnvironment, builtPython } from './build.ts'
 import { candidates, saveChoice } from './candidates.ts'
+import { Options } from './options.ts'
 
 const unset = { LABHOST_KERNEL_PYTHON: undefined, PYTHON: undefined, CONDA_PREFIX: undefined, VIRTUAL_ENV: undefined }
 

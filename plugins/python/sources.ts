@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
-import type { MethodDescription } from '#sdk'
-import type { Handover } from '../sandbox/network/gateway.ts'
-import type { Refusal } from '../sandbox/refusals.ts'
+import type { BootSettings, Question } from 'labhost/plugins/kernel/contract'
+import type { Handover, SandboxBootSettings } from 'labhost/plugins/sandbox/contract'
+import type { Plugin } from '#sdk'
 
 /** A Python file that ships beside this one. */
 export function pythonSource(name: string): string {
@@ -13,20 +13,9 @@ function pythonValue(value: unknown): string {
   return `__import__("json").loads(${JSON.stringify(JSON.stringify(value))})`
 }
 
-export interface BootSettings {
-  socket: string
-  token: string
-  network: Handover | null
-  workspace: string
-  refusals: Refusal[]
-  methods: MethodDescription[]
-  max_request_bytes: number
-  max_depth: number
-  max_rich_chars: number
-}
-
 /** Code that gives a new kernel its `host`. Nothing is installed into the user's environment. */
-export function bootCode(settings: BootSettings, extensions: { plugin: string; file: URL }[]): string {
+export function bootCode(given: BootSettings & Partial<SandboxBootSettings>, plugins: readonly Plugin[]): string {
+  const extensions = plugins.flatMap(({ id, python }) => (python ? [[moduleOf(id), readFileSync(python, 'utf8')]] : []))
   const files = readdirSync(new URL('labhost_kernel', import.meta.url)).filter((file) => file.endsWith('.py'))
   const modules = Object.fromEntries([
     ['labhost_loader', pythonSource('loader.py')],
@@ -34,11 +23,11 @@ export function bootCode(settings: BootSettings, extensions: { plugin: string; f
       `labhost_kernel.${file.slice(0, -3)}`.replace('.__init__', ''),
       pythonSource(`labhost_kernel/${file}`),
     ]),
-    ...extensions.map(({ plugin, file }) => [moduleOf(plugin), readFileSync(file, 'utf8')]),
+    ...extensions,
   ])
-  const payload = { modules, settings: { ...settings, extensions: extensions.map(({ plugin }) => moduleOf(plugin)) } }
+  const settings = { network: null, refusals: [], ...given, extensions: extensions.map(([name]) => name) }
   const loader = `${modules.labhost_loader}\nboot(**payload, entry="start")`
-  return `exec(${JSON.stringify(loader)}, {"__name__": "labhost_loader", "payload": ${pythonValue(payload)}})`
+  return `exec(${JSON.stringify(loader)}, {"__name__": "labhost_loader", "payload": ${pythonValue({ modules, settings })}})`
 }
 
 /** Code that lets plugins' modules extend `host`. They may call it, so this waits for a session. */
@@ -53,11 +42,6 @@ export function pipCode(network: Handover | null): string {
 
 function moduleOf(plugin: string): string {
   return `labhost_plugin_${plugin.replaceAll('-', '_')}`
-}
-
-export interface Question {
-  topic: 'variables' | 'adata'
-  arguments: Record<string, unknown>
 }
 
 /** Code that prints the answer on a line that starts with `marker`. It binds the inspector anew each time. */

@@ -2,7 +2,7 @@
 import { lstatSync, readFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import type { Change } from 'labhost/plugins/files/contract'
-import { fieldOf, type SandboxProcesses } from './processes.ts'
+import { fieldOf, type SandboxProcesses } from './process/sandbox-processes.ts'
 
 /** The kernel's threads wake one another all the time, by writes of this size. */
 const wakeUpBytes = 8

@@ -1,9 +1,10 @@
 import { lstatSync } from 'node:fs'
 import type { AutorunGuard, Guarded, Held, WatchedTree } from 'labhost/plugins/files/contract'
+import { isWithin } from '#lib/paths'
 import { messageOf, type Notice } from '#sdk'
 import { Authorship } from './authorship.ts'
-import type { SandboxProcesses } from './processes.ts'
-import { isInside, nameOf } from './view.ts'
+import { nameOf } from './layout.ts'
+import type { SandboxProcesses } from './process/sandbox-processes.ts'
 
 export interface AutorunListeners {
   onNotice(notice: Notice): void
@@ -119,7 +120,7 @@ export class AutorunWatch {
   }
 
   #isMounted(path: string): boolean {
-    return [...this.#mounted.keys()].some((mounted) => isInside(path, mounted))
+    return [...this.#mounted.keys()].some((mounted) => isWithin(path, mounted))
   }
 
   #describe({ path, heldAs, isRestored, isReserved }: Held): string {

@@ -1,9 +1,9 @@
 import { closeSync, openSync, readdirSync, readlinkSync } from 'node:fs'
 import { dirname, join } from 'node:path'
+import type { Command } from '#lib/process-tree'
 import { HostError } from '#sdk'
-import type { Confinement, Sandbox } from './confinement.ts'
-import type { Command } from './process/supervised.ts'
-import type { Layer } from './view.ts'
+import type { Backend, WrapOptions } from './backend.ts'
+import type { Layer } from './layout.ts'
 
 const systemFolders = [
   '/usr',
@@ -41,12 +41,12 @@ const maxRestrictions = 200
 export const pinsFolder = '/.pins'
 
 /** `help` is the program's own, since long-lived distributions ship versions that lack some options. */
-export function bubblewrap(program: string, help: string): Sandbox {
+export function bubblewrap(program: string, help: string): Backend {
   const etc = [...readdirSync('/etc').filter((name) => harmlessInEtc.test(name)), ...certificates]
 
-  function wrap(command: Command, { view, scratch, network, isHeld }: Confinement): Command {
-    const pins = view.pinned().map((path): Layer => ({ path, access: 'write', isFolder: true }))
-    const layers = [...view.layers(), ...pins].sort((a, b) => a.path.length - b.path.length)
+  function wrap(command: Command, { layout, scratch, network, isHeld }: WrapOptions): Command {
+    const pins = layout.pinned().map((path): Layer => ({ path, access: 'write', isFolder: true }))
+    const layers = [...layout.layers(), ...pins].sort((a, b) => a.path.length - b.path.length)
     const descriptors: number[] = []
 
     function mount({ path, access, isFolder }: Layer): string[] {
@@ -54,7 +54,7 @@ export function bubblewrap(program: string, help: string): Sandbox {
       if (access === 'hidden' && !isFolder) return ['--ro-bind', '/dev/null', path]
       if (access === 'hidden') return [...(help.includes('--perms') ? ['--perms', '0111'] : []), '--tmpfs', path]
       const option = access === 'write' ? '--bind' : '--ro-bind'
-      const couldBeSwapped = view.accessTo(dirname(path)) === 'write' && help.includes('--bind-fd')
+      const couldBeSwapped = layout.accessTo(dirname(path)) === 'write' && help.includes('--bind-fd')
       if (!couldBeSwapped) return [option, path, path]
       descriptors.push(openSync(path, O_PATH))
       if (readlinkSync(`/proc/self/fd/${descriptors.at(-1)}`) !== path)
@@ -75,7 +75,7 @@ export function bubblewrap(program: string, help: string): Sandbox {
           gpuDevice.test(name) ? ['--dev-bind-try', `/dev/${name}`, `/dev/${name}`] : [],
         ),
         ...layers.flatMap(mount),
-        ...view.links().flatMap(({ path, target }) => ['--symlink', target, path]),
+        ...layout.links().flatMap(({ path, target }) => ['--symlink', target, path]),
         ...layers.flatMap(({ path, access, isFolder }) =>
           access === 'hidden' && isFolder ? ['--remount-ro', path] : [],
         ),

@@ -1,15 +1,17 @@
 // Git needs more than the workspace when that is a worktree, a submodule, or a folder within a checkout.
-import { existsSync, lstatSync, readFileSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
+import { follow } from '#lib/links'
+import { readSmallFile } from '#lib/no-follow/file'
+import { isWithin } from '#lib/paths'
 import type { Mount, Settings } from '#sdk'
-import { follow, isInside } from './view.ts'
-import { isTooMuch } from './views.ts'
+import { isTooMuch } from './trust.ts'
 
 const maxBytes = 2 ** 20
 
 /** The rest of the checkout to read, and the repository to write. */
 export function checkoutAround(workspace: string, settings: Settings): Mount[] {
-  if (isInside(workspace, settings.dataDir)) return []
+  if (isWithin(workspace, settings.dataDir)) return []
   let top = workspace
   while (top !== '/' && !existsSync(join(top, '.git'))) top = dirname(top)
   const repository = repositoryOf(top)
@@ -18,7 +20,7 @@ export function checkoutAround(workspace: string, settings: Settings): Mount[] {
     { path: top, given: top, writable: false },
     { path: repository, given: repository, writable: true },
   ]
-  return mounts.filter(({ path }) => !isInside(path, workspace))
+  return mounts.filter(({ path }) => !isWithin(path, workspace))
 }
 
 /** A cell could make `.git` lead to any repository, so one elsewhere counts only if it names this checkout in turn. */
@@ -27,7 +29,7 @@ function repositoryOf(top: string): string | undefined {
   const found = follow(dotGit)
   if (found?.stats.isDirectory()) return found.real === dotGit ? dotGit : undefined
   const own = pathIn(dotGit, /^gitdir: (.*)/)
-  if (!own || isInside(own, top)) return undefined
+  if (!own || isWithin(own, top)) return undefined
   if (pathIn(join(own, 'config'), /^\s*worktree = (.*)/m) === top) return own
   return pathIn(join(own, 'gitdir'), /(.+)/) === dotGit ? pathIn(join(own, 'commondir'), /(.+)/) : undefined
 }
@@ -40,10 +42,5 @@ function pathIn(file: string, pattern: RegExp): string | undefined {
 
 /** Empty for anything else, since a cell may have left a pipe there. */
 export function smallFile(path: string): string {
-  try {
-    const stats = lstatSync(path)
-    return stats.isFile() && stats.size <= maxBytes ? readFileSync(path, 'utf8') : ''
-  } catch {
-    return ''
-  }
+  return readSmallFile(path, maxBytes)?.toString() ?? ''
 }

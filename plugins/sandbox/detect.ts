@@ -1,19 +1,19 @@
 import { execFile } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { promisify } from 'node:util'
-import { messageOf, type Settings } from '#sdk'
-import type { SandboxStatus } from '../kernel/contract.ts'
-import type { Options } from '../kernel/options.ts'
+import type { SandboxStatus } from 'labhost/plugins/kernel/contract'
+import { findOnPath } from '#lib/programs'
+import { type Finding, messageOf, type Settings } from '#sdk'
+import type { Backend } from './backend.ts'
 import { bubblewrap } from './bubblewrap.ts'
-import type { Sandbox } from './confinement.ts'
 import { obtainBubblewrap } from './obtain.ts'
-import { findOnPath } from './process/environment.ts'
+import type { Options } from './options.ts'
 import { remedyFor, thisMachine } from './remedy.ts'
 import { seatbelt } from './seatbelt.ts'
-import { environmentBeyondCells } from './views.ts'
+import { environmentBeyondCells } from './trust.ts'
 
 export interface Detected {
-  sandbox: Sandbox | null
+  backend: Backend | null
   status: SandboxStatus
   /** The bubblewrap in use. */
   program?: string
@@ -26,22 +26,22 @@ const run = (program: string, args: string[]): Promise<{ stdout: string }> =>
 export async function detectSandbox(settings: Settings, options: Options): Promise<Detected> {
   const { sandbox: mode } = settings
   const without = (reason: string, remedy?: string): Detected => ({
-    sandbox: null,
+    backend: null,
     status: { mode, kind: null, direct_network: true, reason, remedy },
   })
   if (mode === 'off') return without('The sandbox is turned off.')
   let program = options.bubblewrap
   try {
     if (process.platform === 'linux') program ??= await findBubblewrap(settings)
-    const sandbox = await (process.platform === 'darwin' ? trySeatbelt() : tryBubblewrap(program))
-    return { sandbox, program, status: { mode, kind: sandbox.kind, direct_network: false, reason: null } }
+    const backend = await (process.platform === 'darwin' ? trySeatbelt() : tryBubblewrap(program))
+    return { backend, program, status: { mode, kind: backend.kind, direct_network: false, reason: null } }
   } catch (error) {
     const remedy = remedyFor(thisMachine(program && existsSync(program) ? program : undefined))
     return without((error as { stderr?: string }).stderr?.trim() || messageOf(error), remedy)
   }
 }
 
-async function trySeatbelt(): Promise<Sandbox> {
+async function trySeatbelt(): Promise<Backend> {
   await run('/usr/bin/sandbox-exec', ['-p', '(version 1) (allow default)', '/usr/bin/true'])
   return seatbelt
 }
@@ -52,7 +52,7 @@ async function findBubblewrap(settings: Settings): Promise<string | undefined> {
   return installed ?? obtainBubblewrap(settings.cacheDir, env)
 }
 
-async function tryBubblewrap(program: string | undefined): Promise<Sandbox> {
+async function tryBubblewrap(program: string | undefined): Promise<Backend> {
   if (!program) throw new Error('bubblewrap is not installed, and could not be fetched')
   const trial = ['--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', '--dev', '/dev', '/bin/sh', '-c', ':']
   const [{ stdout }] = await Promise.all([run(program, ['--help']), run(program, trial)])
@@ -73,4 +73,15 @@ export function missingSandbox(status: SandboxStatus, isOwnCode: boolean): strin
     `There is no sandbox, so an agent's cells are refused ${why}\n` +
     'Then start labhost again. Or set LABHOST_SANDBOX=off, which lets cells do whatever this account can.'
   )
+}
+
+/** A host with no sandbox still starts unless one is required, since only its cells need one. */
+export async function checkSandbox(settings: Settings, options: Options): Promise<Finding[]> {
+  const { status } = await detectSandbox(settings, options)
+  const { kind, mode } = status
+  const subject = 'sandbox'
+  if (kind) return [{ status: 'ok', subject, message: kind }]
+  const off = 'The sandbox is turned off, so cells can do whatever this account can.'
+  const message = mode === 'off' ? off : missingSandbox(status, settings.ownCode)
+  return [{ status: mode === 'required' ? 'problem' : 'warning', subject, message }]
 }

@@ -1,17 +1,19 @@
 // To a cell, what lies outside the sandbox does not exist. These say when that is why something failed.
 import { homedir } from 'node:os'
 import { dirname, resolve } from 'node:path'
+import type { Output } from 'labhost/plugins/kernel/contract'
+import { follow } from '#lib/links'
+import { isWithin } from '#lib/paths'
 import type { Notice, Settings } from '#sdk'
-import type { Output } from '../kernel/contract.ts'
+import type { FileLayout } from './layout.ts'
 import { whyNotMountable } from './mountable.ts'
-import { follow, isInside, type View } from './view.ts'
 
 interface Sandboxed {
   settings: Settings
   workspace: string
   /** What `~` is in a cell. */
   home: string
-  view(): View
+  layout(): FileLayout
 }
 
 const scannedChars = 4000
@@ -40,14 +42,14 @@ export function explainFailures(outputs: readonly Output[], sandboxed: Sandboxed
   return messages.slice(0, maxExplained).map((message) => ({ kind: 'sandbox', message }))
 }
 
-function aboutPath(given: string, { settings, workspace, home, view }: Sandboxed): string | undefined {
+function aboutPath(given: string, { settings, workspace, home, layout }: Sandboxed): string | undefined {
   const inCell = resolve(workspace, given.replace(/^~/, home))
-  const isInHome = isInside(inCell, home)
+  const isInHome = isWithin(inCell, home)
   const meant = isInHome ? (settings.env.HOME ?? homedir()) + inCell.slice(home.length) : inCell
   // In a team, what exists outside is none of a member's business.
   const found = settings.team ? null : (follow(meant) ?? follow(dirname(meant)))
   if (!found || (isInHome && follow(inCell)) || whyNotMountable(found.real, false, settings)) return undefined
-  if (view().accessTo(found.real) !== 'hidden' || isInside(found.real, workspace)) return undefined
+  if (layout().accessTo(found.real) !== 'hidden' || isWithin(found.real, workspace)) return undefined
   const why = isInHome ? `In a cell, ~ is a folder of the project's own. ${found.real}` : found.real
   return `${why} exists, but outside the sandbox. host.request_mount(${JSON.stringify(found.real)}) asks a person to open it, and keeps your variables.`
 }

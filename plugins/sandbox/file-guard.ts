@@ -1,22 +1,22 @@
 import { join, relative } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
-import { type DeniedTargets, type Guarded, protectedFolders, type WatchedTree } from 'labhost/plugins/files/contract'
+import { type Guarded, protectedFolders, type WatchedTree } from 'labhost/plugins/files/contract'
+import { follow } from '#lib/links'
+import { isWithin } from '#lib/paths'
 import { clip } from '#lib/wording'
 import { HostError, type Mount, messageOf, type Settings } from '#sdk'
 import { type AutorunListeners, AutorunWatch, identityOf } from './autorun-watch.ts'
-import type { SandboxProcesses } from './processes.ts'
+import type { FileScope } from './contract.ts'
+import { FileLayout, nameOf } from './layout.ts'
+import type { SandboxProcesses } from './process/sandbox-processes.ts'
 import { changeRunning, type Restriction, type SandboxChange } from './remount.ts'
 import type { Lease, Trees } from './trees.ts'
-import { follow, isInside, nameOf, View } from './view.ts'
 
-export interface GuardContext extends AutorunListeners {
+export interface GuardContext extends FileScope, AutorunListeners {
   settings: Settings
-  workspace: string | null
-  mounts(): readonly Mount[]
-  denied(): DeniedTargets
   trees: Trees
   /** What the process could touch if nothing in its trees were guarded. Each call gives a new one. */
-  unguardedView(): View
+  unguardedLayout(): FileLayout
   /** With more restrictions than this, they are made once the sandbox has been built. */
   maxAtStart: number
   /** Interpreters that may run outside the sandbox. */
@@ -26,7 +26,7 @@ export interface GuardContext extends AutorunListeners {
 /** Keeps one sandboxed process from the secrets, denied paths and autorun files of its trees, as these change. */
 export class FileGuard {
   /** What the process starts with. */
-  view = new View()
+  layout = new FileLayout()
   readonly #context: GuardContext
   readonly #autorun: AutorunWatch
   #lease: Lease
@@ -45,15 +45,15 @@ export class FileGuard {
     )
     try {
       const found = await lookAt(guard.#lease.trees)
-      const view = guard.#viewOf(found)
+      const layout = guard.#layoutOf(found)
       await guard.#watchAutorun()
       guard.#mountedAutorun = guard.#lease.trees.flatMap((tree, index) => topLevelScripts(tree, found[index]))
-      for (const path of guard.#mountedAutorun) view.restrict(path, 'read')
-      const restrictions = restrictionsIn(view)
+      for (const path of guard.#mountedAutorun) layout.restrict(path, 'read')
+      const restrictions = restrictionsIn(layout)
       guard.#applied = new Set(restrictions.map(keyOf))
       guard.#appliedFor = found
       guard.#deferred = restrictions.length > context.maxAtStart ? restrictions : []
-      guard.view = guard.isDeferred ? context.unguardedView() : view
+      guard.layout = guard.isDeferred ? context.unguardedLayout() : layout
       return guard
     } catch (error) {
       await guard.close()
@@ -107,10 +107,6 @@ export class FileGuard {
     return this.#following
   }
 
-  unguardedView(): View {
-    return this.#context.unguardedView()
-  }
-
   afterWork(): Promise<void> {
     return this.#autorun.afterWork()
   }
@@ -137,34 +133,34 @@ export class FileGuard {
   }
 
   #watchAutorun(): Promise<void> {
-    const view = this.#context.unguardedView()
-    return this.#autorun.watch(this.#lease.trees.filter(({ root }) => view.accessTo(root) === 'write'))
+    const layout = this.#context.unguardedLayout()
+    return this.#autorun.watch(this.#lease.trees.filter(({ root }) => layout.accessTo(root) === 'write'))
   }
 
   /** What lies in it is guarded before it comes into view, since the cell that asked for it is still running. */
   async #add({ path, given }: Mount): Promise<void> {
-    const view = this.#viewOf(await lookAt(this.#lease.trees))
-    const within = restrictionsIn(view).filter((each) => isInside(each.path, path))
-    const layers = view.layers().filter((layer) => isInside(layer.path, path))
-    const links = view.links().filter(({ path: link }) => isInside(given, link))
+    const layout = this.#layoutOf(await lookAt(this.#lease.trees))
+    const within = restrictionsIn(layout).filter((each) => isWithin(each.path, path))
+    const layers = layout.layers().filter((layer) => isWithin(layer.path, path))
+    const links = layout.links().filter(({ path: link }) => isWithin(given, link))
     await this.#change({ add: { layers, links }, restrictions: within.filter(({ access }) => access === 'pinned') })
     for (const each of within) this.#applied.add(keyOf(each))
   }
 
-  #viewOf(found: readonly Guarded[]): View {
-    const { settings, workspace, unguardedView } = this.#context
-    const view = unguardedView()
+  #layoutOf(found: readonly Guarded[]): FileLayout {
+    const { settings, workspace, unguardedLayout } = this.#context
+    const layout = unguardedLayout()
     const ownFolders = workspace ? protectedFolders.map((name) => join(workspace, name)) : []
-    for (const path of found.flatMap(({ hidden }) => hidden)) view.restrict(path, 'hidden')
+    for (const path of found.flatMap(({ hidden }) => hidden)) layout.restrict(path, 'hidden')
     for (const path of [...found.flatMap(({ readOnly }) => readOnly), ...settings.codePaths, ...ownFolders])
-      view.restrict(path, 'read')
-    return view
+      layout.restrict(path, 'read')
+    return layout
   }
 
   async #restrict(found: readonly Guarded[]): Promise<string | undefined> {
     if (found.length === this.#appliedFor.length && found.every((each, index) => each === this.#appliedFor[index]))
       return undefined
-    const wanted = new Map(restrictionsIn(this.#viewOf(found)).map((each) => [keyOf(each), each]))
+    const wanted = new Map(restrictionsIn(this.#layoutOf(found)).map((each) => [keyOf(each), each]))
     const missing = [...wanted].flatMap(([key, each]) => (this.#applied.has(key) ? [] : each))
     const hidden = this.#names(missing.filter(({ access }) => access === 'hidden'))
     if (missing.length > 0) {
@@ -221,9 +217,9 @@ function topLevelScripts({ root }: WatchedTree, found: Guarded | undefined): str
 }
 
 /** Deepest first, since a folder that is covered can no longer be entered. */
-function restrictionsIn(view: View): Restriction[] {
-  const pins = view.pinned().map((path) => ({ path, access: 'pinned' as const }))
-  const layers = view.restrictions()
+function restrictionsIn(layout: FileLayout): Restriction[] {
+  const pins = layout.pinned().map((path) => ({ path, access: 'pinned' as const }))
+  const layers = layout.restrictions()
   return [...pins, ...layers.reverse()]
 }
 

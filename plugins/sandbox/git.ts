@@ -4,10 +4,10 @@ import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { secretFolders, secretNames, templateNames } from 'labhost/plugins/files/contract'
+import { follow } from '#lib/links'
 import { type Environment, type Settings, trustedProgram } from '#sdk'
 import { smallFile } from './checkout.ts'
-import { follow } from './view.ts'
-import { isWithinCellsReach } from './views.ts'
+import { isWithinCellsReach } from './trust.ts'
 
 /** Those of the user's settings that decide what a commit holds. The rest may hold tokens, so they stay outside. */
 const carried = [

@@ -1,153 +1,158 @@
-import { randomBytes } from 'node:crypto'
-import { mkdir, realpath } from 'node:fs/promises'
-import { tmpdir } from 'node:os'
-import { join } from 'node:path'
-import { HostError, type Notice, type Settings } from '#sdk'
-import type { SandboxStatus } from '../kernel/contract.ts'
-import type { Options } from '../kernel/options.ts'
-import type { AutorunListeners } from './autorun-watch.ts'
-import type { Sandbox } from './confinement.ts'
-import { type Detected, detectSandbox, mayGoWithout, missingSandbox } from './detect.ts'
-import { FileGuard, type GuardContext } from './file-guard.ts'
-import type { Gateway } from './network/gateway.ts'
-import { watchForRunaway } from './process/runaway.ts'
-import { type Command, type Supervised, supervise } from './process/supervised.ts'
-import { Watchdog } from './process/watchdog.ts'
-import { SandboxProcesses } from './processes.ts'
-import { Trees } from './trees.ts'
-import type { View } from './view.ts'
+import { once } from 'node:events'
+import { statSync } from 'node:fs'
+import { createServer } from 'node:net'
+import { delimiter, join } from 'node:path'
+import {
+  type Channels,
+  type KernelProcess,
+  type Launcher,
+  type LaunchRequest,
+  localChannels,
+  type SandboxStatus,
+} from 'labhost/plugins/kernel/contract'
+import { describeExit, untilExit } from '#lib/process-tree'
+import type { Call, Notice, PluginContext } from '#sdk'
+import type { Ended, Installer, SandboxBootSettings, SandboxedProgram } from './contract.ts'
+import { missingSandbox } from './detect.ts'
+import { explainFailures } from './explain.ts'
+import { type FrameFiles, frameFiles } from './frame-files.ts'
+import { gitDefaults } from './git.ts'
+import { whyNotMountable } from './mountable.ts'
+import { Gateway } from './network/gateway.ts'
+import type { Handover } from './network/listeners.ts'
+import type { Options } from './options.ts'
+import { refusalsIn } from './refusals.ts'
+import { commandOf, type LocalSandbox, type Started } from './sandbox.ts'
 
-export interface Place {
-  /** A private folder that goes when the process does. */
-  scratch: string
-  isSandboxed: boolean
-  hasNetwork: boolean
-}
+type Request = Pick<LaunchRequest, 'session' | 'frame' | 'onNotice'> & { program: SandboxedProgram }
 
-export interface Launch {
-  command(place: Place): Command | Promise<Command>
-  /** Each call gives a new one. */
-  view(sandbox: Sandbox): View
-  /** Given if the view has the workspace or the mounts, whose files then have to be guarded. */
-  guard?: Pick<GuardContext, 'workspace' | 'mounts' | 'denied'> & { trustedPython?: string }
-  /** A gateway is opened for it, and closed when it ends. With no sandbox, each has the machine's network. */
-  network: Gateway | 'machine' | 'none'
-}
+/** Starts a frame's kernels and installs on this machine. */
+export class LocalLauncher implements Launcher, Installer {
+  readonly #context: PluginContext<Options>
+  readonly #sandbox: LocalSandbox
 
-export interface Launched extends Supervised {
-  guard: FileGuard | undefined
-  /** What its caller has yet to hear. */
-  notices: Notice[]
-  /** Why the host ended it of its own accord, if it did. */
-  fault?: string
-}
-
-/** Starts every process that may run what a cell wrote, in the sandbox. */
-export class Launcher {
-  readonly #settings: Settings
-  readonly #options: Options
-  readonly #trees: Trees
-  #detected?: Promise<Detected>
-
-  constructor(settings: Settings, options: Options) {
-    this.#settings = settings
-    this.#options = options
-    this.#trees = new Trees(settings, options)
+  constructor(context: PluginContext<Options>, sandbox: LocalSandbox) {
+    this.#context = context
+    this.#sandbox = sandbox
   }
 
-  async status(): Promise<SandboxStatus> {
-    return (await this.#detect()).status
-  }
-
-  /** Null if the code may run without one, and there is none. Only a person's own may, unless the operator said so. */
-  async sandbox(isOwnCode = this.#settings.ownCode): Promise<Sandbox | null> {
-    const { sandbox, status } = await this.#detect()
-    if (sandbox || mayGoWithout(status, isOwnCode)) return sandbox
-    throw new HostError('unavailable', missingSandbox(status, isOwnCode))
-  }
-
-  async start(launch: Launch): Promise<Launched> {
-    const sandbox = await this.sandbox()
-    const network = launch.network === 'machine'
-    const gateway = typeof launch.network === 'string' ? undefined : launch.network
-    const scratch = await nameScratchFolder()
-    const watchdog = new Watchdog(scratch)
-    const notices: Notice[] = []
-    let launched: Launched | undefined
-    let guard: FileGuard | undefined
-    const end = (fault: string): void => void (launched && endForFault(launched, fault, sandbox))
-    try {
-      await mkdir(scratch, { mode: 0o700 })
-      await mkdir(join(scratch, 'tmp'))
-      const proxy = sandbox ? await gateway?.open(sandbox.kind, scratch) : undefined
-      let command = await launch.command({ scratch, isSandboxed: sandbox !== null, hasNetwork: network || !sandbox })
-      if (sandbox) {
-        guard = await this.#guardFor(launch, sandbox, { onNotice: (notice) => notices.push(notice), onFailure: end })
-        const view = (guard?.view ?? launch.view(sandbox)).open(scratch, 'write')
-        const env = { ...command.env, ...proxy?.env }
-        command = sandbox.wrap(
-          { ...command, env },
-          { view, scratch, network, isHeld: guard?.isDeferred, proxyPort: proxy?.port },
-        )
-      }
-      const process = await supervise(command, { watchdog })
-      const processes = sandbox?.kind === 'bubblewrap' ? new SandboxProcesses(process.pid) : undefined
-      const stopWatching = watchForRunaway({ pid: process.pid, sandbox: processes, end }, this.#options)
-      const exited = process.exited.finally(() => {
-        stopWatching()
-        gateway?.close()
-        return guard?.close()
-      })
-      launched = { ...process, guard, notices, exited, end: () => process.end().finally(() => exited) }
-      await guard?.follow(processes)
-      process.proceed()
-      return launched
-    } catch (error) {
-      await launched?.end()
-      gateway?.close()
-      await Promise.all([guard?.close(), watchdog.cleanUp()])
+  async launch(request: LaunchRequest): Promise<KernelProcess> {
+    const { settings, options } = this.#context
+    const { session, frame } = request
+    const { workspace } = session
+    const [backend, status] = [await this.#sandbox.backend(), await this.sandbox()]
+    const files = frameFiles(this.#context, request)
+    const gateway = new Gateway(this.#context, session, frame, request.caller)
+    const bridge = createServer(request.onBridgeConnection)
+    let socket!: string
+    let channels!: Channels & { file: string }
+    const started = await this.#start(request, files, gateway, async (scratch) => {
+      socket = join(scratch, 'host')
+      await once(bridge.listen(socket), 'listening')
+      channels = await localChannels(scratch, !backend || gateway.isBypassed ? options.transport : 'ipc')
+      return request.argv(channels.file)
+    }).catch((error) => {
+      bridge.close()
       throw error
+    })
+
+    const { guard } = started
+    const refusals = backend ? refusalsIn(workspace, files.scope.denied().write, settings.codePaths) : []
+    const sandboxSettings: SandboxBootSettings = { network: gateway.handover, refusals }
+    const isMissing = !backend && status.mode !== 'off'
+    return {
+      channels,
+      bootSettings: { socket, workspace, ...sandboxSettings },
+      introduction: isMissing ? [{ kind: 'no_sandbox', message: missingSandbox(status, true) }] : [],
+      exited: started.exited.finally(() => bridge.close()).then((exit) => started.fault ?? describeExit(exit)),
+      log: started.log,
+      signal: (name) => signalGroup(started, name),
+      end: started.end,
+      confinement:
+        backend && guard
+          ? {
+              beforeWork: () => guard.beforeWork(),
+              afterWork: () => guard.afterWork(),
+              beforeEnd: () => guard.beforeEnd(),
+              followMounts: () => guard.followMounts(),
+              afterCell(outputs) {
+                gateway.endCell(outputs)
+                const layout = (): ReturnType<FrameFiles['layout']> => files.layout(backend)
+                return explainFailures(outputs, { settings, workspace, home: files.home, layout })
+              },
+              onInterrupt: () => gateway.cancelAttempts(),
+              connectToServer: (port) => gateway.ownServer(new URL(`http://127.0.0.1:${port}`)),
+            }
+          : undefined,
     }
   }
 
-  close(): Promise<void> {
-    return this.#trees.close()
+  async install(call: Call, program: SandboxedProgram, argv: (network: Handover | null) => string[]): Promise<Ended> {
+    const onNotice = ({ kind, message }: Notice): void => call.notice(kind, message)
+    const request = { session: call.session, frame: call.frame, program, onNotice }
+    const files = frameFiles(this.#context, request, true)
+    const gateway = Gateway.forInstall(this.#context, call)
+    const started = await this.#start(request, files, gateway, async () => argv(gateway.handover))
+    const { ok, log } = await untilExit(started, call.signal)
+    return { ok, log: ok ? log : (started.fault ?? log) }
   }
 
-  async #guardFor(
-    { guard, view }: Launch,
-    sandbox: Sandbox,
-    listeners: AutorunListeners,
-  ): Promise<FileGuard | undefined> {
-    if (!guard) return undefined
-    const settings = this.#settings
-    return FileGuard.open({
-      ...guard,
-      ...listeners,
-      settings,
-      trees: this.#trees,
-      maxAtStart: sandbox.maxRestrictions,
-      unguardedView: () => view(sandbox),
-      pythons: ['/usr/bin/python3', guard.trustedPython ?? []].flat(),
+  async fingerprint(request: Pick<LaunchRequest, 'session' | 'frame' | 'program'>): Promise<string> {
+    const backend = await this.#sandbox.backend()
+    const layers = backend
+      ? frameFiles(this.#context, request).layout(backend).layers()
+      : [{ path: request.session.workspace }]
+    // A mount stays with the file that it was made on, though another may have taken its name.
+    const identified = layers.map((layer) => {
+      const stats = statSync(layer.path, { throwIfNoEntry: false })
+      return [layer, stats?.ino, stats?.birthtimeMs]
+    })
+    return JSON.stringify(identified)
+  }
+
+  sandbox(): Promise<SandboxStatus> {
+    return this.#sandbox.status()
+  }
+
+  whyNotMountable(path: string, writable: boolean): string | undefined {
+    return whyNotMountable(path, writable, this.#context.settings)
+  }
+
+  async #start(
+    { session: { workspace }, frame, program, onNotice }: Request,
+    { env, home, scope, layout, notices }: FrameFiles,
+    gateway: Gateway,
+    argv: (scratch: string) => Promise<string[]>,
+  ): Promise<Started> {
+    const { settings } = this.#context
+    const backend = await this.#sandbox.backend(settings.ownCode && frame.depth === 0)
+    for (const notice of notices) onNotice(notice)
+    return this.#sandbox.start({
+      command: async (scratch) => ({
+        ...commandOf(await argv(scratch)),
+        cwd: workspace,
+        env: {
+          ...(backend && (await gitDefaults(scratch, settings, workspace))),
+          ...env,
+          ...(backend && { HOME: frame.depth === 0 ? home : join(scratch, 'tmp') }),
+          PATH: [...(program.path ?? []), env.PATH].filter(Boolean).join(delimiter),
+          ...program.env,
+        },
+      }),
+      layout,
+      scope,
+      trustedPython: program.trustedPython,
+      network: gateway.isBypassed ? 'machine' : gateway,
+      onNotice,
     })
   }
+}
 
-  #detect(): Promise<Detected> {
-    this.#detected ??= detectSandbox(this.#settings, this.#options)
-    return this.#detected
+/** bubblewrap itself would die of the signal, so it goes to the program inside. */
+function signalGroup({ pid, processes }: Started, name: NodeJS.Signals): void {
+  try {
+    process.kill(-(processes?.group ?? pid), name)
+  } catch {
+    // It has ended.
   }
-}
-
-function endForFault(launched: Launched, fault: string, sandbox: Sandbox | null): void {
-  launched.fault ??= fault
-  // The whole namespace goes with bubblewrap at once, where ending its processes one by one could take minutes.
-  if (sandbox?.kind === 'bubblewrap') launched.kill()
-  else void launched.end()
-}
-
-/** The path of a Unix socket may be only about 100 bytes long. */
-async function nameScratchFolder(): Promise<string> {
-  const usual = await realpath(tmpdir())
-  const parent = Buffer.byteLength(usual) <= 64 ? usual : await realpath('/tmp')
-  return join(parent, `labhost-${randomBytes(6).toString('hex')}`)
 }

@@ -2,9 +2,9 @@ import { existsSync, statSync } from 'node:fs'
 import { mkdir, rm, symlink, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { waitForLock } from '#lib/lock'
+import { supervise, untilExit } from '#lib/process-tree'
+import { findOnPath } from '#lib/programs'
 import type { Environment } from '#sdk'
-import { findOnPath } from './process/environment.ts'
-import { supervise, untilExit } from './process/supervised.ts'
 
 type Step = [program: string, ...args: string[]]
 

@@ -1,8 +1,9 @@
 import { execFile } from 'node:child_process'
 import { readFileSync } from 'node:fs'
 import { promisify } from 'node:util'
+import type { Link } from '#lib/links'
 import { pinsFolder } from './bubblewrap.ts'
-import type { Layer, Link } from './view.ts'
+import type { Layer } from './layout.ts'
 
 export interface Restriction {
   path: string
@@ -10,7 +11,7 @@ export interface Restriction {
 }
 
 export interface SandboxChange {
-  /** A new part of the view, shallowest layer first, and the links that lead to it. */
+  /** A new part of the layout, shallowest layer first, and the links that lead to it. */
   add?: { layers: Layer[]; links: Link[] }
   restrictions: readonly Restriction[]
 }

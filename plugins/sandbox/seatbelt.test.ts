@@ -1,23 +1,23 @@
 import { realpathSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { tempFolder } from '../../test/support/host.ts'
+import { FileLayout } from './layout.ts'
 import { seatbelt } from './seatbelt.ts'
-import { View } from './view.ts'
 
 // Only macOS can run a profile, so these check its text.
-function rulesFor(confinement) {
+function rulesFor(options) {
   const command = { program: 'python', args: [], cwd: '/', env: {} }
-  const { args } = seatbelt.wrap(command, { view: new View(), scratch: '/scratch', network: false, ...confinement })
+  const { args } = seatbelt.wrap(command, { layout: new FileLayout(), scratch: '/scratch', network: false, ...options })
   return args[1].split('\n')
 }
 
 test('a guarded path comes after the workspace that holds it, and its folder cannot be renamed', () => {
   const workspace = realpathSync(tempFolder({ 'keys/.env': '', 'host.config.ts': '' }))
-  const view = new View()
+  const layout = new FileLayout()
     .hide(`${workspace}/keys/.env`)
     .open(`${workspace}/host.config.ts`, 'read')
     .open(workspace, 'write')
-  const rules = rulesFor({ view })
+  const rules = rulesFor({ layout })
   expect(rules[1]).toBe('(deny default)')
   expect(rules.filter((rule) => rule.includes(workspace)).map((rule) => rule.replace(workspace, '~'))).toEqual([
     '(allow file-read* (subpath "~"))',
@@ -37,8 +37,8 @@ test('a path with quotes stays one string', () => {
 })
 
 test('without the network, the only address is the proxy, if there is one', () => {
-  const addresses = (confinement) =>
-    rulesFor(confinement)
+  const addresses = (options) =>
+    rulesFor(options)
       .join(' ')
       .match(/\((local|remote) ip[^)]*\)/g)
   expect(addresses({})).toBeNull()

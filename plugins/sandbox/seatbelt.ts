@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import type { Confinement, Sandbox } from './confinement.ts'
+import type { Backend, WrapOptions } from './backend.ts'
 
 const systemPaths = [
   ...['/usr', '/bin', '/sbin', '/opt', '/nix/store', '/dev', '/etc', '/var/db/timezone', '/var/db/dyld', '/var/select'],
@@ -22,7 +22,7 @@ const networkServices = [trustService, 'com.apple.SystemConfiguration.configd', 
 const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`
 
 /** In a profile the last rule that matches wins, so deeper layers come later. */
-function seatbeltProfile({ view, scratch, network, proxyPort }: Confinement): string {
+function seatbeltProfile({ layout, scratch, network, proxyPort }: WrapOptions): string {
   const named = [...services, ...(network ? networkServices : proxyPort ? [trustService] : [])].map(
     (name) => `(global-name ${quoted(name)})`,
   )
@@ -34,13 +34,13 @@ function seatbeltProfile({ view, scratch, network, proxyPort }: Confinement): st
     '(allow signal process-info* (target same-sandbox))',
     `(allow mach-lookup ${named.join(' ')})`,
     '(allow file-read-data (literal "/"))',
-    ...view
+    ...layout
       .layers()
       .flatMap(({ path, access }) => [
         `(${access === 'hidden' ? 'deny' : 'allow'} file-read* (subpath ${quoted(path)}))`,
         `(${access === 'write' ? 'allow' : 'deny'} file-write* (subpath ${quoted(path)}))`,
       ]),
-    ...view.pinned().map((folder) => `(deny file-write-unlink (literal ${quoted(folder)}))`),
+    ...layout.pinned().map((folder) => `(deny file-write-unlink (literal ${quoted(folder)}))`),
     '(allow file-read-metadata)',
     '(allow file-write-data file-ioctl (literal "/dev/null") (literal "/dev/ptmx") (subpath "/dev/fd"))',
     // `!command` runs on a pseudo-terminal. The extension is given only for those that this sandbox opened.
@@ -52,14 +52,14 @@ function seatbeltProfile({ view, scratch, network, proxyPort }: Confinement): st
   ].join('\n')
 }
 
-export const seatbelt: Sandbox = {
+export const seatbelt: Backend = {
   kind: 'seatbelt',
   systemPaths,
   maxRestrictions: Number.POSITIVE_INFINITY,
-  wrap: (command, confinement) => ({
+  wrap: (command, options) => ({
     program: '/usr/bin/sandbox-exec',
-    args: ['-p', seatbeltProfile(confinement), command.program, ...command.args],
+    args: ['-p', seatbeltProfile(options), command.program, ...command.args],
     cwd: command.cwd,
-    env: { ...command.env, TMPDIR: join(confinement.scratch, 'tmp') },
+    env: { ...command.env, TMPDIR: join(options.scratch, 'tmp') },
   }),
 }

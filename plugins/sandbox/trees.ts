@@ -1,7 +1,7 @@
 import { type DeniedTargets, type WatchedTree, watchTree } from 'labhost/plugins/files/contract'
+import { isWithin } from '#lib/paths'
 import type { Mount, Settings } from '#sdk'
-import type { Options } from '../kernel/options.ts'
-import { isInside } from './view.ts'
+import type { Options } from './options.ts'
 
 export interface Lease {
   denied: DeniedTargets
@@ -37,7 +37,7 @@ export class Trees {
     const roots = [workspace ?? [], mounts.map(({ path }) => path)].flat()
     const leased = roots.map((root) => {
       // Rules name a mount's files by absolute path, so one search serves every workspace that lies elsewhere.
-      const overlaps = workspace && (isInside(root, workspace) || isInside(workspace, root))
+      const overlaps = workspace && (isWithin(root, workspace) || isWithin(workspace, root))
       return this.#take(root, overlaps ? workspace : elsewhere, denied)
     })
     return {

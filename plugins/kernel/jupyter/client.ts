@@ -1,24 +1,30 @@
 import { messageOf } from '#sdk'
-import { Channels } from './channels.ts'
-import type { Channel, ConnectionInfo } from './connection-file.ts'
-import { type Message, Wire } from './wire.ts'
+import type { Channel, Channels, Connection, SendingChannel } from './channels.ts'
+import { type Message, type Outgoing, Wire } from './wire.ts'
 
-/** A reply's content, or null if the kernel went away or dropped the request. */
-export type Reply = Record<string, unknown> | null
+/** Null if the kernel went away or dropped the request. */
+export type Reply = Message | null
 
-interface Pending {
-  onMessage?: (message: Message) => void
+interface RequestOptions {
+  /** Gets what the request causes on iopub and stdin. The reply then waits until the kernel is idle, so none is missed. */
+  onMessage?(message: Message): void
+  timeoutMs?: number
+}
+
+interface Pending extends RequestOptions {
   settle: (reply: Reply) => void
   reply?: Reply
-  /** Nothing more will come on iopub. */
-  idle: boolean
+  /** Nothing more is awaited on iopub. */
+  isIdle: boolean
 }
 
 interface ClientEvents {
   /** Output that belongs to no open request, such as a background thread's. */
-  onStray(message: Message): void
+  onBackground(message: Message): void
   onLost(reason: string): void
 }
+
+type Subscriber = (message: Message, channel: Channel) => void
 
 /** An interrupt that lands between the kernel's own steps makes it go idle with no reply. */
 const droppedReplyMs = 2000
@@ -26,31 +32,59 @@ const droppedReplyMs = 2000
 /** Speaks Jupyter's protocol to one kernel process, whatever its language. */
 export class JupyterClient {
   readonly #wire: Wire
-  readonly #channels: Channels
+  readonly #connection: Connection
   readonly #events: ClientEvents
   readonly #pending = new Map<string, Pending>()
+  readonly #subscribers = new Set<Subscriber>()
   #heartbeat?: NodeJS.Timeout
   #unansweredBeats = 0
   #heardIopub = false
   #interrupted = false
   #closed = false
 
-  constructor(info: ConnectionInfo, events: ClientEvents) {
-    this.#wire = new Wire(info.key)
+  constructor(channels: Channels, events: ClientEvents) {
+    this.#wire = new Wire(channels.key)
     this.#events = events
-    this.#channels = new Channels(
-      info,
+    this.#connection = channels.connect(
       (channel, frames) => this.#receive(channel, frames),
       (error) => events.onLost(`the connection to it broke (${messageOf(error)})`),
     )
   }
 
-  /** A subscriber misses whatever is published before it joins, so this asks until iopub is heard. */
-  async untilReady(): Promise<void> {
-    while (!this.#closed && !this.#heardIopub) await this.#request('shell', 'kernel_info_request', {}, { idle: true })
+  /** Gives it every message as it comes, unmasked and before any request has it, until the returned function runs. */
+  subscribe(subscriber: Subscriber): () => void {
+    this.#subscribers.add(subscriber)
+    return () => void this.#subscribers.delete(subscriber)
   }
 
-  /** Resolves once the kernel has both replied and gone idle, so that no output is missed. */
+  /** For a message that gets no reply, such as `comm_msg` or `input_reply`. Returns its id. */
+  send(channel: Exclude<SendingChannel, 'hb'>, message: Outgoing): string {
+    const { id, frames } = this.#wire.encode(message)
+    this.#connection.send(channel, frames)
+    return id
+  }
+
+  request(channel: 'shell' | 'control', message: Outgoing, options: RequestOptions = {}): Promise<Reply> {
+    if (this.#closed) return Promise.resolve(null)
+    const { onMessage, timeoutMs } = options
+    const id = this.send(channel, message)
+    return new Promise((resolve) => {
+      const settle = (reply: Reply): void => {
+        clearTimeout(timer)
+        this.#pending.delete(id)
+        resolve(reply)
+      }
+      const timer = timeoutMs ? setTimeout(settle, timeoutMs, null) : undefined
+      this.#pending.set(id, { onMessage, settle, isIdle: !onMessage })
+    })
+  }
+
+  /** Whatever is published before the host has joined iopub is missed, so this asks until iopub is heard. */
+  async untilReady(): Promise<void> {
+    while (!this.#closed && !this.#heardIopub) await this.request('shell', { type: 'kernel_info_request', content: {} })
+  }
+
+  /** Nobody is there to type, so code that asks for input fails at once. */
   execute(code: string, silent: boolean, onMessage: (message: Message) => void): Promise<Reply> {
     this.#interrupted = false
     const content = {
@@ -61,73 +95,52 @@ export class JupyterClient {
       allow_stdin: false,
       stop_on_error: false,
     }
-    return this.#request('shell', 'execute_request', content, { idle: false, onMessage })
+    return this.request('shell', { type: 'execute_request', content }, { onMessage })
   }
 
   /** Asks on the control channel, which answers even while a cell runs. */
   async probe(timeoutMs: number): Promise<boolean> {
-    return (await this.#request('control', 'kernel_info_request', {}, { idle: true, timeoutMs })) !== null
+    return (await this.request('control', { type: 'kernel_info_request', content: {} }, { timeoutMs })) !== null
   }
 
-  interrupt(): void {
+  /** `signal` is for a kernel that takes no interrupt as a message. */
+  interrupt(signal?: () => void): void {
     this.#interrupted = true
-    void this.#request('control', 'interrupt_request', {}, { idle: true })
-  }
-
-  askToShutDown(): void {
-    void this.#request('control', 'shutdown_request', { restart: false }, { idle: true })
+    if (signal) signal()
+    else this.send('control', { type: 'interrupt_request', content: {} })
   }
 
   /** Counts beats rather than time, so that a host that was paused does not blame the kernel. */
   watchHeartbeat(seconds: number, misses: number): void {
     this.#heartbeat = setInterval(() => {
       if (this.#unansweredBeats++ >= misses) this.#events.onLost('it stopped answering its heartbeat')
-      else this.#channels.send('hb', ['', 'ping'])
+      else this.#connection.send('hb', ['', 'ping'])
     }, seconds * 1000)
   }
 
   close(): void {
     this.#closed = true
     clearInterval(this.#heartbeat)
-    this.#channels.close()
+    this.#connection.close()
     for (const pending of this.#pending.values()) pending.settle(null)
-  }
-
-  #request(
-    channel: 'shell' | 'control',
-    type: string,
-    content: object,
-    { timeoutMs, ...state }: Pick<Pending, 'idle' | 'onMessage'> & { timeoutMs?: number },
-  ): Promise<Reply> {
-    if (this.#closed) return Promise.resolve(null)
-    const { id, frames } = this.#wire.encode(type, content)
-    return new Promise((resolve) => {
-      const settle = (reply: Reply): void => {
-        clearTimeout(timer)
-        this.#pending.delete(id)
-        resolve(reply)
-      }
-      const timer = timeoutMs ? setTimeout(settle, timeoutMs, null) : undefined
-      this.#pending.set(id, { ...state, settle })
-      this.#channels.send(channel, frames)
-    })
   }
 
   #receive(channel: Channel, frames: Buffer[]): void {
     this.#unansweredBeats = 0
     const message = channel === 'hb' ? null : this.#wire.decode(frames)
     if (!message) return
-    const pending = this.#pending.get(message.parentId ?? '')
+    for (const subscriber of this.#subscribers) subscriber(message, channel)
+    const pending = this.#pending.get(message.parent.msg_id ?? '')
     if (channel === 'iopub') this.#heardIopub = true
 
-    if (channel !== 'iopub') {
-      if (pending) pending.reply = message.content
+    if (channel === 'shell' || channel === 'control') {
+      if (pending) pending.reply = message
     } else if (message.type !== 'status') {
-      ;(pending?.onMessage ?? this.#events.onStray)(message)
+      ;(pending?.onMessage ?? this.#events.onBackground)(message)
     } else if (pending && message.content.execution_state === 'idle') {
-      pending.idle = true
+      pending.isIdle = true
       if (this.#interrupted && !pending.reply) setTimeout(pending.settle, droppedReplyMs, null).unref()
     }
-    if (pending?.reply && pending.idle) pending.settle(pending.reply)
+    if (pending?.reply && pending.isIdle) pending.settle(pending.reply)
   }
 }

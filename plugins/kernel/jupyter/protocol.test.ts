@@ -8,7 +8,7 @@ import { Wire } from './wire.ts'
 afterEach(() => vi.useRealTimers())
 
 const framesOf = (wire: Wire, content: object) =>
-  wire.encode('stream', content).frames.map((frame) => Buffer.from(frame))
+  wire.encode({ type: 'stream', content }).frames.map((frame) => Buffer.from(frame))
 
 function cutAt<Whole extends string | Buffer>(whole: Whole, cuts: number[]) {
   const points = [0, ...cuts.map((cut) => cut % (whole.length + 1)).sort((a, b) => a - b), whole.length]

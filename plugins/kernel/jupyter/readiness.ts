@@ -23,11 +23,7 @@ export class Readiness {
     return this.#answer
   }
 
-  forget(): void {
-    this.#answer = undefined
-  }
-
-  /** One miss may be a restart in progress, so it takes two to call a kernel unreachable. */
+  /** One miss may be a pause of the machine, so it takes two to call a kernel unreachable. */
   async #ask(): Promise<boolean> {
     if (await this.#probe()) return true
     await sleep(retryAfterMs)

@@ -3,7 +3,7 @@ import { clip } from '#lib/wording'
 import { type Notice, z } from '#sdk'
 import type { DisplayContent } from '../cell-store.ts'
 import { Output, type OutputChange } from '../contract.ts'
-import type { Message } from '../jupyter/wire.ts'
+import type { MessageBody } from '../jupyter/wire.ts'
 import type { Options } from '../options.ts'
 import type { Spill } from './spill.ts'
 import { StreamText } from './stream-text.ts'
@@ -54,7 +54,7 @@ export class OutputCollector {
     return this.#overflow !== undefined || this.#richCut > 0
   }
 
-  add({ type, content }: Message): void {
+  add({ type, content }: MessageBody): void {
     if (type === 'labhost_piece') {
       const piece = Piece.safeParse(content).data
       if (piece) this.#spill.appendRich(piece.key, piece.mime, piece.text)
@@ -101,7 +101,7 @@ export class OutputCollector {
     return [...this.#displays].flatMap(([display_id, shown]) => shown.map(({ position }) => ({ display_id, position })))
   }
 
-  #addOutput(output: Output, content: Message['content'], isUpdate: boolean): void {
+  #addOutput(output: Output, content: MessageBody['content'], isUpdate: boolean): void {
     if (this.#clearOnNextOutput && !isUpdate) this.#clear()
     if (output.output_type === 'stream') this.#addText(output)
     else if (output.output_type === 'error') this.#addError(output)
@@ -158,7 +158,7 @@ export class OutputCollector {
     this.#lateError = output
   }
 
-  #addRich(received: Rich, { transient, labhost_pieces }: Message['content'], isUpdate: boolean): void {
+  #addRich(received: Rich, { transient, labhost_pieces }: MessageBody['content'], isUpdate: boolean): void {
     const id = (transient as { display_id?: unknown } | undefined)?.display_id
     const display_id = typeof id === 'string' ? id : undefined
     const shown = this.#displays.get(display_id ?? '') ?? []

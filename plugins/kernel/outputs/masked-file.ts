@@ -5,7 +5,7 @@ import { syncToDisk } from '#lib/sync'
 import type { Secrets, Session } from '#sdk'
 
 export interface Masker {
-  secrets: Pick<Secrets, 'mask' | 'unfinishedLength'>
+  secrets: Pick<Secrets, 'mask' | 'maskPiece'>
   session: Session
 }
 
@@ -34,13 +34,12 @@ export class MaskedFile {
   /** The start of a secret is taken back and not held back, since it may have been written before it was one. */
   #takeBackUnfinished(): string {
     const { secrets, session } = this.#masker
-    if (secrets.unfinishedLength(session, this.#end) === 0) return ''
     // As the file now ends, if it has been masked since.
-    const end = secrets.mask(session, this.#end)
-    this.#end = end.slice(0, end.length - secrets.unfinishedLength(session, end))
-    const unfinished = end.slice(this.#end.length)
-    truncateSync(this.#path, statSync(this.#path).size - Buffer.byteLength(unfinished))
-    return unfinished
+    const { masked, rest } = secrets.maskPiece(session, this.#end)
+    if (!rest) return ''
+    this.#end = masked
+    truncateSync(this.#path, statSync(this.#path).size - Buffer.byteLength(rest))
+    return rest
   }
 }
 

@@ -1,7 +1,7 @@
 import { summarisePlotly } from './figures.ts'
 import { htmlToText } from './html.ts'
 
-/** Python's text for an object that has none of its own. */
+/** A type's name in angle brackets, which stands for an object that has no text of its own. */
 const bareRepr = /^<[\w.<>]+( object| object at 0x\w+| at 0x\w+)>$/
 const needsBrowser = /<(?:script|iframe)\b/i
 const interactive = '[Interactive output, which only a browser can draw. To see a figure, display it as PNG.]'

@@ -1,17 +1,18 @@
 import type { Socket } from 'node:net'
-import type { Call, Caller, Failure, Notice, PluginContext } from '#sdk'
-import type { Output } from '../../kernel/contract.ts'
-import type { Options } from '../../kernel/options.ts'
-import type { Sandbox } from '../confinement.ts'
+import type { Output } from 'labhost/plugins/kernel/contract'
+import type { Call, Caller, Failure, Frame, Notice, PluginContext, Session } from '#sdk'
+import type { Backend } from '../backend.ts'
+import type { Options } from '../options.ts'
 import { type Handover, Listeners, type Opened } from './listeners.ts'
 import { connect, Permitted } from './method.ts'
 import { connectionFailed, noRoute, noRouteIn, stillWaiting } from './notices.ts'
-import type { Attempt, Gate } from './proxy.ts'
+import type { Attempt, ConnectionHandler } from './proxy.ts'
 import { isLoopback, kernelReach } from './reach.ts'
 
-export type { Handover }
-
 type Context = Pick<PluginContext<Options>, 'host' | 'options' | 'settings'>
+
+/** Who a connection that comes now is from. */
+type CallerOf = (origin?: string) => Caller | undefined
 
 /** A connection that is not open yet. */
 interface Pending extends Attempt {
@@ -21,42 +22,38 @@ interface Pending extends Attempt {
 }
 
 /** A sandboxed process's one way out. Each connection is a call of `web_connect`, so policy and the audit see it. */
-export class Gateway implements Gate {
-  /** Who a connection that comes now is from. */
-  caller: (origin?: string) => Caller | undefined = () => undefined
+export class Gateway implements ConnectionHandler {
   /** The operator has given the project the machine's own network. */
   readonly isBypassed: boolean
+  readonly #caller: CallerOf
   readonly #mayConnect: boolean
-  readonly #packageOrigins: readonly string[]
   readonly #host: PluginContext['host']
   readonly #origins: readonly string[]
   readonly #listeners = new Listeners(this)
   readonly #pending = new Set<Pending>()
   #hasExplained = false
 
-  constructor({ host, options, settings }: Context, { session, frameId }: Pick<Caller, 'session' | 'frameId'>) {
-    const frame = host.frame({ session, frameId })
+  constructor({ host, options, settings }: Context, session: Session, frame: Frame, caller: CallerOf) {
     this.#mayConnect = frame.can('web') || frame.can('network')
     this.isBypassed = this.#mayConnect && settings.egress.machineNetwork.includes(session.project)
     this.#host = host
-    this.#packageOrigins = kernelReach(options, settings).origins
-    this.#origins = [...settings.egress.origins, ...this.#packageOrigins]
+    this.#caller = caller
+    this.#origins = [...settings.egress.origins, ...kernelReach(options, settings).origins]
   }
 
-  /** For pip, on behalf of a call. Whoever may install may reach the indexes, even a child agent with no web. */
-  static forInstall(context: Context, { caller, actionId, notice }: Call): Gateway {
-    const gateway = new Gateway(context, caller)
-    const isIndex = (origin = ''): boolean => gateway.#packageOrigins.includes(origin)
+  /** For a package manager. Whoever may install may reach the indexes, even a child agent with no web. */
+  static forInstall(context: Context, { session, frame, caller, actionId, notice }: Call): Gateway {
+    const indexes = kernelReach(context.options, context.settings).origins
     const onNotice = ({ kind, message }: Notice): void => notice(kind, message)
-    gateway.caller = (origin) => ({ ...caller, actionId, onNotice, asHost: isIndex(origin) })
-    return gateway
+    const callerOf = (origin = ''): Caller => ({ ...caller, actionId, onNotice, asHost: indexes.includes(origin) })
+    return new Gateway(context, session, frame, callerOf)
   }
 
   get handover(): Handover | null {
     return this.#listeners.handover
   }
 
-  open(kind: Sandbox['kind'], scratch: string): Promise<Opened> {
+  open(kind: Backend['kind'], scratch: string): Promise<Opened> {
     return kind === 'bubblewrap'
       ? this.#listeners.openInNamespace(scratch, this.#origins, this.#mayConnect)
       : this.#listeners.openOnSharedLoopback()
@@ -64,7 +61,7 @@ export class Gateway implements Gate {
 
   async attempt(attempt: Attempt): Promise<Failure | undefined> {
     const { origin, client, open } = attempt
-    const caller = this.caller(origin)
+    const caller = this.#caller(origin)
     if (!caller) return { code: 'unavailable', message: 'The kernel has no session yet.' }
     const pending = { ...attempt, cancel: new AbortController(), isAsking: false, isCellOver: !caller.actionId }
     const { signal } = pending.cancel
@@ -115,7 +112,7 @@ export class Gateway implements Gate {
   /** Frees the threads and subprocesses that wait for a connection. */
   cancelAttempts(): void {
     const waiting = [...this.#pending]
-    // Later, so that the main thread meets its KeyboardInterrupt before a failed connection.
+    // Later, so that the main thread meets the interrupt before a failed connection.
     setTimeout(() => {
       for (const { cancel } of waiting) cancel.abort()
     }, 200).unref()
@@ -133,6 +130,6 @@ export class Gateway implements Gate {
 
   #tell(notice: Notice): void {
     this.#hasExplained = true
-    this.caller()?.onNotice?.(notice)
+    this.#caller()?.onNotice?.(notice)
   }
 }

@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import { hostOf } from '#lib/addresses'
 import type { Environment } from '#sdk'
 import { Namespace } from './namespace.ts'
-import { type Gate, originServer, proxyServer } from './proxy.ts'
+import { type ConnectionHandler, originServer, proxyServer } from './proxy.ts'
 import { isLoopback } from './reach.ts'
 
 /** What a process's Python needs in order to hand over its listeners. The first address is the proxy's. */
@@ -30,33 +30,33 @@ const loopbackNames = ['localhost', '127.0.0.1', '::1', '0.0.0.0']
 export class Listeners {
   /** Set once they are open, where the sandbox has a network namespace. */
   handover: Handover | null = null
-  readonly #gate: Gate
+  readonly #handler: ConnectionHandler
   readonly #namespace = new Namespace()
   readonly #servers: Server[] = []
   readonly #clients = new Set<Socket>()
 
-  constructor(gate: Gate) {
-    this.#gate = gate
+  constructor(handler: ConnectionHandler) {
+    this.#handler = handler
   }
 
   get areOpen(): boolean {
     return this.#servers.length > 0
   }
 
-  /** Those of `origins` that are on the host's loopback appear on the namespace's too, if `withStandIns`. */
-  async openInNamespace(scratch: string, origins: readonly string[], withStandIns: boolean): Promise<Opened> {
+  /** Those of `origins` that are on the host's loopback appear on the namespace's too, if `isForwarding`. */
+  async openInNamespace(scratch: string, origins: readonly string[], isForwarding: boolean): Promise<Opened> {
     const local = origins.map((origin) => new URL(origin)).filter(({ hostname }) => isLoopback(hostname))
-    const standIns: URL[] = []
-    for (const url of withStandIns ? local : []) if (await canStandIn(url)) standIns.push(url)
+    const forwarded: URL[] = []
+    for (const url of isForwarding ? local : []) if (await canForward(url)) forwarded.push(url)
 
     const path = join(scratch, 'network')
-    const addresses = standIns.map((url): [string, number] => [hostOf(url), Number(url.port)])
+    const addresses = forwarded.map((url): [string, number] => [hostOf(url), Number(url.port)])
     this.handover = { path, addresses: [['127.0.0.1', portInNamespace], ...addresses] }
-    this.#keep(proxyServer(this.#gate))
-    for (const { origin } of standIns) this.#keep(originServer(origin, this.#gate))
+    this.#keep(proxyServer(this.#handler))
+    for (const { origin } of forwarded) this.#keep(originServer(origin, this.#handler))
     await this.#namespace.open(path, this.#servers)
 
-    const leftToProxy = local.filter((url) => !standIns.includes(url)).map(hostOf)
+    const leftToProxy = local.filter((url) => !forwarded.includes(url)).map(hostOf)
     const exempt = loopbackNames.filter((name) => !leftToProxy.includes(name))
     return { port: portInNamespace, env: proxyVariables(`http://127.0.0.1:${portInNamespace}`, exempt) }
   }
@@ -64,7 +64,7 @@ export class Listeners {
   /** macOS has no namespaces, so every program on the machine can reach the port, and it takes a login. */
   async openOnSharedLoopback(): Promise<Opened> {
     const login = `labhost:${randomBytes(16).toString('hex')}`
-    const server = this.#keep(proxyServer(this.#gate, login)).listen(0, '127.0.0.1')
+    const server = this.#keep(proxyServer(this.#handler, login)).listen(0, '127.0.0.1')
     await once(server, 'listening')
     const { port } = server.address() as AddressInfo
     return { port, env: proxyVariables(`http://${login}@127.0.0.1:${port}`, []) }
@@ -96,7 +96,7 @@ export class Listeners {
  * FTP takes a second port, and a sandbox cannot listen on a low one.
  * A port that is free on the host may be meant for a server that a cell will start.
  */
-async function canStandIn(url: URL): Promise<boolean> {
+async function canForward(url: URL): Promise<boolean> {
   if (url.protocol === 'ftp:' || Number(url.port) < firstUnprivilegedPort) return false
   const trial = createServer().listen(Number(url.port), hostOf(url))
   const isTaken = await once(trial, 'listening').then(

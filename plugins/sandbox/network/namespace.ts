@@ -6,7 +6,7 @@ import { systemCalls } from './sockets.ts'
 
 const pollMs = 2
 /** A kernel in a long C call answers nothing until it returns. */
-const patienceMs = 1000
+const timeoutMs = 1000
 
 /** Sockets inside a sandbox's network namespace. Its Python makes them, and hands them over on a Unix socket. */
 export class Namespace {
@@ -30,7 +30,7 @@ export class Namespace {
   async connect(port: number): Promise<Socket | undefined> {
     this.#channel?.write(`${port}\n`)
     const answer = this.#receive((fd) => new Socket({ fd, readable: true, writable: true }).on('error', () => {}))
-    const socket = await Promise.race([answer, sleep(patienceMs, undefined, { ref: false })])
+    const socket = await Promise.race([answer, sleep(timeoutMs, undefined, { ref: false })])
     if (!socket) void answer.then((late) => late?.destroy())
     return socket
   }

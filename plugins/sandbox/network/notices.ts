@@ -1,7 +1,7 @@
 import { isIPv6 } from 'node:net'
+import type { Output } from 'labhost/plugins/kernel/contract'
 import { clip } from '#lib/wording'
 import type { Failure, Notice } from '#sdk'
-import type { Output } from '../../kernel/contract.ts'
 import { isLoopback } from './reach.ts'
 
 const kind = 'network'

@@ -2,12 +2,12 @@ import { connect } from 'node:net'
 import { text } from 'node:stream/consumers'
 import { expect, onTestFinished, test } from 'vitest'
 import { loopbackServer } from '../../../test/support/loopback.ts'
-import { Options } from '../../kernel/options.ts'
+import { Options } from '../options.ts'
 import { Listeners } from './listeners.ts'
 import { noRouteIn } from './notices.ts'
 import { kernelReach } from './reach.ts'
 
-/** The proxy as it is on macOS, in front of a gate that permits `allowed.test` alone. */
+/** The proxy as it is on macOS, in front of a handler that permits `allowed.test` alone. */
 async function proxy() {
   const site = await loopbackServer()
   const asked: string[] = []

@@ -2,8 +2,8 @@ import { createServer as createHttpServer, type IncomingMessage, type ServerResp
 import { createServer, type Server, type Socket } from 'node:net'
 import type { Egress, Failure } from '#sdk'
 import { forward } from './forward.ts'
+import { KeepAlive } from './keep-alive.ts'
 import { join, reset } from './sockets.ts'
-import { Stall } from './stall.ts'
 
 /** One connection that a program asks for. */
 export interface Attempt {
@@ -16,7 +16,7 @@ export interface Attempt {
 }
 
 /** What the proxy needs from its kernel. */
-export interface Gate {
+export interface ConnectionHandler {
   /** Puts the attempt to the host's policy, and resolves to why it was not opened, if it was not. */
   attempt(attempt: Attempt): Promise<Failure | undefined>
   /** A connection to a server that a cell started, if that is what the URL names. */
@@ -32,8 +32,8 @@ const malformed: Failure = { code: 'invalid_input', message: 'Expected an http, 
 const unauthorized: Failure = { code: 'unauthorized', message: 'Use the login in HTTPS_PROXY.' }
 const statuses: Partial<Record<Failure['code'], number>> = { invalid_input: 400, denied: 403, unauthorized: 407 }
 
-/** An HTTP proxy, which opens nothing that the gate has not permitted. `login` is `user:password`. */
-export function proxyServer(gate: Gate, login?: string): Server {
+/** An HTTP proxy, which opens nothing that the handler has not permitted. `login` is `user:password`. */
+export function proxyServer(handler: ConnectionHandler, login?: string): Server {
   const used = new WeakSet<Socket>()
 
   async function serve(
@@ -49,40 +49,48 @@ export function proxyServer(gate: Gate, login?: string): Server {
   }
 
   return createHttpServer({ requestTimeout: 0, requireHostHeader: false, noDelay: true })
-    .on('request', (request, response) => serve(request, () => relay(gate, request, response)))
-    .on('connect', (request, _, head) => serve(request, () => tunnel(gate, request, head)))
+    .on('request', (request, response) => serve(request, () => relay(handler, request, response)))
+    .on('connect', (request, _, head) => serve(request, () => tunnel(handler, request, head)))
 }
 
 /** Stands on the kernel's loopback for a server on the host's, so that any program reaches it with no proxy. */
-export function originServer(origin: string, gate: Gate): Server {
+export function originServer(origin: string, handler: ConnectionHandler): Server {
   return createServer({ allowHalfOpen: true, noDelay: true }, async (client) => {
     const open = async (egress: Egress): Promise<void> => join(client, await egress.tunnel(origin))
-    if (await gate.attempt({ origin, client, open })) reset(client)
+    if (await handler.attempt({ origin, client, open })) reset(client)
   })
 }
 
-async function tunnel(gate: Gate, request: IncomingMessage, head: Buffer): Promise<Failure | undefined> {
+async function tunnel(
+  handler: ConnectionHandler,
+  request: IncomingMessage,
+  head: Buffer,
+): Promise<Failure | undefined> {
   const client = request.socket
-  const origin = gate.originOf(request.url ?? '')
-  const stall = new Stall(client, established)
+  const origin = handler.originOf(request.url ?? '')
+  const keepAlive = new KeepAlive(client, established)
   function begin(server: Socket): undefined {
-    if (stall.hasBegun) stall.finish()
+    if (keepAlive.hasBegun) keepAlive.finish()
     else client.write(`${established}\r\n\r\n`)
     if (head.length > 0) client.unshift(head)
     join(client, server)
   }
 
-  const own = await gate.ownServer(new URL(origin))
+  const own = await handler.ownServer(new URL(origin))
   if (own) return begin(own)
   const open = async (egress: Egress): Promise<void> => begin(await egress.tunnel(origin))
-  const failure = await gate.attempt({ origin, client, open, onWait: () => stall.start() })
-  return failure && stall.hasBegun ? void reset(client) : failure
+  const failure = await handler.attempt({ origin, client, open, onWait: () => keepAlive.start() })
+  return failure && keepAlive.hasBegun ? void reset(client) : failure
 }
 
-async function relay(gate: Gate, request: IncomingMessage, response: ServerResponse): Promise<Failure | undefined> {
+async function relay(
+  handler: ConnectionHandler,
+  request: IncomingMessage,
+  response: ServerResponse,
+): Promise<Failure | undefined> {
   if (request.url?.startsWith('/failed?')) {
     const query = new URL(request.url, 'http://kernel').searchParams
-    gate.onFailed(query.get('host') ?? '', query.get('port') ?? '')
+    handler.onFailed(query.get('host') ?? '', query.get('port') ?? '')
     return void response.end()
   }
   const client = request.socket
@@ -90,15 +98,15 @@ async function relay(gate: Gate, request: IncomingMessage, response: ServerRespo
   if (url.protocol !== 'http:' && url.protocol !== 'ftp:') return malformed
   const target = url.pathname + url.search
 
-  const own = url.protocol === 'http:' && (await gate.ownServer(url))
+  const own = url.protocol === 'http:' && (await handler.ownServer(url))
   if (own) return void forward(request, { socket: own, target, headers: { host: url.host } })
 
-  const stall = new Stall(client, 'HTTP/1.1 100 Continue')
+  const keepAlive = new KeepAlive(client, 'HTTP/1.1 100 Continue')
   function onWait(): () => void {
-    const stop = request.httpVersion === '1.0' ? undefined : stall.start()
+    const stop = request.httpVersion === '1.0' ? undefined : keepAlive.start()
     return () => {
       stop?.()
-      stall.finish()
+      keepAlive.finish()
     }
   }
   async function open(egress: Egress): Promise<void> {
@@ -106,7 +114,7 @@ async function relay(gate: Gate, request: IncomingMessage, response: ServerRespo
     const { fetchByFtp } = await import('./ftp.ts')
     return fetchByFtp(url, request, response, egress)
   }
-  return gate.attempt({ origin: url.origin, client, open, onWait })
+  return handler.attempt({ origin: url.origin, client, open, onWait })
 }
 
 /** The reason goes in the status line too, which is all that most programs show. */

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
 import type { Reach, Settings } from '#sdk'
-import type { Options } from '../../kernel/options.ts'
+import type { Options } from '../options.ts'
 
 /** Many sites answer for these from a cache of their own, so they may be at a private address. */
 const registries = [

@@ -1,8 +1,8 @@
 import { totalmem } from 'node:os'
 import { expect, test } from 'vitest'
-import { memoryAtHand } from './memory.ts'
+import { availableMemory } from './memory.ts'
 
-const atHand = (files: Record<string, string>) => memoryAtHand((path) => files[path] ?? '')
+const atHand = (files: Record<string, string>) => availableMemory((path) => files[path] ?? '')
 
 test("the memory at hand is the least that any cgroup above allows, or the machine's", () => {
   const slurm = {

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs'
 import { readFile, statfs } from 'node:fs/promises'
 import { totalmem } from 'node:os'
 import { promisify } from 'node:util'
-import { fieldOf, type SandboxProcesses } from '../processes.ts'
+import { fieldOf, type SandboxProcesses } from './sandbox-processes.ts'
 
 export interface Usage {
   /** What cannot be dropped and read again, so a mapped file does not count. */
@@ -12,7 +12,7 @@ export interface Usage {
 }
 
 /** The machine's memory, or less if a cgroup above this process says so, as those of containers and Slurm jobs do. */
-export function memoryAtHand(read: (path: string) => string = textOf): number {
+export function availableMemory(read: (path: string) => string = textOf): number {
   const files = read('/proc/self/cgroup')
     .split('\n')
     .flatMap((line) => {

@@ -1,7 +1,7 @@
 import { freemem, totalmem } from 'node:os'
-import type { Options } from '../../kernel/options.ts'
-import type { SandboxProcesses } from '../processes.ts'
-import { memoryAtHand, type Usage, usageInSandbox, usageOfTree } from './memory.ts'
+import type { Options } from '../options.ts'
+import { availableMemory, type Usage, usageInSandbox, usageOfTree } from './memory.ts'
+import type { SandboxProcesses } from './sandbox-processes.ts'
 
 export interface Watched {
   pid: number
@@ -22,7 +22,7 @@ export function watchForRunaway(
   options: Pick<Options, 'maxMemoryBytes' | 'maxProcesses'>,
 ): () => void {
   const { pid, sandbox } = watched
-  const { maxProcesses, maxMemoryBytes: maxBytes = defaultShare * memoryAtHand() } = options
+  const { maxProcesses, maxMemoryBytes: maxBytes = defaultShare * availableMemory() } = options
   const longestMs = sandbox ? pauseMs.sandboxed : pauseMs.other
   let timer = setTimeout(check, pauseMs.least).unref()
   let isOver = false

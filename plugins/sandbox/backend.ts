@@ -1,9 +1,9 @@
-import type { Command } from './process/supervised.ts'
-import type { View } from './view.ts'
+import type { Command } from '#lib/process-tree'
+import type { FileLayout } from './layout.ts'
 
 /** What one sandboxed process may touch. */
-export interface Confinement {
-  view: View
+export interface WrapOptions {
+  layout: FileLayout
   /** The sandbox is built, and its program then waits until it is told to proceed. */
   isHeld?: boolean
   /** A private folder that goes when the process does. Its `tmp` takes temporary files. */
@@ -14,11 +14,11 @@ export interface Confinement {
   proxyPort?: number
 }
 
-export interface Sandbox {
+export interface Backend {
   kind: 'bubblewrap' | 'seatbelt'
   /** What every program needs to start. */
   systemPaths: readonly string[]
   /** How many paths it can guard in good time as it is built. */
   maxRestrictions: number
-  wrap(command: Command, confinement: Confinement): Command
+  wrap(command: Command, options: WrapOptions): Command
 }

@@ -1,8 +1,6 @@
-import { delimiter } from 'node:path'
-import { findProgram } from '#lib/programs'
 import type { Environment } from '#sdk'
-import type { Options } from '../../kernel/options.ts'
-import { indexVariables } from '../network/reach.ts'
+import { indexVariables } from './network/reach.ts'
+import type { Options } from './options.ts'
 
 /** What numerical code, GPUs, TLS and pip need. A name that is not here never reaches a cell. */
 const usual = new RegExp(
@@ -26,15 +24,4 @@ export function kernelEnvironment(host: Environment, { env, passEnv }: Pick<Opti
       passEnv.includes(name) || ((usual.test(name) || indexVariables.test(name)) && !holdsPassword.test(value)),
   )
   return { ...quietDebugger, ...Object.fromEntries(passed), ...env }
-}
-
-export function isProgram(path: string): boolean {
-  return findProgram(path, ['/']) !== undefined
-}
-
-export function findOnPath(name: string, env: Environment): string | undefined {
-  return findProgram(
-    name,
-    (env.PATH ?? '').split(delimiter).filter((folder) => folder.startsWith('/')),
-  )
 }

@@ -8,7 +8,7 @@ const maxBeats = 15_000
  * Keeps a program waiting while a person decides. Most time out on silence, and not on a slow answer,
  * so they are sent the head of a response with one header that grows by a byte at a time.
  */
-export class Stall {
+export class KeepAlive {
   readonly #client: Socket
   readonly #statusLine: string
   #beats = 0

@@ -1,12 +1,13 @@
 import { isAbsolute } from 'node:path'
+import { Countdown } from '#lib/countdown'
 import { newId } from '#lib/ids'
-import { type HostAccess, HostError, messageOf, type Notice, type Secrets, type Session, type Settings, z } from '#sdk'
-import type { CellStore, Place } from './cell-store.ts'
-import { type Cell, type CellStatus, isFinished, type OutputChange } from './contract.ts'
+import { HostError, messageOf, type Notice, type Session, z } from '#sdk'
+import type { CellStore, FrameKey } from './cell-store.ts'
+import { type Cell as CellResult, type CellStatus, isFinished, type OutputChange } from './contract.ts'
 import { failedCommandNotices } from './failed-commands.ts'
 import { readFileReport } from './file-uses.ts'
-import type { Message } from './jupyter/wire.ts'
-import type { Options } from './options.ts'
+import type { MessageBody } from './jupyter/wire.ts'
+import type { Kernel, KernelContext } from './kernel.ts'
 import { ChangeBatch } from './outputs/change-batch.ts'
 import { OutputCollector } from './outputs/collector.ts'
 import { Masking } from './outputs/masking.ts'
@@ -14,15 +15,10 @@ import { Notices } from './outputs/notices.ts'
 import { Spill } from './outputs/spill.ts'
 import { scriptNotice } from './script.ts'
 
-export interface CellContext {
+export interface CellContext extends KernelContext {
   session: Session
-  place: Place
+  frame: FrameKey
   store: CellStore
-  options: Options
-  settings: Settings
-  host: HostAccess
-  secrets: Secrets
-  log(message: string): void
 }
 
 const publishMs = 50
@@ -31,16 +27,13 @@ const saveMs = 2000
 const maxFilesListed = 1000
 
 /** A cell from when it is queued until it ends. It keeps the store and the session's events current. */
-export class LiveCell {
+export class Cell {
   readonly id = newId('cell')
   readonly code: string
   /** Resolves when the cell has ended and is stored. It rejects if the cell could not start. */
   readonly ended: Promise<void>
   status: CellStatus = 'queued'
-  generation: number | null = null
-  /** The kernel has begun on the code, so an interrupt will reach it. */
-  begun = false
-  readonly endListeners: ((cell: Cell) => Promise<Notice | undefined>)[] = []
+  readonly endListeners: ((cell: CellResult) => Promise<Notice | undefined>)[] = []
 
   readonly #context: CellContext
   readonly #collector: OutputCollector
@@ -49,6 +42,15 @@ export class LiveCell {
   readonly #spill: Spill
   readonly #notices = new Notices()
   #executionCount: number | null = null
+  #generation: number | null = null
+  /** Set while the kernel has the code. */
+  #kernel?: Kernel
+  /** The kernel has begun on the code, so an interrupt will reach it. */
+  #hasBegun = false
+  #stoppedAs?: 'timeout' | 'interrupted'
+  #deadline?: Countdown
+  #graceTimer?: NodeJS.Timeout
+  #approvalsAwaited = 0
   readonly #filesWritten = new Set<string>()
   #publishTimer?: NodeJS.Timeout
   #saveTimer?: NodeJS.Timeout
@@ -67,12 +69,77 @@ export class LiveCell {
     this.ended.catch(() => {})
   }
 
-  snapshot(): Cell {
+  get hasEnded(): boolean {
+    return isFinished(this.status)
+  }
+
+  /** Has the kernel run the code, and returns the status for the cell to end with. */
+  async run(kernel: Kernel, timeout: number | undefined): Promise<CellStatus> {
+    this.#generation = kernel.generation
+    // Stored before it is sent, so that a cell that may have run is never missing from the record.
+    this.moveTo('running')
+    this.#kernel = kernel
+    if (timeout) this.#deadline = new Countdown(timeout, () => this.stop('timeout'))
+    const logBefore = kernel.process.log()
+    let showedError = false
+    const reply = await kernel.client.execute(this.code, false, (message) => {
+      showedError ||= message.type === 'error'
+      this.receive(message)
+      if (message.type === 'execute_input' && this.#stoppedAs) this.#interrupt(kernel)
+    })
+    this.#deadline?.cancel()
+    clearTimeout(this.#graceTimer)
+    this.#kernel = undefined
+
+    // Help comes in a payload for a pager, which a caller would otherwise never see.
+    for (const item of Array.isArray(reply?.content.payload) ? reply.content.payload : []) {
+      if (item?.source === 'page') this.receive({ type: 'display_data', content: { data: item.data } })
+    }
+    // Spilled output can be gigabytes, and `end` would block the host while it synced them.
+    await this.#spill.flush()
+    if (reply === null && kernel.endedBecause) {
+      // A library that aborts says why, and the kernel dies before it can pass that on.
+      const log = kernel.process.log()
+      const message = `The last that the kernel's process wrote:\n${this.#masked(log).slice(-1000)}`
+      if (log !== logBefore) this.notice({ kind: 'last_output', message })
+      return 'kernel_restarted'
+    }
+    if (this.#stoppedAs === 'timeout') {
+      this.notice({ kind: 'timeout', message: `The cell was interrupted after ${timeout} s. Variables are kept.` })
+    }
+    if (this.#stoppedAs || reply?.content.status !== 'ok') return this.#stoppedAs ?? 'error'
+    if (!showedError || this.#context.language.showsOldError?.test(this.code)) return 'ok'
+    this.notice({ kind: 'error_shown', message: 'The code ran to its end, but it showed an exception, so it failed.' })
+    return 'error'
+  }
+
+  stop(as: 'timeout' | 'interrupted'): void {
+    const kernel = this.#kernel
+    if (!kernel) return
+    this.#stoppedAs ??= as
+    // The kernel ignores an interrupt that comes before it has begun on the code.
+    if (this.#hasBegun) this.#interrupt(kernel)
+    const seconds = this.#context.options.interruptGraceSeconds
+    const why = `a cell ${as === 'timeout' ? 'timed out' : 'was interrupted'} and did not stop within ${seconds} s`
+    this.#graceTimer ??= setTimeout(() => void kernel.kill(why), seconds * 1000)
+  }
+
+  /** One of the cell's calls waits for a person, until the returned function runs. */
+  awaitApproval(): () => void {
+    const resume = this.#deadline?.pause()
+    if (this.#approvalsAwaited++ === 0 && !this.hasEnded) this.moveTo('awaiting_approval')
+    return () => {
+      resume?.()
+      if (--this.#approvalsAwaited === 0 && !this.hasEnded) this.moveTo('running')
+    }
+  }
+
+  snapshot(): CellResult {
     return {
       cell_id: this.id,
       status: this.status,
       execution_count: this.#executionCount,
-      generation: this.generation,
+      generation: this.#generation,
       // Masked again, for a secret that was printed before the host learnt of it.
       outputs: this.#masked(this.#collector.outputs()),
       truncated: this.#collector.truncated,
@@ -81,16 +148,14 @@ export class LiveCell {
     }
   }
 
-  receive(message: Message): void {
+  receive(message: MessageBody): void {
     if (message.type === 'execute_input') {
-      this.begun = true
+      this.#hasBegun = true
       this.#executionCount = z.number().nullable().catch(null).parse(message.content.execution_count)
     } else if (message.type === 'labhost_files') {
       this.#inBackground(() => this.recordFileUses(message.content))
     } else if (message.type === 'labhost_commands') {
-      this.#inBackground(() => {
-        for (const notice of failedCommandNotices(message.content, (text) => this.#masked(text))) this.notice(notice)
-      })
+      this.#inBackground(() => this.notice(failedCommandNotices(message.content, (text) => this.#masked(text))))
     } else if (message.type === 'labhost_script') {
       this.#inBackground(() => this.notice(scriptNotice(message.content)))
     } else {
@@ -99,7 +164,7 @@ export class LiveCell {
   }
 
   recordFileUses(report: unknown): void {
-    const { store, place, session, host } = this.#context
+    const { store, frame, session, host } = this.#context
     const { uses, gap } = readFileReport(report, session, host.mounts(session))
     if (gap) this.notice(gap)
     for (const { access, path } of uses) {
@@ -111,31 +176,22 @@ export class LiveCell {
           message: `files_written lists only the first ${maxFilesListed} files.`,
         })
     }
-    const cell = { ...place, generation: this.generation ?? 0, cell_id: this.id }
+    const cell = { ...frame, generation: this.#generation ?? 0, cell_id: this.id }
     store.eventually(() => store.files.add(cell, this.#masked(uses)))
   }
 
-  notice(notice: Notice): void {
-    // A notice follows the output that it is about.
-    this.#inBackground(() => this.#publish())
-    if (this.#notices.add(notice)) this.#emit('cell_notice', notice)
-  }
-
-  /** A library that aborts says why, and the kernel dies before it can pass that on. */
-  noticeLastOutput(log: string): void {
-    const message = `The last that the kernel's process wrote:\n${this.#masked(log).slice(-1000)}`
-    this.notice({ kind: 'last_output', message })
+  notice(given: Notice | readonly Notice[]): void {
+    for (const notice of [given].flat()) {
+      // A notice follows the output that it is about.
+      this.#inBackground(() => this.#publish())
+      if (this.#notices.add(notice)) this.#emit('cell_notice', notice)
+    }
   }
 
   moveTo(status: CellStatus): void {
     this.#publish()
     this.status = status
     this.#context.store.together(() => this.#saveStatus())
-  }
-
-  /** Spilled output can be gigabytes, and `end` would block the host while it synced them. */
-  flushOutput(): Promise<void> {
-    return this.#spill.flush()
   }
 
   async tellEndListeners(): Promise<void> {
@@ -149,8 +205,8 @@ export class LiveCell {
   }
 
   end(status: CellStatus, failure?: unknown): void {
-    if (isFinished(this.status)) return
-    const { store, place } = this.#context
+    if (this.hasEnded) return
+    const { store, frame } = this.#context
     this.status = status
     try {
       this.#masking.flush()
@@ -162,12 +218,18 @@ export class LiveCell {
         this.#publish(changes)
         for (const notice of this.#closingNotices()) this.#emit('cell_notice', notice)
         this.#saveStatus()
-        store.rememberDisplays(place, this.id, this.#collector.displayPositions())
+        store.rememberDisplays(frame, this.id, this.#collector.displayPositions())
       })
       this.#settle(failure ?? (isStored ? undefined : notStoredYet(this.id, status)))
     } catch (error) {
       this.#settle(new Error(`Cell ${this.id} ended as "${status}", but could not be stored: ${messageOf(error)}`))
     }
+  }
+
+  #interrupt(kernel: Kernel): void {
+    kernel.interrupt()
+    // Later, so that the main thread meets the interrupt before a cancelled call's error.
+    setTimeout(() => void (this.hasEnded || kernel.bridge.cancelCalls()), 200).unref()
   }
 
   /** Those that are final only when the cell ends. */
@@ -193,18 +255,18 @@ export class LiveCell {
   }
 
   #publish(changes: OutputChange[] = this.#takeChanges()): void {
-    const { store, place } = this.#context
+    const { store, frame } = this.#context
     if (changes.length > 0) this.#emit('cell_output', { changes })
     for (const change of changes) {
       if (change.change === 'update')
-        store.updateDisplay(place, change.display_id, { data: change.data, metadata: change.metadata })
+        store.updateDisplay(frame, change.display_id, { data: change.data, metadata: change.metadata })
     }
   }
 
   #save(): void {
     clearTimeout(this.#saveTimer)
     this.#saveTimer = undefined
-    this.#context.store.save(this.#context.place, this.snapshot(), this.#masked(this.code))
+    this.#context.store.save(this.#context.frame, this.snapshot(), this.#masked(this.code))
   }
 
   #masked<Value>(value: Value): Value {
@@ -212,8 +274,8 @@ export class LiveCell {
   }
 
   #emit(type: string, data: object): void {
-    const { host, session, place } = this.#context
-    host.emit(session, type, { cell_id: this.id, frame_id: place.frame_id, ...data })
+    const { host, session, frame } = this.#context
+    host.emit(session, type, { cell_id: this.id, frame_id: frame.frame_id, ...data })
   }
 
   #inBackground(work: () => void): void {

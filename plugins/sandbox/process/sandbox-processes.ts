@@ -34,6 +34,15 @@ export class SandboxProcesses {
     }
   }
 
+  /** The host's number for the process group of the program that it was built for. */
+  get group(): number {
+    const program = Number.parseInt(readFileSync(`/proc/${this.init}/task/${this.init}/children`, 'utf8'), 10)
+    const [, , group] = readFileSync(`/proc/${program}/stat`, 'utf8')
+      .replace(/^.*\) /s, '')
+      .split(' ')
+    return Number(group)
+  }
+
   get root(): string {
     return `/proc/${this.init}/root`
   }

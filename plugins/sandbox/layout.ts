@@ -1,5 +1,5 @@
-import { lstatSync, readlinkSync, type Stats } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { dirname } from 'node:path'
+import { follow, type Link } from '#lib/links'
 import { HostError } from '#sdk'
 
 export type Access = 'write' | 'read' | 'hidden'
@@ -11,48 +11,15 @@ export interface Layer {
   isFolder: boolean
 }
 
-export interface Link {
-  path: string
-  target: string
-}
-
 const strictness: Access[] = ['write', 'read', 'hidden']
-const maxLinks = 40
-
-export function isInside(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`)
-}
 
 /** As callers see a path: relative to the workspace, or absolute in a mount. */
 export function nameOf(path: string, workspace: string | null): string {
   return workspace && path.startsWith(`${workspace}/`) ? path.slice(workspace.length + 1) : path
 }
 
-/** Where a path really leads and the links on the way, or null if it leads nowhere. */
-export function follow(path: string): { real: string; stats: Stats; links: Link[] } | null {
-  const links: Link[] = []
-  const parts = path.split('/')
-  let real = '/'
-  try {
-    for (let part = parts.shift(); part !== undefined; part = parts.shift()) {
-      const next = join(real, part)
-      if (!lstatSync(next).isSymbolicLink()) {
-        real = next
-        continue
-      }
-      const target = readlinkSync(next)
-      if (links.push({ path: next, target }) > maxLinks) return null
-      parts.unshift(...target.split('/'))
-      if (target.startsWith('/')) real = '/'
-    }
-    return { real, stats: lstatSync(real), links }
-  } catch {
-    return null
-  }
-}
-
 /** The files that a sandboxed process has. Whatever no layer covers is absent, and a deeper layer beats a shallower one. */
-export class View {
+export class FileLayout {
   readonly #layers = new Map<string, Layer>()
   readonly #restricted = new Map<string, 'read' | 'hidden'>()
   readonly #links = new Map<string, Link>()

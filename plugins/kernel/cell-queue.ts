@@ -1,0 +1,316 @@
+import { type Caller, HostError, messageOf, type Notice, type Outcome } from '#sdk'
+import type { BridgeConnection } from './bridge.ts'
+import { Cell, type CellContext } from './cell.ts'
+import { hostStopped } from './cell-store.ts'
+import type { MessageBody } from './jupyter/wire.ts'
+import type { Kernel } from './kernel.ts'
+import type { Question } from './language.ts'
+import type { Status } from './methods.ts'
+import { BackgroundOutput, isOutput } from './outputs/background.ts'
+import { type KernelPool, unlessAborted } from './pool.ts'
+
+/** Runs one frame's cells in the order in which they came, on a kernel that it replaces when it has to. */
+export class CellQueue {
+  kernel: Kernel | undefined
+  readonly #context: CellContext
+  readonly #pool: KernelPool
+  /** The unfinished cells, oldest first. */
+  readonly #cells = new Map<string, Cell>()
+  readonly #ownConnections = new WeakSet<object>()
+  readonly #background = new BackgroundOutput()
+  readonly #closing = new AbortController()
+  /** What has happened to the kernel since the last cell. */
+  readonly #notices: Notice[] = []
+  #queue: Promise<unknown> = Promise.resolve()
+  #turns = 0
+  #running: Cell | undefined
+  #idleTimer?: NodeJS.Timeout
+  #starting: Promise<Kernel> | undefined
+  #ending: Promise<unknown> = Promise.resolve()
+  #releasePlugin: (() => void) | undefined
+  /** That of the last kernel that started. */
+  #executable: string | undefined
+  #isKernelUsed = false
+
+  constructor(context: CellContext, pool: KernelPool) {
+    this.#context = context
+    this.#pool = pool
+  }
+
+  get project(): string {
+    return this.#context.session.project
+  }
+
+  /** The connection of a caller that is this very kernel, which cannot wait for its own queue. */
+  ownConnection({ via }: Caller): BridgeConnection | undefined {
+    return via && this.#ownConnections.has(via) ? (via as BridgeConnection) : undefined
+  }
+
+  unfinished(cellId: string): Cell | undefined {
+    return this.#cells.get(cellId)
+  }
+
+  submit(code: string, timeout: number | undefined): Cell {
+    const { maxQueuedCells } = this.#context.options
+    if (this.#cells.size >= maxQueuedCells) {
+      throw new HostError(
+        'rate_limited',
+        `${maxQueuedCells} cells are already waiting in this session. Let some finish first.`,
+      )
+    }
+    const cell = new Cell(this.#context, code)
+    if (this.#turns > 0 || !this.kernel) cell.moveTo('queued')
+    this.#cells.set(cell.id, cell)
+    void this.#takeTurn(() => this.#run(cell, timeout))
+    return cell
+  }
+
+  /** Returns the id of the cell that it stops. */
+  interrupt(cellId: string | undefined): string | null {
+    const cell = cellId ? this.#cells.get(cellId) : this.#cells.values().next().value
+    if (!cell) return null
+    if (cell === this.#running) {
+      cell.stop('interrupted')
+      this.kernel?.confinement?.onInterrupt()
+    } else {
+      this.#cells.delete(cell.id)
+      cell.end('interrupted')
+    }
+    return cell.id
+  }
+
+  async restart(): Promise<void> {
+    await this.#stopKernel('a restart was requested', this.#turns === 0)
+    await this.#startedKernel()
+  }
+
+  /** Waits behind the queued cells, since the kernel does one thing at a time. */
+  ask(question: Question, signal: AbortSignal): Promise<unknown> {
+    return this.#takeTurn(async () => {
+      signal.throwIfAborted()
+      const kernel = await this.#startedKernel()
+      if (!(await kernel.readiness.check())) {
+        throw new HostError('unavailable', 'The kernel is not answering. Try again, or call kernel.restart.')
+      }
+      const interrupt = (): void => kernel.interrupt()
+      signal.addEventListener('abort', interrupt)
+      return kernel.ask(question).finally(() => signal.removeEventListener('abort', interrupt))
+    })
+  }
+
+  whyQueued(): string {
+    const building = this.#starting && this.#context.language.building
+    if (building) return `It waits while labhost builds ${building}. That happens once, and can take a few minutes.`
+    const running = this.#running?.id
+    if (running) return `It waits for an earlier cell, ${running}, which may itself be awaiting approval.`
+    return 'It waits for the kernel to start.'
+  }
+
+  async status(): Promise<Status> {
+    const ready = (await this.kernel?.readiness.check()) ?? false
+    const running = this.#running?.id ?? null
+    const stateWithKernel = running ? 'busy' : 'idle'
+    return {
+      state: this.kernel ? stateWithKernel : this.#starting ? 'starting' : 'stopped',
+      ready,
+      generation: this.kernel?.generation ?? null,
+      [this.#context.languageId]: this.kernel?.runtime.program.executable ?? null,
+      running_cell: running,
+      queued_cells: [...this.#cells.keys()].filter((id) => id !== running),
+    }
+  }
+
+  async close(reason: string, status: 'lost' | 'interrupted'): Promise<void> {
+    for (const cell of this.#cells.values()) {
+      cell.notice(
+        status === 'lost' ? hostStopped : { kind: 'kernel_closed', message: `The kernel was closed: ${reason}.` },
+      )
+      cell.end(status)
+    }
+    const isIdle = this.#turns === 0
+    this.#closing.abort(new HostError('unavailable', `The kernel was not started, because ${reason}.`))
+    await this.#starting?.catch(() => {})
+    await this.#stopKernel(reason, isIdle)
+    await this.#queue
+    clearTimeout(this.#idleTimer)
+  }
+
+  #takeTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const release = this.#context.beginWork()
+    clearTimeout(this.#idleTimer)
+    this.#turns++
+    const turn = this.#queue.then(work).finally(() => {
+      release()
+      if (--this.#turns === 0) this.#stopWhenIdle()
+    })
+    this.#queue = turn.catch(() => {})
+    return turn
+  }
+
+  #stopWhenIdle(): void {
+    const { idleSeconds } = this.#context.options
+    if (!idleSeconds) return
+    const stop = (): void => void this.#stopKernel(`it was stopped after ${idleSeconds} s with nothing to do`, true)
+    this.#idleTimer = setTimeout(stop, idleSeconds * 1000)
+  }
+
+  async #run(cell: Cell, timeout: number | undefined): Promise<void> {
+    const { host } = this.#context
+    try {
+      if (cell.hasEnded) return
+      const kernel = await this.#kernelForWork()
+      if (cell.hasEnded) return await kernel.confinement?.afterWork()
+      this.#isKernelUsed = true
+      cell.notice([...this.#notices.splice(0), ...kernel.notices.splice(0)])
+      this.#background.moveTo(cell)
+      this.#running = cell
+      const caller = { ...this.#caller(), generation: kernel.generation }
+      host.deliverNotices(caller)
+      const status = await cell.run(kernel, timeout).finally(() => kernel.confinement?.afterWork())
+      if (!cell.hasEnded) host.deliverNotices(caller)
+      cell.notice(kernel.notices.splice(0))
+      if (status === 'kernel_restarted' && !cell.hasEnded) cell.notice(variablesLost(kernel.endedBecause ?? 'it ended'))
+      cell.notice(kernel.confinement?.afterCell(cell.snapshot().outputs) ?? [])
+      await cell.tellEndListeners()
+      cell.end(status)
+    } catch (error) {
+      cell.notice({ kind: 'not_run', message: messageOf(error) })
+      cell.end('error', error)
+    } finally {
+      this.#running = undefined
+      this.#cells.delete(cell.id)
+    }
+  }
+
+  #caller(): Caller {
+    const { session, frame } = this.#context
+    const cell = this.#running
+    return {
+      session,
+      frameId: frame.frame_id,
+      surface: 'cell',
+      actionId: cell?.id,
+      onNotice: (notice) => cell?.notice(notice),
+      onWait: cell && (() => cell.awaitApproval()),
+    }
+  }
+
+  #callFromCell(method: string, input: unknown, connection: BridgeConnection, generation: number): Promise<Outcome> {
+    this.#ownConnections.add(connection)
+    const caller = { ...this.#caller(), generation, via: connection, signal: connection.signal }
+    return this.#context.host.dispatch(caller, method, input)
+  }
+
+  #onBackground(message: MessageBody): void {
+    if (!isOutput(message)) return
+    if (this.#running) this.#running.receive(message)
+    else this.#background.add(message)
+  }
+
+  /** A kernel from which all is hidden that has to be by now. Tell its confinement when the work has ended. */
+  async #kernelForWork(): Promise<Kernel> {
+    const kernel = await this.#startedKernel()
+    const reason = await kernel.confinement?.beforeWork()
+    if (reason === undefined && kernel === this.kernel) return kernel
+    if (reason !== undefined) await this.#stopKernel(reason, true)
+    const next = await this.#startedKernel()
+    const failure = await next.confinement?.beforeWork()
+    if (failure) throw new HostError('conflict', `The cell was not run: ${failure}. Try again.`)
+    return next
+  }
+
+  async #startedKernel(): Promise<Kernel> {
+    if (this.kernel) return this.kernel
+    this.#starting ??= this.#startKernel().finally(() => {
+      this.#starting = undefined
+    })
+    return this.#starting
+  }
+
+  async #startKernel(): Promise<Kernel> {
+    const { session, frame, store, keepAlive } = this.#context
+    const { signal } = this.#closing
+    const release = keepAlive()
+    try {
+      await this.#ending
+      const runtime = await unlessAborted(this.#pool.runtime(session), signal)
+      const generation = store.nextGeneration(frame)
+      const kernel = await this.#pool.kernelFor(session, frame.frame_id, runtime, signal)
+      await kernel.attach(
+        {
+          caller: () => this.#caller(),
+          onCall: (method, input, connection) => this.#callFromCell(method, input, connection, generation),
+          onBackground: (message) => this.#onBackground(message),
+          onDeath: (reason) => this.#onDeath(reason),
+        },
+        generation,
+        signal,
+      )
+      this.#onStart(kernel)
+      this.#releasePlugin = release
+      return kernel
+    } catch (error) {
+      release()
+      throw error
+    }
+  }
+
+  #onStart(kernel: Kernel): void {
+    const { session, frame, store, host, languageId } = this.#context
+    const { generation, runtime, process } = kernel
+    const { executable } = runtime.program
+    if (!this.#executable && store.hasRunCells(frame)) {
+      this.#notices.push(variablesLost('the session was resumed in a new host process'))
+    }
+    if (executable !== this.#executable) this.#notices.push(...runtime.introduction, ...process.introduction)
+    this.#executable = executable
+    this.#isKernelUsed = false
+    this.kernel = kernel
+    host.emit(session, 'kernel_started', { frame_id: frame.frame_id, generation, [languageId]: executable })
+  }
+
+  async #stopKernel(reason: string, isIdle: boolean): Promise<void> {
+    this.#loseKernel(reason, (kernel) => kernel.stop(reason, isIdle))
+    await this.#ending
+  }
+
+  #onDeath(reason: string): void {
+    const { signal } = this.#closing
+    if (!this.kernel) return
+    this.#loseKernel(reason, (kernel) => kernel.kill(reason))
+    // One that dies unused might do so for ever, so it waits until a cell wants it.
+    if (!this.#isKernelUsed || signal.aborted) return
+    this.#startedKernel().catch((error) => {
+      if (!signal.aborted) this.#context.log(`Could not replace a kernel: ${messageOf(error)}`)
+    })
+  }
+
+  #loseKernel(reason: string, end: (kernel: Kernel) => Promise<void>): void {
+    const { session, frame, host, log } = this.#context
+    const { kernel } = this
+    if (!kernel) return
+    const loss = variablesLost(reason)
+    host.emit(session, 'kernel_lost', {
+      frame_id: frame.frame_id,
+      generation: kernel.generation,
+      message: loss.message,
+    })
+    if (this.#isKernelUsed) this.#notices.push(loss)
+    this.kernel = undefined
+    this.#releasePlugin?.()
+    this.#ending = end(kernel).then(() => {
+      // These are of files that it left as it ended. With no cell to come, the operator is told.
+      for (const notice of kernel.notices.splice(0).filter(({ kind }) => kind === 'file_held')) {
+        if (this.#closing.signal.aborted) log(notice.message)
+        else this.#notices.push(notice)
+      }
+    })
+  }
+}
+
+function variablesLost(reason: string): Notice {
+  return {
+    kind: 'kernel_restarted',
+    message: `Kernel restarted, variables lost: ${reason}. Run the earlier cells again.`,
+  }
+}

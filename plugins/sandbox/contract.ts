@@ -1,0 +1,88 @@
+import { hash } from 'node:crypto'
+import { join } from 'node:path'
+import type { DeniedTargets } from 'labhost/plugins/files/contract'
+import type { Program } from 'labhost/plugins/kernel/contract'
+import { type Call, defineService, type HostAccess, type Mount, type Session, type Settings } from '#sdk'
+import type { Handover } from './network/listeners.ts'
+import type { Options } from './options.ts'
+import type { Refusal } from './refusals.ts'
+
+export { checkoutAround, smallFile } from './checkout.ts'
+export type { Handover } from './network/listeners.ts'
+export { Options as SandboxOptions } from './options.ts'
+export { environmentBeyondCells, isTooMuch, isWithinCellsReach } from './trust.ts'
+
+/** What the local launcher adds to a kernel's boot settings. */
+export interface SandboxBootSettings {
+  /** A process in a network namespace has no way out until it has handed over these listeners. */
+  network: Handover | null
+  refusals: Refusal[]
+}
+
+export interface SandboxedProgram extends Program {
+  /** A Python that no cell could have changed. Where the system has none, it changes a running sandbox's mounts. */
+  readonly trustedPython?: string
+}
+
+/** The user's files that a process is given, and the rules on them. */
+export interface FileScope {
+  workspace: string | null
+  mounts(): readonly Mount[]
+  denied(): DeniedTargets
+}
+
+/** A short run with no network, which can change only `writable`. */
+export interface Script {
+  /** `scratch` is a private folder that goes when the process does. */
+  argv(scratch: string): string[] | Promise<string[]>
+  scope: FileScope
+  /** Without one, it sees the whole machine less all that a cell could have written, so it can be believed. */
+  program?: SandboxedProgram
+  writable?: string
+}
+
+export interface Ended {
+  ok: boolean
+  /** The end of what it printed. */
+  log: string
+}
+
+export interface Sandbox {
+  /** False if code runs without one. It throws if there is none, and code may not. */
+  isOn(): Promise<boolean>
+  run(script: Script, signal: AbortSignal): Promise<Ended>
+}
+
+export const sandbox = defineService<Sandbox>('sandbox.sandbox')
+
+export interface Installer {
+  /** Runs a package manager as the caller's kernel would run, but able to write its package folder. */
+  install(call: Call, program: SandboxedProgram, argv: (network: Handover | null) => string[]): Promise<Ended>
+}
+
+export const installer = defineService<Installer>('sandbox.installer')
+
+/** For a plugin's `diagnose`, which gets no services. */
+export async function openSandbox(settings: Settings, options: Options): Promise<Sandbox & { close(): Promise<void> }> {
+  return new (await import('./sandbox.ts')).LocalSandbox(settings, options)
+}
+
+export function fileScopeOf(host: HostAccess, session: Session): FileScope {
+  return {
+    workspace: session.workspace,
+    mounts: () => host.mounts(session),
+    // A cell's own code that opens a file stands for these two methods.
+    denied: () => ({
+      read: host.deniedTargets(session, 'read_file'),
+      write: host.deniedTargets(session, 'write_file'),
+    }),
+  }
+}
+
+/** Where a project keeps its home folder and packages, and where this session's user does. */
+export function projectFolders(session: Session, { dataDir, team }: Settings): { shared: string; own: string } {
+  const short = (text: string): string => hash('sha256', text).slice(0, 12)
+  const shared = join(dataDir, 'projects', short(session.project))
+  // What one member left in a shared one would run in another's session.
+  return { shared, own: team ? join(shared, 'members', short(session.user)) : shared }
+}
