@@ -16,3 +16,13 @@ export function describeErrno(error: unknown): string | undefined {
   const errno = errnoOf(error)
   return [...getSystemErrorMap().values()].find(([name]) => name === errno)?.[1]
 }
+
+/** Undefined if the operating system refuses. Any other error is thrown. */
+export function attempt<Value>(work: () => Value): Value | undefined {
+  try {
+    return work()
+  } catch (error) {
+    if (errnoOf(error) === undefined) throw error
+    return undefined
+  }
+}

@@ -21,6 +21,11 @@ export function withStats(descriptor: number): OpenFile {
   }
 }
 
+/** Opens anything but a link for reading. Only the path's last part is kept from being one. */
+export function openFile(path: string): OpenFile {
+  return withStats(openSync(path, asFile))
+}
+
 /** Reads a file and closes it. Undefined unless it is a regular file of at most `maxBytes`. */
 export function readAndClose({ descriptor, stats }: OpenFile, maxBytes: number): Buffer | undefined {
   try {
@@ -35,10 +40,10 @@ export function readAndClose({ descriptor, stats }: OpenFile, maxBytes: number):
   }
 }
 
-/** Undefined for a link, a pipe, a larger file or any failure. Only the path's last part is kept from being a link. */
+/** Undefined for a link, a pipe, a larger file or any failure. */
 export function readSmallFile(path: string, maxBytes: number): Buffer | undefined {
   try {
-    return readAndClose(withStats(openSync(path, asFile)), maxBytes)
+    return readAndClose(openFile(path), maxBytes)
   } catch {
     return undefined
   }

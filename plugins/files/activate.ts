@@ -3,48 +3,47 @@ import { Authors } from './authors.ts'
 import type { Context } from './context.ts'
 import type { FileAuthors, WorkspaceFiles } from './contract.ts'
 import { Disk } from './disk/disk.ts'
-import { loadSystem } from './disk/system.ts'
 import type { methods } from './methods.ts'
 import type { Options } from './options.ts'
-import { Gate } from './rules/gate.ts'
+import { AccessChecker } from './rules/access.ts'
 import { grep } from './search/grep.ts'
 import { glob, globFolder, listDir } from './search/list.ts'
-import { serviceOver } from './service.ts'
+import { createService } from './service.ts'
 import { editFile, readFile, writeFile } from './text/operations.ts'
 import { WriteLog } from './write-log.ts'
 
 type Activated = Implementation<typeof methods> & { workspaceFiles: WorkspaceFiles; fileAuthors: FileAuthors }
 
-export async function activate({ db, settings, options }: PluginContext<Options>): Promise<Activated> {
+export function activate({ db, settings, options }: PluginContext<Options>): Activated {
   const authors = new Authors(db)
-  const gate = new Gate(settings, options, authors)
+  const checker = new AccessChecker(settings, options, authors)
   const writeLog = new WriteLog(db)
-  const context: Context = { gate, disk: new Disk(await loadSystem(options.openVia)), options, writeLog }
+  const context: Context = { checker, disk: new Disk(options.openVia), options, writeLog }
   return {
-    workspaceFiles: serviceOver(context),
+    workspaceFiles: createService(context),
     fileAuthors: authors,
     readFile: {
-      guard: ({ path }, call) => gate.assess(call, path, 'read'),
+      guard: ({ path }, call) => checker.assess(call, path, 'read'),
       handle: (input, call) => readFile(context, input, call),
     },
     writeFile: {
-      guard: ({ path }, call) => gate.assess(call, path, 'write'),
+      guard: ({ path }, call) => checker.assess(call, path, 'write'),
       handle: async (input, call) => writeLog.add(call.session, await writeFile(context, input, call)),
     },
     editFile: {
-      guard: ({ path }, call) => gate.assess(call, path, 'write'),
+      guard: ({ path }, call) => checker.assess(call, path, 'write'),
       handle: async (input, call) => writeLog.add(call.session, await editFile(context, input, call)),
     },
     listDir: {
-      guard: ({ path }, call) => gate.assess(call, path, 'list'),
+      guard: ({ path }, call) => checker.assess(call, path, 'list'),
       handle: (input, call) => listDir(context, input, call),
     },
     glob: {
-      guard: async (input, call) => withAlias(await gate.assess(call, globFolder(input), 'list'), input.pattern),
+      guard: async (input, call) => withAlias(await checker.assess(call, globFolder(input), 'list'), input.pattern),
       handle: (input, call) => glob(context, input, call),
     },
     grep: {
-      guard: async ({ path = '.', pattern }, call) => withAlias(await gate.assess(call, path, 'search'), pattern),
+      guard: async ({ path = '.', pattern }, call) => withAlias(await checker.assess(call, path, 'search'), pattern),
       handle: (input, call) => grep(context, input, call),
     },
   }

@@ -22,10 +22,15 @@ export class Budget {
   #turnEnds = performance.now() + turnMilliseconds
   #entries = 0
 
-  constructor(limits: ScanLimits, signal?: AbortSignal) {
+  constructor(limits: ScanLimits, signal?: AbortSignal, deadline = performance.now() + limits.scanSeconds * 1000) {
     this.#limits = limits
     this.#signal = signal
-    this.#deadline = performance.now() + limits.scanSeconds * 1000
+    this.#deadline = deadline
+  }
+
+  /** For another pass over the same entries. */
+  withSameDeadline(): Budget {
+    return new Budget(this.#limits, this.#signal, this.#deadline)
   }
 
   get millisecondsLeft(): number {

@@ -1,10 +1,10 @@
 import type { Stats } from 'node:fs'
 import type { FileHandle } from 'node:fs/promises'
 import { type Assessment, type Call, defineService, type Session } from '#sdk'
+import type { SecretPath, SecretPathOptions } from './rules/secret-paths.ts'
 import type { TreeRequest, WatchedTree } from './watch/tree.ts'
 
 export type { AutorunGuard, Change, Held } from './autorun/guard.ts'
-export { EndCheck } from './endings/end-check.ts'
 export {
   autorunNames,
   foldersHiddenFrom,
@@ -18,18 +18,7 @@ export {
 export type { DeniedTargets } from './watch/denials.ts'
 export type { Guarded, WatchedTree } from './watch/tree.ts'
 
-export interface SecretPath {
-  /** Real and absolute. */
-  path: string
-  isFolder: boolean
-}
-
-export interface SecretPathOptions {
-  /** How many levels to look at: 1 is the root's own entries. Default: all. */
-  maxDepth?: number
-  /** Real absolute paths of folders to stay out of. */
-  skip?: readonly string[]
-}
+export type { SecretPath, SecretPathOptions }
 
 /**
  * What a sandbox should hide under `root`: whatever has a secret name, or is the target of a link that has one.

@@ -7,7 +7,7 @@ import type { TestHostOptions } from 'labhost/testing'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { eventually, tempFolder, testHost } from '../../test/support/host.ts'
 import { loopbackServer } from '../../test/support/loopback.ts'
-import { loadSystem } from './disk/system.ts'
+import { Disk } from './disk/disk.ts'
 
 async function hostWith(content: Record<string, string>, options: TestHostOptions = {}) {
   const host = await testHost({ plugins: [files], workspace: tempFolder(content), ...options })
@@ -254,6 +254,6 @@ test('listing the methods does not activate the plugin', async () => {
   expect(host.listPlugins().find(({ id }) => id === 'files')).toMatchObject({ active: false })
 })
 
-test('there is no fallback on native Windows', async () => {
-  await expect(loadSystem(undefined, 'win32')).rejects.toMatchObject({ code: 'unavailable' })
+test('there is no fallback on native Windows', () => {
+  expect(() => new Disk(undefined, 'win32')).toThrow(expect.objectContaining({ code: 'unavailable' }))
 })

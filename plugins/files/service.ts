@@ -1,28 +1,28 @@
+import { toHandle } from '#lib/no-follow/file'
 import type { Call } from '#sdk'
 import { Budget, type ScanLimits } from './budget.ts'
 import type { Context } from './context.ts'
 import type { Visitor, Walk, WorkspaceFile, WorkspaceFiles } from './contract.ts'
 import { isPlainFile } from './disk/disk.ts'
 import { refusal } from './disk/failures.ts'
-import { publish } from './disk/publish.ts'
-import { publishUnlessDifferent } from './no-overwrite.ts'
-import type { Boundary } from './rules/boundary.ts'
+import { writeAtomically } from './disk/write.ts'
+import type { PathRules } from './rules/path-rules.ts'
 import { compare } from './search/collection.ts'
 import { scan } from './search/scan.ts'
 
-export function serviceOver(context: Context, known?: Boundary): WorkspaceFiles {
-  const { gate, disk, options, writeLog } = context
+export function createService(context: Context, known?: PathRules): WorkspaceFiles {
+  const { checker, disk, options, writeLog } = context
 
   async function visit(call: Call, visitor: Visitor, limits: ScanLimits): Promise<string | null> {
-    const { place, boundary } = await gate.admit(call, '.', 'list', known)
-    return scan({ disk, boundary, budget: new Budget(limits, call.signal) }, place, {
+    const { target, rules } = await checker.admit(call, '.', 'list', known)
+    return scan({ disk, rules, budget: new Budget(limits, call.signal) }, target, {
       enters: ({ relative }) => visitor.enters(relative),
       onHidden({ path, relative }) {
-        if (boundary.isDenied(path)) visitor.passOver({ path: relative, reason: 'denied' })
+        if (rules.isDenied(path)) visitor.passOver({ path: relative, reason: 'denied' })
       },
-      visit({ kind, path, relative, at }) {
+      visit({ kind, path, relative, folder, name }) {
         if (kind === 'folder') return
-        const stats = kind === 'file' && !boundary.isSensitive(path) ? disk.system.stat(at) : undefined
+        const stats = kind === 'file' && !rules.isSensitive(path) ? folder.stat(name) : undefined
         const reason = ({ link: 'link', other: 'special', file: stats ? 'hard_link' : 'sensitive' } as const)[kind]
         if (stats && isPlainFile(stats)) visitor.file({ path: relative, stats })
         else visitor.passOver({ path: relative, reason })
@@ -31,39 +31,42 @@ export function serviceOver(context: Context, known?: Boundary): WorkspaceFiles 
   }
 
   return {
-    batch: async (call) => serviceOver(context, await gate.boundary(call)),
+    batch: async (call) => createService(context, await checker.rules(call)),
 
-    assess: (call, path, access) => gate.assess(call, path, access, known),
+    assess: (call, path, access) => checker.assess(call, path, access, known),
 
     async open(call, path) {
-      const { place } = await gate.admit(call, path, 'read', known)
-      const { descriptor, stats } = disk.open(place)
-      call.track?.read(place.name)
-      return { path: place.name, stats, handle: await disk.toHandle(descriptor) }
+      const { target } = await checker.admit(call, path, 'read', known)
+      const { descriptor, stats } = disk.open(target)
+      call.track?.read(target.name)
+      return { path: target.name, stats, handle: await toHandle(descriptor) }
     },
 
-    async write(call, path, content, { exclusive, overwrite = true, mode, isCopy } = {}) {
-      const { place } = await gate.admit(call, path, 'write', known)
+    async write(call, path, content, { exclusive, overwrite, mode, isCopy } = {}) {
+      const { target } = await checker.admit(call, path, 'write', known)
       // A download can take long enough for the name to come to mean something else.
       const confirm = async (): Promise<void> => {
-        if ((await gate.admit(call, path, 'write', known)).place.path !== place.path)
+        if ((await checker.admit(call, path, 'write', known)).target.path !== target.path)
           throw refusal('conflict', path, 'came to lead elsewhere while it was being written. Nothing was saved.')
       }
       const source = content instanceof Uint8Array ? { content: [content] } : { content, confirm }
-      const save = overwrite || exclusive ? publish : publishUnlessDifferent
-      return writeLog.add(call.session, await save(disk, place, { ...source, exclusive, mode, call }), isCopy)
+      return writeLog.add(
+        call.session,
+        await writeAtomically(disk, target, { ...source, exclusive, overwrite, mode, call }),
+        isCopy,
+      )
     },
 
     writesFor: (sessionId, since) => writeLog.of(sessionId, since),
 
     async remove(call, path) {
-      const { place } = await gate.admit(call, path, 'write', known)
-      disk.remove(place)
+      const { target } = await checker.admit(call, path, 'write', known)
+      disk.remove(target)
     },
 
     async removeEmptyFolder(call, path) {
-      const { place } = await gate.admit(call, path, 'write', known)
-      return disk.removeEmptyFolder(place)
+      const { target } = await checker.admit(call, path, 'write', known)
+      return disk.removeEmptyFolder(target)
     },
 
     visit: (call, visitor) => visit(call, visitor, { scanEntries: Infinity, scanSeconds: Infinity }),

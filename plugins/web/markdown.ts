@@ -1,6 +1,7 @@
 import { once } from 'node:events'
 import { extname } from 'node:path'
 import { Worker } from 'node:worker_threads'
+import pLimit from 'p-limit'
 import { HostError, messageOf } from '#sdk'
 
 const entry = new URL(`markdown-worker${extname(import.meta.url)}`, import.meta.url)
@@ -12,16 +13,14 @@ const loader = entry.pathname.endsWith('.ts')
 /** Converts pages one at a time, each in a thread that can be stopped, since a parser can take any time or memory. */
 export class MarkdownConverter {
   readonly #seconds: number
-  #queue: Promise<unknown> = Promise.resolve()
+  readonly #inTurn = pLimit(1)
 
   constructor(seconds: number) {
     this.#seconds = seconds
   }
 
   convert(html: string, url: string, signal: AbortSignal): Promise<string> {
-    const turn = this.#queue.then(() => this.#inThread(html, url, signal))
-    this.#queue = turn.catch(() => {})
-    return turn
+    return this.#inTurn(() => this.#inThread(html, url, signal))
   }
 
   async #inThread(html: string, url: string, signal: AbortSignal): Promise<string> {

@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto'
-import { EndCheck } from 'labhost/plugins/files/contract'
 import { Countdown } from '#lib/countdown'
+import { EndCheck } from '#lib/end-check/end-check'
+import { Hasher } from '#lib/hash'
 import { type Call, HostError, messageOf } from '#sdk'
 import type { Provenance } from './methods.ts'
 
@@ -61,15 +61,13 @@ export async function retrieve<Result>(
     if (!reader || ![200, 203].includes(status)) throw refusal(host, status)
     if (Number(response.headers.get('content-length')) > maxBytes) throw tooLarge
 
-    const digest = createHash('sha256')
-    let bytes = 0
+    const hasher = new Hasher()
     const body = async function* (): AsyncIterable<Uint8Array> {
       while (true) {
         const { done, value } = await awaitUpstream(() => reader.read())
         if (done) return
-        bytes += value.length
-        if (bytes > maxBytes) throw tooLarge
-        digest.update(value)
+        hasher.add(value)
+        if (hasher.bytes > maxBytes) throw tooLarge
         yield value
       }
     }
@@ -78,7 +76,7 @@ export async function retrieve<Result>(
     return await use({
       url: response.url,
       contentType,
-      body: end.watch(body()),
+      body: end.watch(body(), cutShort),
       warnings() {
         for (const warning of end.warnings) notice('web_warning', warning)
         return end.warnings
@@ -88,14 +86,17 @@ export async function retrieve<Result>(
         requested_url: url,
         status,
         content_type: contentType,
-        sha256: digest.copy().digest('hex'),
-        bytes,
+        ...hasher.digest(),
         retrieved_at: Date.now(),
       }),
     })
   } finally {
     connection.abort()
   }
+}
+
+function cutShort(): HostError {
+  return new HostError('upstream_error', 'The connection closed after only part of the content. Try again.')
 }
 
 function refusal(host: string, status: number): HostError {

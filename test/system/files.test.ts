@@ -69,7 +69,12 @@ test.each([undefined, 'libc'])('10,000 swaps of a folder for a link let nothing 
 })
 
 test('a workspace of 200,000 files works', async () => {
-  const host = await testHost({ plugins: [files] })
+  // What is found is checked here, and how fast in the benchmarks, so a busy machine must not cut a scan short.
+  const host = await testHost({
+    plugins: [files],
+    limits: { callSeconds: 3600 },
+    options: { files: { scanSeconds: 3600 } },
+  })
   for (let folder = 0; folder < 2000; folder++) {
     mkdirSync(join(host.workspace, `run-${folder}`))
     for (let file = 0; file < 100; file++)

@@ -2,10 +2,11 @@
 import { closeSync, constants, existsSync, fstatSync, openSync, readdirSync, readSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { basename, dirname, resolve } from 'node:path'
-import { fold } from '../rules/names.ts'
-import { lineage, resolveLinks } from '../rules/paths.ts'
+import { attempt } from '#lib/errno'
+import { foldCase } from '../rules/names.ts'
+import { resolveLinks, selfAndParents } from '../rules/paths.ts'
 import { settingsIn } from './git-config.ts'
-import type { AutorunPlace } from './places.ts'
+import type { AutorunPath } from './paths.ts'
 
 /** What the usual hooks hand over to. */
 const hookManagers = ['.pre-commit-config.yaml', 'lefthook.yml', '.lefthook.yml', '.husky']
@@ -13,29 +14,29 @@ const maxConfigBytes = 2 ** 20
 
 /** `alsoHolding` is a name that is about to be made in it. */
 function isGitFolder(folder: string, alsoHolding?: string): boolean {
-  const holds = (name: string): boolean => fold(name) === alsoHolding || existsSync(`${folder}/${name}`)
+  const holds = (name: string): boolean => foldCase(name) === alsoHolding || existsSync(`${folder}/${name}`)
   return isDotGit(folder) || (holds('HEAD') && (holds('commondir') || (holds('objects') && holds('refs'))))
 }
 
 function isDotGit(path: string): boolean {
-  return fold(basename(path)) === '.git'
+  return foldCase(basename(path)) === '.git'
 }
 
-/** The places, made or not, of the repositories that these paths mark. */
-export function gitPlaces(marks: readonly string[]): AutorunPlace[] {
+/** The paths, made or not, of the repositories that these paths mark. */
+export function gitPaths(marks: readonly string[]): AutorunPath[] {
   const folders = marks.map((path) => (isDotGit(path) ? path : dirname(path))).filter((folder) => isGitFolder(folder))
   const shared = folders.flatMap((folder) => pointedAt(folder, textOf(`${folder}/commondir`)) ?? [])
-  return [...new Set([...folders, ...shared])].flatMap(placesIn)
+  return [...new Set([...folders, ...shared])].flatMap(pathsIn)
 }
 
-export function gitPlacesAbove(path: string): AutorunPlace[] {
-  return gitPlaces([...lineage(dirname(path))].flatMap((folder) => [`${folder}/.git`, `${folder}/HEAD`]))
+export function gitPathsAbove(path: string): AutorunPath[] {
+  return gitPaths([...selfAndParents(dirname(path))].flatMap((folder) => [`${folder}/.git`, `${folder}/HEAD`]))
 }
 
 /** Whether writing this file would give Git something to run, in a repository that is not there yet. */
 export function beginsRepository(path: string): boolean {
-  return [...lineage(path)].some((part) => {
-    const [folder, name] = [dirname(part), fold(basename(part))]
+  return [...selfAndParents(path)].some((part) => {
+    const [folder, name] = [dirname(part), foldCase(basename(part))]
     if (isDotGit(folder)) return !existsSync(folder) && /^(config(\.worktree)?|commondir|hooks)$/.test(name)
     if (name === '.git') return part === path
     return /^(head|objects|refs|commondir)$/.test(name) && isGitFolder(folder, name) && !isGitFolder(folder)
@@ -52,7 +53,7 @@ export function pointedAt(folder: string, text: string): string | undefined {
   }
 }
 
-function placesIn(folder: string): AutorunPlace[] {
+function pathsIn(folder: string): AutorunPath[] {
   const configs = ['config', 'config.worktree'].map((name) => `${folder}/${name}`)
   const settings = configs.flatMap((config) => settingsIn(textOf(config)))
   const pathsOf = (key: RegExp, base: string): string[] =>
@@ -73,11 +74,7 @@ function placesIn(folder: string): AutorunPlace[] {
 }
 
 function holdsHooks(folder: string): boolean {
-  try {
-    return readdirSync(folder).some((name) => !name.includes('.'))
-  } catch {
-    return false
-  }
+  return attempt(() => readdirSync(folder))?.some((name) => !name.includes('.')) ?? false
 }
 
 /** Empty if there is no file. A cell may have left a pipe or a huge file there, which must not stall the host. */

@@ -1,18 +1,15 @@
-import { closeSync, constants, fstatSync, openSync, type Stats, statSync } from 'node:fs'
-import { type FileHandle, open } from 'node:fs/promises'
+import { closeSync, type Stats, statSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
-import { syncToDisk } from '#lib/sync'
-import { below, errnoOf } from '../rules/paths.ts'
+import { errnoOf } from '#lib/errno'
+import type { OpenFile } from '#lib/no-follow/file'
+import { Folder, type IfMissing, loadOpenat, type Via } from '#lib/no-follow/folder'
+import type { Openat } from '#lib/no-follow/openat'
+import { HostError, messageOf } from '#sdk'
+import { below } from '../rules/paths.ts'
 import { explaining, refusal } from './failures.ts'
-import type { At, System } from './system.ts'
-
-const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } = constants
-const asFolder = O_RDONLY | O_DIRECTORY | O_NOFOLLOW
-/** Without `O_NONBLOCK`, opening a FIFO would wait for a writer. */
-const asFile = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY
 
 /** A path that the rules have admitted. */
-export interface Place {
+export interface ResolvedPath {
   /** Absolute, and free of links when it was checked. */
   path: string
   /** The workspace or mount from which it is opened. */
@@ -21,95 +18,61 @@ export interface Place {
   name: string
 }
 
-export interface Opened {
-  descriptor: number
-  stats: Stats
-}
-
-/** Reaches a place one folder at a time and follows no link, so what was checked is what gets used. */
+/** Reaches a path one folder at a time and follows no link, so what was checked is what gets used. */
 export class Disk {
-  readonly system: System
+  readonly #calls: Openat
 
-  constructor(system: System) {
-    this.system = system
-  }
-
-  /** Opens a folder. Where one on the way is missing, it can make it, or settle for the one before. */
-  pin(root: string, path: string, ifMissing: 'fail' | 'make' | 'stop' = 'fail'): number {
-    let folder = openSync(root, asFolder)
-    for (const name of below(root, path).split('/').filter(Boolean)) {
-      const parent = folder
-      try {
-        if (ifMissing === 'make') this.#ensureFolder([parent, name])
-        folder = this.enter([parent, name])
-      } catch (error) {
-        if (ifMissing === 'stop' && errnoOf(error) === 'ENOENT') return parent
-        closeSync(parent)
-        throw error
-      }
-      closeSync(parent)
+  constructor(via?: Via, platform = process.platform) {
+    try {
+      this.#calls = loadOpenat(via, platform)
+    } catch (error) {
+      throw new HostError('unavailable', `Files cannot be opened safely on this machine: ${messageOf(error)}.`)
     }
-    return folder
   }
 
-  enter(at: At): number {
-    return this.system.open(at, asFolder)
+  openFolder(root: string, path: string, ifMissing?: IfMissing): Folder {
+    return Folder.open(root, below(path, root), ifMissing, this.#calls)
   }
 
-  /** Runs `work` while the place's folder is pinned. */
-  at<Value>({ root, path }: Place, work: (at: At) => Value, ifMissing: 'fail' | 'make' = 'fail'): Value {
+  /** Runs `work` while the folder that holds the path is open. */
+  at<Value>(
+    { root, path }: Omit<ResolvedPath, 'name'>,
+    work: (folder: Folder, name: string) => Value,
+    ifMissing?: IfMissing,
+  ): Value {
     // A mount may be a single file.
     const top = path === root && statSync(root).isFile() ? dirname(root) : root
     const [parent, name] = path === top ? [top, '.'] : [dirname(path), basename(path)]
-    const folder = this.pin(top, parent, ifMissing)
-    try {
-      return work([folder, name])
-    } finally {
-      closeSync(folder)
-    }
+    return this.openFolder(top, parent, ifMissing).use((folder) => work(folder, name))
   }
 
-  stat(place: Place): Stats {
-    return explaining(place.name, () => this.at(place, (at) => this.system.stat(at)))
+  stat(target: ResolvedPath): Stats {
+    return explaining(target.name, () => this.at(target, (folder, name) => folder.stat(name)))
   }
 
-  open(place: Place): Opened {
-    return explaining(place.name, () => this.at(place, (at) => this.openAt(at, place.name)))
+  open(target: ResolvedPath): OpenFile {
+    const file = explaining(target.name, () => this.at(target, (folder, name) => folder.openFile(name)))
+    if (!isPlainFile(file.stats)) closeSync(file.descriptor)
+    requirePlainFile(file.stats, target.name)
+    return file
   }
 
-  openAt(at: At, name: string): Opened {
-    const descriptor = this.system.open(at, asFile)
-    try {
-      const stats = fstatSync(descriptor)
-      requirePlainFile(stats, name)
-      return { descriptor, stats }
-    } catch (error) {
-      closeSync(descriptor)
-      throw error
-    }
-  }
-
-  /** Trades a descriptor for a handle on the very same file. */
-  toHandle(descriptor: number, flags = O_RDONLY): Promise<FileHandle> {
-    return open(`${this.system.descriptors}/${descriptor}`, flags).finally(() => closeSync(descriptor))
-  }
-
-  remove(place: Place): void {
-    explaining(place.name, () =>
-      this.at(place, (at) => {
-        requirePlainFile(this.system.stat(at), place.name)
-        this.system.unlink(at)
-        syncToDisk(at[0])
+  remove(target: ResolvedPath): void {
+    explaining(target.name, () =>
+      this.at(target, (folder, name) => {
+        requirePlainFile(folder.stat(name), target.name)
+        folder.unlink(name)
+        folder.sync()
       }),
     )
   }
 
-  removeEmptyFolder(place: Place): boolean {
-    return explaining(place.name, () => {
+  removeEmptyFolder(target: ResolvedPath): boolean {
+    return explaining(target.name, () => {
       try {
-        this.at(place, (at) => {
-          this.system.rmdir(at)
-          syncToDisk(at[0])
+        this.at(target, (folder, name) => {
+          folder.rmdir(name)
+          folder.sync()
         })
         return true
       } catch (error) {
@@ -117,15 +80,6 @@ export class Disk {
         throw error
       }
     })
-  }
-
-  #ensureFolder(at: At): void {
-    try {
-      this.system.mkdir(at)
-      syncToDisk(at[0])
-    } catch (error) {
-      if (errnoOf(error) !== 'EEXIST') throw error
-    }
   }
 }
 

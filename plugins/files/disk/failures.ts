@@ -1,7 +1,6 @@
-import { getSystemErrorMap } from 'node:util'
+import { describeErrno, errnoOf } from '#lib/errno'
 import { clip } from '#lib/wording'
 import { type ErrorCode, HostError } from '#sdk'
-import { errnoOf } from '../rules/paths.ts'
 
 const explanations: Record<string, [ErrorCode, string]> = {
   ENOENT: ['not_found', 'does not exist. Paths start at the workspace; list_dir and glob show what is there.'],
@@ -18,10 +17,9 @@ export function refusal(code: ErrorCode, path: string, reason: string, cause?: u
 
 /** Words a system error for the caller. Node's own message would name a descriptor, not the file. */
 export function explain(error: unknown, path: string): unknown {
-  const errno = errnoOf(error) ?? ''
-  const known = explanations[errno]
+  const known = explanations[errnoOf(error) ?? '']
   if (known) return refusal(known[0], path, known[1])
-  const description = [...getSystemErrorMap().values()].find(([name]) => name === errno)?.[1]
+  const description = describeErrno(error)
   return description ? refusal('failed', path, `could not be used: ${description}.`, error) : error
 }
 

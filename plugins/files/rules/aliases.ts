@@ -1,6 +1,8 @@
+import { errnoOf } from '#lib/errno'
+import { isWithin } from '#lib/paths'
 import type { Budget } from '../budget.ts'
-import { fold, isInTier, marksOf, type Tier } from './names.ts'
-import { below, errnoOf, isWithin, lineage, resolveLinks } from './paths.ts'
+import { foldCase, isInTier, marksOf, type Tier } from './names.ts'
+import { below, resolveLinks, selfAndParents } from './paths.ts'
 
 /** The other names that links give to real paths: if `.ssh` links to `vault`, `vault/x` is also `.ssh/x`. */
 export class Aliases {
@@ -32,24 +34,24 @@ export class Aliases {
   /** The other names of a real path, each relative to the root. */
   namesOf(path: string): string[] {
     if (this.#namesByTarget.size === 0) return []
-    const folded = fold(path)
-    return [...lineage(folded)].flatMap(
+    const folded = foldCase(path)
+    return [...selfAndParents(folded)].flatMap(
       (target) => this.#namesByTarget.get(target)?.map((name) => name + folded.slice(target.length)) ?? [],
     )
   }
 
   /** The name that puts a real path under `root` in a tier, if it has one. */
   nameInTier(tier: Tier, root: string, path: string): string | undefined {
-    return [below(root, path), ...this.namesOf(path)].find((name) => isInTier(tier, name))
+    return [below(path, root), ...this.namesOf(path)].find((name) => isInTier(tier, name))
   }
 
   #follow(root: string, link: string, name: string): void {
     const target = targetOf(link)
     // What lies above the root says nothing about what is in it.
-    if (target === undefined || (target !== root && isWithin(target, root))) return
-    const names = this.#namesByTarget.get(fold(target)) ?? []
+    if (target === undefined || (target !== root && isWithin(root, target))) return
+    const names = this.#namesByTarget.get(foldCase(target)) ?? []
     names.push(name)
-    this.#namesByTarget.set(fold(target), names)
+    this.#namesByTarget.set(foldCase(target), names)
     this.targets.add(target)
   }
 }

@@ -41,7 +41,7 @@ export function foldersHiddenFrom({ policy }: Frame): string[] {
 }
 
 /** The one spelling of all those that a file system which ignores case takes for the same name. */
-export function fold(path: string): string {
+export function foldCase(path: string): string {
   return /^[ -~]*$/.test(path) ? path.toLowerCase() : path.toLowerCase().toUpperCase().toLowerCase().normalize()
 }
 
@@ -66,7 +66,7 @@ export type Tier = keyof typeof patterns
 const tiers = Object.keys(patterns) as Tier[]
 
 export function isInTier(tier: Tier, pathBelowRoot: string): boolean {
-  return patterns[tier].test(fold(pathBelowRoot))
+  return patterns[tier].test(foldCase(pathBelowRoot))
 }
 
 /** Judges by name alone. Give only the part below the workspace or mount: what lies above it does not count. */
@@ -76,13 +76,13 @@ export function isSecretPath(pathBelowRoot: string): boolean {
 
 /** Whether this is a folder such as `.vscode`, in which some names are run. */
 export function holdsAutorun(path: string): boolean {
-  const start = `${fold(basename(path))}/`
+  const start = `${foldCase(basename(path))}/`
   return autorunNames.some((name) => name.startsWith(start))
 }
 
 /** What a link with this path would pass on to its target: its tiers, or half a name, as `.config` is. */
 export function marksOf(pathBelowRoot: string): string[] {
-  const folded = fold(pathBelowRoot)
+  const folded = foldCase(pathBelowRoot)
   const half = endsInFirstHalf.exec(folded)?.[1]
   return [...tiers.filter((tier) => patterns[tier].test(folded)), ...(half ? [half] : [])]
 }

@@ -1,25 +1,11 @@
 import { readlinkSync, realpathSync } from 'node:fs'
 import { basename, dirname, isAbsolute, join } from 'node:path'
+import { errnoOf, isGone } from '#lib/errno'
 
 const mostLinksFollowed = 40
 
-/** The code of an error that came from the operating system. */
-export function errnoOf(error: unknown): string | undefined {
-  const code = (error as { code?: unknown } | undefined)?.code
-  return typeof code === 'string' && /^E[A-Z0-9]+$/.test(code) ? code : undefined
-}
-
-/** Whether the error says that nothing, or something else, is where a folder or file was expected. */
-export function isGone(error: unknown): boolean {
-  return ['ENOENT', 'ENOTDIR', 'ELOOP'].includes(errnoOf(error) ?? '')
-}
-
-export function isWithin(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(`${folder}/`)
-}
-
 /** The part of `path` after `folder`, which holds it. */
-export function below(folder: string, path: string): string {
+export function below(path: string, folder: string): string {
   return path.slice(folder.length + 1)
 }
 
@@ -29,7 +15,7 @@ export function childOf(folder: string, name: string): string {
 }
 
 /** The path itself, and then each folder that holds it. */
-export function* lineage(path: string): Generator<string> {
+export function* selfAndParents(path: string): Generator<string> {
   for (let end = path.length; end > 0; end = path.lastIndexOf('/', end - 1)) yield path.slice(0, end)
 }
 

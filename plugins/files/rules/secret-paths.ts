@@ -1,18 +1,31 @@
 import { accessSync, constants, existsSync, lstatSync, realpathSync } from 'node:fs'
+import { isWithin } from '#lib/paths'
 import { messageOf } from '#sdk'
 import { Budget, defaultScanLimits } from '../budget.ts'
-import type { SecretPath, SecretPathOptions } from '../contract.ts'
 import { Aliases } from './aliases.ts'
-import { Inventory, type Survey } from './inventory.ts'
 import { secretFolders } from './names.ts'
-import { isWithin, lineage } from './paths.ts'
+import { selfAndParents } from './paths.ts'
+import { type Tree, TreeIndex } from './tree-index.ts'
 
 /** Packages ship files that only look secret, such as certifi's `cacert.pem`. */
 const packageFolder = /(?:^|\/)(?:site-packages|node_modules)$/
 const secondHalves = secretFolders.flatMap((folder) => folder.split('/').slice(1))
 
+export interface SecretPath {
+  /** Real and absolute. */
+  path: string
+  isFolder: boolean
+}
+
+export interface SecretPathOptions {
+  /** How many levels to look at: 1 is the root's own entries. Default: all. */
+  maxDepth?: number
+  /** Real absolute paths of folders to stay out of. */
+  skip?: readonly string[]
+}
+
 export interface Searched {
-  survey: Survey
+  tree: Tree
   aliases: Aliases
   secrets: SecretPath[]
   /** Such as `lost+found`. What they hold is unknown, so they are among the secrets. */
@@ -22,7 +35,7 @@ export interface Searched {
 /** Finds the secrets in a tree. A repeated search reads only the folders that have changed. */
 export class SecretSearch {
   readonly #root: string
-  readonly #inventory: Inventory
+  readonly #index: TreeIndex
   #unreadable: string[] = []
 
   constructor(
@@ -33,21 +46,21 @@ export class SecretSearch {
     const isSearched = (folder: string): boolean =>
       enters(folder) && !packageFolder.test(folder) && !this.#isEnvironment(folder) && this.#canRead(folder)
     this.#root = root
-    this.#inventory = new Inventory(root, isSearched, isWanted)
+    this.#index = new TreeIndex(root, isSearched, isWanted)
   }
 
   async run(budget: Budget): Promise<Searched> {
     const root = this.#root
     this.#unreadable = []
-    const survey = await this.#inventory.survey(budget)
+    const tree = await this.#index.refresh(budget)
     const counted = (paths: string[]): string[] => paths.filter((path) => !this.#isEnvironment(path))
-    const aliases = await Aliases.of(root, counted(survey.links), budget)
+    const aliases = await Aliases.of(root, counted(tree.links), budget)
     const candidates = [
-      ...counted(survey.marked).map((path) => `${root}/${path}`),
+      ...counted(tree.marked).map((path) => `${root}/${path}`),
       ...[...aliases.targets].flatMap((target) => [target, ...secondHalves.map((name) => `${target}/${name}`)]),
     ]
-    const named = candidates.filter((path) => isWithin(root, path) && aliases.nameInTier('secret', root, path))
-    return { survey, aliases, unreadable: this.#unreadable, secrets: outermost([...this.#unreadable, ...named]) }
+    const named = candidates.filter((path) => isWithin(path, root) && aliases.nameInTier('secret', root, path))
+    return { tree, aliases, unreadable: this.#unreadable, secrets: outermost([...this.#unreadable, ...named]) }
   }
 
   #isEnvironment(path: string): boolean {
@@ -81,7 +94,7 @@ export async function findSecretPaths(given: string, options: SecretPathOptions)
 function outermost(paths: string[]): SecretPath[] {
   const all = new Set(paths)
   return [...all].sort().flatMap((path) => {
-    if ([...lineage(path)].slice(1).some((folder) => all.has(folder)) || !existsSync(path)) return []
+    if ([...selfAndParents(path)].slice(1).some((folder) => all.has(folder)) || !existsSync(path)) return []
     const stats = lstatSync(path)
     return stats.isSymbolicLink() ? [] : [{ path, isFolder: stats.isDirectory() }]
   })

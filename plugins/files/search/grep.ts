@@ -1,3 +1,4 @@
+import { isWithin } from '#lib/paths'
 import { clip } from '#lib/wording'
 import type { Call } from '#sdk'
 import { Budget } from '../budget.ts'
@@ -5,13 +6,21 @@ import type { Context } from '../context.ts'
 import { requirePlainFile } from '../disk/disk.ts'
 import { explaining, refusal } from '../disk/failures.ts'
 import type { Input, Output } from '../methods.ts'
-import { isWithin } from '../rules/paths.ts'
 import { compare, report } from './collection.ts'
-import { checkEncodings, countByDescriptor, countByName, countIn, countSkipped, type Search, Tally } from './count.ts'
-import { reachesPastAscii } from './forms.ts'
-import { openTexts, searchOpenFiles, textOrNothing } from './open-files.ts'
+import { countByDescriptor, countByName } from './count.ts'
+import { reachesPastAscii } from './encodings.ts'
+import {
+  asText,
+  checkAndCount,
+  checkEncodings,
+  closing,
+  type OpenText,
+  openTexts,
+  searchOpenFiles,
+} from './open-files.ts'
 import { Glob } from './pattern.ts'
 import { whyStopped } from './scan.ts'
+import { Counts, type Search } from './search.ts'
 
 /** A write just before the call spoils the first try, and should not cost the slow way. */
 const triesByName = 2
@@ -20,79 +29,71 @@ type Hit = Output<'grep'>['matches'][number]
 
 /** Counts the matches everywhere, and then fetches the lines of the first few files. */
 export async function grep(context: Context, input: Input<'grep'>, call: Call): Promise<Output<'grep'>> {
-  const { gate, disk, options } = context
-  const { place, boundary } = await gate.admit(call, input.path ?? '.', 'search')
+  const { checker, disk, options } = context
+  const { target, rules } = await checker.admit(call, input.path ?? '.', 'search')
   const search: Search = {
     disk,
-    boundary,
+    rules,
     budget: new Budget(options, call.signal),
     signal: call.signal,
     pattern: input.pattern,
-    start: place,
+    start: target,
     include: input.include ? new Glob(input.include.includes('/') ? input.include : `**/${input.include}`) : undefined,
     mostHits: options.grepHits,
     textBytes: options.textBytes,
-    isApproved: place.sensitiveAs !== undefined,
+    isApproved: target.sensitiveAs !== undefined,
   }
 
-  const tally = disk.stat(place).isDirectory() ? await countInFolder(context, search, call) : await countInFile(search)
+  const counts = disk.stat(target).isDirectory()
+    ? await countInFolder(context, search, call)
+    : await countInFile(search)
   // Counting may have used up its time, and what it found should still be shown.
-  const matches = await firstHits({ ...search, budget: new Budget(options, call.signal) }, tally, options.hitChars)
+  const matches = await firstHits({ ...search, budget: new Budget(options, call.signal) }, counts, options.hitChars)
 
-  const names = tally.withheld.items()
+  const names = counts.withheld.items()
   if (names.length > 0)
     call.notice('files_withheld', `grep left out ${names.join(', ')}, which may hold credentials. Name one to ask.`)
-  const notUtf8 = tally.notUtf8.items()
+  const notUtf8 = counts.notUtf8.items()
   if (notUtf8.length > 0) {
-    const more = tally.notUtf8.offered > notUtf8.length ? ', …' : ''
+    const more = counts.notUtf8.offered > notUtf8.length ? ', …' : ''
     const advice = 'so grep may miss or garble what is beyond ASCII. Open such a file in a cell, with its own encoding.'
     call.notice('files_not_utf8', `Not UTF-8: ${notUtf8.join(', ')}${more}, ${advice}`)
   }
-  const counters = report(call, 'grep', matches.length, Math.max(tally.lines, matches.length), tally.incomplete)
-  return { matches, ...counters, ...tally.skips.report(call, 'grep'), ...(names.length > 0 && { withheld: names }) }
+  const counters = report(call, 'grep', matches.length, Math.max(counts.lines, matches.length), counts.incomplete)
+  return { matches, ...counters, ...counts.skips.report(call, 'grep'), ...(names.length > 0 && { withheld: names }) }
 }
 
-async function countInFolder(context: Context, search: Search, call: Call): Promise<Tally> {
-  if (!isWithin(search.boundary.workspace, search.start.path)) return countByDescriptor(search)
-  const budget = new Budget(context.options, call.signal)
-  const [tally, skipped] = await Promise.all([
-    countWhileSteady(context, search, call),
-    countSkipped({ ...search, budget }),
-  ])
-  return tally?.withSkipsOf(skipped) ?? countByDescriptor({ ...search, boundary: await context.gate.boundary(call) })
-}
-
-async function countWhileSteady({ gate }: Context, search: Search, call: Call): Promise<Tally | undefined> {
+async function countInFolder({ checker }: Context, search: Search, call: Call): Promise<Counts> {
   let current = search
-  for (let tries = 0; tries < triesByName; tries++) {
-    const tally = await countByName(current)
+  const isIndexed = isWithin(search.start.path, search.rules.workspace)
+  for (let tries = 0; isIndexed && tries < triesByName; tries++) {
+    const counts = await countByName(current)
     // Had a folder been swapped for a link and back, even a bare count could tell of a file outside.
-    const boundary = await gate.boundary(call)
-    if (boundary.survey.revision === current.boundary.survey.revision) return tally
-    current = { ...current, boundary }
+    const rules = await checker.rules(call)
+    const isSteady = rules.tree.revision === current.rules.tree.revision
+    current = { ...current, rules }
+    if (isSteady) return counts ?? countByDescriptor(current)
   }
-  return undefined
+  return countByDescriptor(current)
 }
 
-async function countInFile(search: Search): Promise<Tally> {
+async function countInFile(search: Search): Promise<Counts> {
   const { disk, start } = search
   requirePlainFile(disk.stat(start), start.name)
-  const descriptor = explaining(start.name, () =>
-    textOrNothing(() => disk.at(start, (at) => disk.openAt(at, start.name)).descriptor),
-  )
-  if (descriptor === undefined) throw refusal('failed', start.name, 'is binary, and grep searches only text.')
-  const tally = new Tally(search)
-  await countIn(search, [{ path: start.path, descriptor }], tally).catch((error) => {
-    tally.incomplete = whyStopped(error)
+  const text = explaining(start.name, () => asText(start.path, disk.open(start)))
+  if (!text) throw refusal('failed', start.name, 'is binary, and grep searches only text.')
+  const counts = new Counts(search)
+  await checkAndCount(search, [text], counts).catch((error) => {
+    counts.incomplete = whyStopped(error)
   })
-  return tally
+  return counts
 }
 
-async function firstHits(search: Search, tally: Tally, hitChars: number): Promise<Hit[]> {
-  const { boundary, mostHits } = search
-  const files = []
+async function firstHits(search: Search, counts: Counts, hitChars: number): Promise<Hit[]> {
+  const { rules, mostHits } = search
+  const files: OpenText[] = []
   let expected = 0
-  for (const { path, lines } of tally.files.items()) {
+  for (const { path, lines } of counts.files.items()) {
     if (expected >= mostHits) break
     const opened = openTexts(search, [path])
     files.push(...opened)
@@ -108,14 +109,15 @@ async function firstHits(search: Search, tally: Tally, hitChars: number): Promis
       .slice(numbered.indexOf(':') + 1)
       .replace(/\r? \[\.\.\. (omitted end of long line|\d+ more match(es)?)\]$/, '')
     if (/[\uFFFD\r]/.test(text)) garbled.add(path)
-    hits.push({ file: boundary.nameOf(path), line: Number.parseInt(numbered, 10), text: clip(text, hitChars) })
+    hits.push({ file: rules.nameOf(path), line: Number.parseInt(numbered, 10), text: clip(text, hitChars) })
   }
   try {
-    await searchOpenFiles(search, files, ['--line-number', '--text', ...limits], take)
+    await closing(files, () => searchOpenFiles(search, files, ['--line-number', '--text', ...limits], take))
     // With any other pattern, every file has been checked.
-    if (!reachesPastAscii(search.pattern)) await checkEncodings(search, openTexts(search, [...garbled]), tally)
+    if (!reachesPastAscii(search.pattern))
+      await closing(openTexts(search, [...garbled]), (texts) => checkEncodings(search, texts, counts))
   } catch (error) {
-    tally.incomplete = whyStopped(error)
+    counts.incomplete = whyStopped(error)
   }
   return hits.sort((a, b) => compare(a.file, b.file) || a.line - b.line).slice(0, mostHits)
 }

@@ -1,7 +1,7 @@
 import { type Call, HostError } from '#sdk'
 import { Budget } from '../budget.ts'
 import type { Context } from '../context.ts'
-import type { Disk, Place } from '../disk/disk.ts'
+import type { Disk, ResolvedPath } from '../disk/disk.ts'
 import { refusal } from '../disk/failures.ts'
 import type { Input, Output } from '../methods.ts'
 import { report, Smallest } from './collection.ts'
@@ -11,24 +11,24 @@ import { type Found, scan } from './scan.ts'
 import { Skips } from './skips.ts'
 
 export async function listDir(context: Context, input: Input<'listDir'>, call: Call): Promise<Output<'listDir'>> {
-  const { gate, disk, options } = context
-  const { place, boundary } = await gate.admit(call, input.path, 'list')
-  requireFolder(disk, place)
-  const scope = { disk, boundary, budget: new Budget(options, call.signal) }
+  const { checker, disk, options } = context
+  const { target, rules } = await checker.admit(call, input.path, 'list')
+  requireFolder(disk, target)
+  const scope = { disk, rules, budget: new Budget(options, call.signal) }
   const first = new Smallest<Found>(options.listEntries)
   const skips = new Skips()
-  const incomplete = await scan(scope, place, {
+  const incomplete = await scan(scope, target, {
     skips,
     enters: () => false,
     visit: (found) =>
-      destination(scope, found) === 'hidden' ? skips.addUnnamed('hidden', 1) : first.offer(found.name, found),
+      destination(scope, found) === 'hidden' ? skips.addUnnamed('hidden') : first.offer(found.name, found),
   })
   const entries = first.items().map((found) => {
     const stats = statsOf(scope, found)
     const is_dir = stats?.isDirectory() ?? found.kind === 'folder'
     return {
       name: found.name,
-      path: boundary.nameOf(found.path),
+      path: rules.nameOf(found.path),
       is_dir,
       size_bytes: stats?.isFile() ? stats.size : null,
     }
@@ -48,20 +48,20 @@ export function globFolder({ pattern, path }: Input<'glob'>): string {
 }
 
 export async function glob(context: Context, input: Input<'glob'>, call: Call): Promise<Output<'glob'>> {
-  const { gate, disk, options } = context
+  const { checker, disk, options } = context
   const pattern = new Glob(splitAtWildcard(input.pattern).rest)
-  const { place, boundary } = await gate.admit(call, globFolder(input), 'list')
-  if (input.path !== undefined) requireFolder(disk, boundary.admit(input.path, 'read'))
-  const scope = { disk, boundary, budget: new Budget(options, call.signal) }
+  const { target, rules } = await checker.admit(call, globFolder(input), 'list')
+  if (input.path !== undefined) requireFolder(disk, rules.admit(input.path, 'read'))
+  const scope = { disk, rules, budget: new Budget(options, call.signal) }
   const first = new Smallest<string>(options.listEntries)
   const skips = new Skips()
-  const incomplete = await scan(scope, place, {
+  const incomplete = await scan(scope, target, {
     skips,
     enters: ({ relative }) => pattern.reachesInto(relative),
     visit(found) {
       const isFile = found.kind === 'file' || (found.kind === 'link' && statsOf(scope, found)?.isFile())
       if (!isFile) skipIfWanted(scope, found, pattern, skips)
-      else if (pattern.matches(found.relative)) first.offer(found.path, boundary.nameOf(found.path))
+      else if (pattern.matches(found.relative)) first.offer(found.path, rules.nameOf(found.path))
     },
   }).catch((error) => {
     // A folder that only the pattern names need not exist.
@@ -72,6 +72,6 @@ export async function glob(context: Context, input: Input<'glob'>, call: Call): 
   return { matches, ...report(call, 'glob', matches.length, first.offered, incomplete), ...skips.report(call, 'glob') }
 }
 
-function requireFolder(disk: Disk, place: Place): void {
-  if (!disk.stat(place).isDirectory()) throw refusal('invalid_input', place.name, 'is not a folder.')
+function requireFolder(disk: Disk, target: ResolvedPath): void {
+  if (!disk.stat(target).isDirectory()) throw refusal('invalid_input', target.name, 'is not a folder.')
 }

@@ -1,72 +1,84 @@
-import { closeSync, readSync } from 'node:fs'
+import { closeSync } from 'node:fs'
+import type { OpenFile } from '#lib/no-follow/file'
 import { HostError } from '#sdk'
-import type { Search } from './count.ts'
-import { hasCrLines, withLfLines } from './forms.ts'
+import { isPlainFile } from '../disk/disk.ts'
+import { hasCrLines, isText, isUtf8File, reachesPastAscii, withLfLines } from './encodings.ts'
 import { ripgrep } from './ripgrep.ts'
-
-const sniffedBytes = 64 * 1024
+import type { Counts, Search } from './search.ts'
 
 export interface OpenText {
   path: string
   descriptor: number
 }
 
+/** Undefined for a file that searches pass over, which is closed. */
+export function asText(path: string, { descriptor, stats }: OpenFile): OpenText | undefined {
+  let isKept = false
+  try {
+    isKept = isPlainFile(stats) && isText(descriptor)
+    return isKept ? { path, descriptor } : undefined
+  } finally {
+    if (!isKept) closeSync(descriptor)
+  }
+}
+
+/** Leaves out those that can no longer be opened. */
 export function openTexts({ disk, start }: Search, paths: string[]): OpenText[] {
   return paths.flatMap((path) => {
-    const descriptor = textOrNothing(() => disk.open({ ...start, path }).descriptor)
-    return descriptor === undefined ? [] : { path, descriptor }
+    try {
+      return asText(path, disk.open({ ...start, path })) ?? []
+    } catch (error) {
+      if (error instanceof HostError) return []
+      throw error
+    }
   })
 }
 
-/** Runs ripgrep over open files, and closes them. */
+/** Runs `work`, and closes the files. */
+export function closing<Result>(files: OpenText[], work: (files: OpenText[]) => Promise<Result>): Promise<Result> {
+  return work(files).finally(() => {
+    for (const { descriptor } of files) closeSync(descriptor)
+  })
+}
+
+/** Returns false if ripgrep could not read them all. */
 export async function searchOpenFiles(
   search: Search,
   files: OpenText[],
   flags: string[],
   onLine: (path: string, line: string) => void,
 ): Promise<boolean> {
-  try {
-    const withCrLines = files.filter(({ descriptor }) => hasCrLines(descriptor, search.textBytes))
-    const others = files.filter((file) => !withCrLines.includes(file))
-    let readAll = await ripgrep({
-      ...search,
-      flags: ['--no-mmap', ...flags],
-      files: { descriptors: others.map(({ descriptor }) => descriptor), foundIn: search.disk.system.descriptors },
-      onLine: (index, line) => onLine(others[Number(index)]?.path ?? '', line),
-    })
-    for (const { path, descriptor } of withCrLines) {
-      const input = withLfLines(descriptor)
-      if (!(await ripgrep({ ...search, flags, input, onLine: (_, line) => onLine(path, line) }))) readAll = false
-    }
-    return readAll
-  } finally {
-    closeAll(files)
+  const withCrLines = files.filter(({ descriptor }) => hasCrLines(descriptor, search.textBytes))
+  const others = files.filter((file) => !withCrLines.includes(file))
+  let readAll = await ripgrep({
+    ...search,
+    flags: ['--no-mmap', ...flags],
+    descriptors: others.map(({ descriptor }) => descriptor),
+    onLine: (index, line) => onLine(others[Number(index)]?.path ?? '', line),
+  })
+  for (const { path, descriptor } of withCrLines) {
+    const input = withLfLines(descriptor)
+    if (!(await ripgrep({ ...search, flags, input, onLine: (_, line) => onLine(path, line) }))) readAll = false
+  }
+  return readAll
+}
+
+/** Notes which of these files are not UTF-8. */
+export async function checkEncodings({ rules, budget }: Search, files: OpenText[], counts: Counts): Promise<void> {
+  for (const { path, descriptor } of files) {
+    if (!(await isUtf8File(descriptor, budget))) counts.notUtf8.offer(path, rules.nameOf(path))
   }
 }
 
-export function closeAll(files: OpenText[]): void {
-  for (const { descriptor } of files) closeSync(descriptor)
+export async function countIn(search: Search, files: OpenText[], counts: Counts): Promise<void> {
+  const readAll = await searchOpenFiles(search, files, ['--count'], (path, lines) => counts.add(path, Number(lines)))
+  if (!readAll) counts.incomplete ??= 'Some files could not be read.'
 }
 
-const head = Buffer.alloc(sniffedBytes)
-
-/** As ripgrep judges it when it finds the files itself: a NUL means binary, except in UTF-16. */
-function isText(descriptor: number): boolean {
-  const bytes = head.subarray(0, readSync(descriptor, head, 0, sniffedBytes, 0))
-  return !bytes.includes(0) || ['fffe', 'feff'].includes(bytes.toString('hex', 0, 2))
-}
-
-/** Undefined for a file that searches pass over. */
-export function textOrNothing(open: () => number): number | undefined {
-  let descriptor: number | undefined
-  let isKept = false
-  try {
-    descriptor = open()
-    isKept = isText(descriptor)
-  } catch (error) {
-    if (!(error instanceof HostError)) throw error
-  } finally {
-    if (descriptor !== undefined && !isKept) closeSync(descriptor)
-  }
-  return isKept ? descriptor : undefined
+/** Counts in files whose encodings have not been checked, and closes them. */
+export function checkAndCount(search: Search, files: OpenText[], counts: Counts): Promise<void> {
+  return closing(files, async () => {
+    if (reachesPastAscii(search.pattern)) await checkEncodings(search, files, counts)
+    await countIn(search, files, counts)
+  })
 }

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { pipeline } from 'node:stream/promises'
+import { descriptorFolder } from '#lib/no-follow/openat'
 import { clip } from '#lib/wording'
 import { HostError } from '#sdk'
 import type { Budget } from '../budget.ts'
@@ -11,7 +12,7 @@ interface Run {
   pattern: string
   flags: readonly string[]
   /** Searches these open files, which are then named by their index. */
-  files?: { descriptors: readonly number[]; foundIn: string }
+  descriptors?: readonly number[]
   /** Searches all under this folder. */
   folder?: string
   /** Searches these bytes. */
@@ -30,21 +31,20 @@ const binaryEntry = /: ignoring \.\/(.*): found binary data at offset \d+\n$/s
 
 /** Runs ripgrep until it ends or the budget does. Returns false if it could not read every file. */
 export async function ripgrep(run: Run): Promise<boolean> {
-  const { pattern, files, folder, input, budget, signal, onLine, onBinary } = run
+  const { pattern, descriptors, folder, input, budget, signal, onLine, onBinary } = run
   const flags = onBinary ? [...run.flags, '--debug'] : run.flags
   const { rgPath } = await import('@vscode/ripgrep')
   signal.throwIfAborted()
-  const descriptors = files?.descriptors ?? []
-  const paths = files
-    ? ['/dev/null', ...descriptors.map((_, index) => `${files.foundIn}/${firstDescriptor + index}`)]
+  const paths = descriptors
+    ? ['/dev/null', ...descriptors.map((_, index) => `${descriptorFolder}/${firstDescriptor + index}`)]
     : [input ? '-' : '.']
   const nameOf = (path: string): string =>
-    files ? String(Number(path.slice(files.foundIn.length + 1)) - firstDescriptor) : path.slice('./'.length)
+    descriptors ? String(Number(path.slice(descriptorFolder.length + 1)) - firstDescriptor) : path.slice('./'.length)
 
   const child = spawn(rgPath, [...always, ...flags, `--regexp=${pattern}`, '--', ...paths], {
     cwd: folder ?? '/',
     env: {},
-    stdio: [input ? 'pipe' : 'ignore', 'pipe', 'pipe', ...descriptors],
+    stdio: [input ? 'pipe' : 'ignore', 'pipe', 'pipe', ...(descriptors ?? [])],
   })
   const stop = (): boolean => child.kill('SIGKILL')
   const timer = setTimeout(stop, budget.millisecondsLeft)

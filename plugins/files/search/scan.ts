@@ -1,10 +1,11 @@
-import { closeSync } from 'node:fs'
+import { errnoOf, isGone } from '#lib/errno'
+import type { Folder } from '#lib/no-follow/folder'
+import type { Entry } from '#lib/no-follow/openat'
 import { type Budget, OverBudget } from '../budget.ts'
-import type { Disk, Place } from '../disk/disk.ts'
+import type { Disk, ResolvedPath } from '../disk/disk.ts'
 import { explaining } from '../disk/failures.ts'
-import type { At, Entry } from '../disk/system.ts'
-import type { Boundary } from '../rules/boundary.ts'
-import { childOf, errnoOf, isGone } from '../rules/paths.ts'
+import type { PathRules } from '../rules/path-rules.ts'
+import { childOf } from '../rules/paths.ts'
 import type { Skips } from './skips.ts'
 
 /** Each level holds descriptors open. */
@@ -12,7 +13,7 @@ const deepest = 200
 
 export interface Scope {
   disk: Disk
-  boundary: Boundary
+  rules: PathRules
   budget: Budget
 }
 
@@ -21,8 +22,8 @@ export interface Found extends Entry {
   path: string
   /** From the folder at which the scan began. */
   relative: string
-  /** Valid only during the visit. */
-  at: At
+  /** Holds it, and is open only during the visit. */
+  folder: Folder
 }
 
 interface Visitor {
@@ -34,22 +35,26 @@ interface Visitor {
 }
 
 /** Visits all that is not hidden under a folder, and follows no link. Returns why it missed some, or null. */
-export async function scan({ disk, boundary, budget }: Scope, start: Place, visitor: Visitor): Promise<string | null> {
+export async function scan(
+  { disk, rules, budget }: Scope,
+  start: ResolvedPath,
+  visitor: Visitor,
+): Promise<string | null> {
   let incomplete: string | null = null
 
   function miss({ path }: Found, why: string | null): void {
     incomplete ??= why
-    if (why) visitor.skips?.add('unreadable', boundary.nameOf(path))
+    if (why) visitor.skips?.add('unreadable', rules.nameOf(path))
   }
 
-  async function scanFolder(folder: number, prefix: string, depth: number): Promise<void> {
+  async function scanFolder(folder: Folder, prefix: string, depth: number): Promise<void> {
     try {
-      for (const { name, kind } of disk.system.entries(folder)) {
+      for (const { name, kind } of folder.entries()) {
         if (budget.spend(1)) await budget.pause()
         const relative = childOf(prefix, name)
-        const found: Found = { name, kind, relative, path: `${start.path}/${relative}`, at: [folder, name] }
-        if (boundary.hides(found.path)) {
-          visitor.skips?.addUnnamed('hidden', 1)
+        const found: Found = { name, kind, relative, path: `${start.path}/${relative}`, folder }
+        if (rules.hides(found.path)) {
+          visitor.skips?.addUnnamed('hidden')
           visitor.onHidden?.(found)
           continue
         }
@@ -57,20 +62,20 @@ export async function scan({ disk, boundary, budget }: Scope, start: Place, visi
           const visiting = visitor.visit(found)
           if (visiting instanceof Promise) await visiting
           if (kind !== 'folder' || !visitor.enters(found)) continue
-          if (depth < deepest) await scanFolder(disk.enter(found.at), relative, depth + 1)
+          if (depth < deepest) await scanFolder(folder.enter(name), relative, depth + 1)
           else miss(found, `Folders more than ${deepest} levels deep were left out.`)
         } catch (error) {
           if (errnoOf(error) === undefined) throw error
-          miss(found, whyMissed(error, boundary.nameOf(found.path)))
+          miss(found, whyMissed(error, rules.nameOf(found.path)))
         }
       }
     } finally {
-      closeSync(folder)
+      folder.close()
     }
   }
 
   try {
-    const folder = explaining(start.name, () => disk.pin(start.root, start.path))
+    const folder = explaining(start.name, () => disk.openFolder(start.root, start.path))
     await scanFolder(folder, '', 0)
     return incomplete
   } catch (error) {

@@ -1,6 +1,6 @@
 import { read } from 'node:fs'
 import { promisify } from 'node:util'
-import type { Opened } from '../disk/disk.ts'
+import type { OpenFile } from '#lib/no-follow/file'
 
 const readAt = promisify(read)
 const chunkBytes = 256 * 1024
@@ -13,7 +13,7 @@ export interface Decoded {
 }
 
 /** The text at the start of a file, or undefined as soon as it proves not to be UTF-8 text. */
-export async function decode({ descriptor, stats }: Opened, mostBytes: number): Promise<Decoded | undefined> {
+export async function decode({ descriptor, stats }: OpenFile, mostBytes: number): Promise<Decoded | undefined> {
   const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true })
   const wanted = Math.min(stats.size, mostBytes)
   const buffer = Buffer.allocUnsafe(Math.min(wanted, chunkBytes))

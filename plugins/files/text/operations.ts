@@ -1,9 +1,9 @@
 import { closeSync, type Stats } from 'node:fs'
 import type { Call } from '#sdk'
 import type { Context } from '../context.ts'
-import type { Place } from '../disk/disk.ts'
+import type { ResolvedPath } from '../disk/disk.ts'
 import { refusal } from '../disk/failures.ts'
-import { publish } from '../disk/publish.ts'
+import { writeAtomically } from '../disk/write.ts'
 import type { Input, Output } from '../methods.ts'
 import { type Decoded, decode } from './decode.ts'
 import { pageOf } from './page.ts'
@@ -14,19 +14,19 @@ const mostGrowth = 4
 
 export async function readFile(context: Context, input: Input<'readFile'>, call: Call): Promise<Output<'readFile'>> {
   const { offset, limit } = input
-  const { place } = await context.gate.admit(call, input.path, 'read')
-  const { decoded, stats } = await load(context, place)
-  if (!decoded) return { path: place.name, binary: true, size_bytes: stats.size }
+  const { target } = await context.checker.admit(call, input.path, 'read')
+  const { decoded, stats } = await load(context, target)
+  if (!decoded) return { path: target.name, binary: true, size_bytes: stats.size }
 
   const page = pageOf(decoded.text, offset, limit, context.options.readChars)
-  const result = { path: place.name, content: page.content, total_lines: page.totalLines, offset }
+  const result = { path: target.name, content: page.content, total_lines: page.totalLines, offset }
   const droppedChars = page.seenChars - page.retainedChars
   if (decoded.isWhole && droppedChars === 0) return { ...result, truncated: page.hasMore }
 
   const cut = decoded.isWhole
     ? `The last ${droppedChars} characters of these lines were cut. Ask for fewer lines.`
     : `Only the first ${decoded.scannedBytes} of its ${stats.size} bytes were read. Open it in a cell for the rest.`
-  call.notice('file_truncated', `read_file (${place.name}): ${cut}`)
+  call.notice('file_truncated', `read_file (${target.name}): ${cut}`)
   return {
     ...result,
     truncated: true,
@@ -40,45 +40,45 @@ export async function readFile(context: Context, input: Input<'readFile'>, call:
 }
 
 export async function writeFile(context: Context, input: Input<'writeFile'>, call: Call): Promise<Output<'writeFile'>> {
-  const { place } = await context.gate.admit(call, input.path, 'write')
+  const { target } = await context.checker.admit(call, input.path, 'write')
   const content = [Buffer.from(input.content)]
   // A cell cannot change the mode of a hook, and Git passes over one that is not executable.
-  const mode = place.isAutorun && input.content.startsWith('#!') ? 0o755 : undefined
-  const { path, bytes } = await inTurn(place, () => publish(context.disk, place, { content, call, mode }))
+  const mode = target.isAutorun && input.content.startsWith('#!') ? 0o755 : undefined
+  const { path, bytes } = await inTurn(target, () => writeAtomically(context.disk, target, { content, call, mode }))
   return { path, bytes }
 }
 
 export async function editFile(context: Context, input: Input<'editFile'>, call: Call): Promise<Output<'editFile'>> {
-  const { place } = await context.gate.admit(call, input.path, 'write')
+  const { target } = await context.checker.admit(call, input.path, 'write')
   const { textBytes } = context.options
   const unchanged: typeof refusal = (code, path, reason) => refusal(code, path, `${reason} Nothing was changed.`)
-  return inTurn(place, async () => {
-    const { decoded, stats } = await load(context, place)
-    if (!decoded) throw unchanged('failed', place.name, 'is not UTF-8 text. Edit it in a cell, with its own encoding.')
+  return inTurn(target, async () => {
+    const { decoded, stats } = await load(context, target)
+    if (!decoded) throw unchanged('failed', target.name, 'is not UTF-8 text. Edit it in a cell, with its own encoding.')
     if (!decoded.isWhole)
-      throw unchanged('too_large', place.name, `is over ${textBytes} bytes (files.textBytes). Edit it in a cell.`)
+      throw unchanged('too_large', target.name, `is over ${textBytes} bytes (files.textBytes). Edit it in a cell.`)
 
     const spans = findSpans(decoded.text, input.old_string)
     const replaced = spans.starts.length
     if (replaced === 0)
-      throw unchanged('failed', place.name, 'does not hold old_string, which must match exactly, spaces included.')
+      throw unchanged('failed', target.name, 'does not hold old_string, which must match exactly, spaces included.')
     if (replaced > 1 && !input.replace_all)
       throw unchanged(
         'failed',
-        place.name,
+        target.name,
         `holds old_string ${replaced} times. Add text around it, or set replace_all.`,
       )
     if (replaced * input.new_string.length > mostGrowth * textBytes)
-      throw unchanged('too_large', place.name, `would grow past ${mostGrowth * textBytes} bytes. Edit it in a cell.`)
+      throw unchanged('too_large', target.name, `would grow past ${mostGrowth * textBytes} bytes. Edit it in a cell.`)
 
     const content = [Buffer.from(replaceSpans(decoded.text, spans, input.old_string, input.new_string))]
-    await publish(context.disk, place, { content, call, basedOn: stats })
-    return { path: place.name, replaced }
+    await writeAtomically(context.disk, target, { content, call, basedOn: stats })
+    return { path: target.name, replaced }
   })
 }
 
-async function load({ disk, options }: Context, place: Place): Promise<{ decoded?: Decoded; stats: Stats }> {
-  const file = disk.open(place)
+async function load({ disk, options }: Context, target: ResolvedPath): Promise<{ decoded?: Decoded; stats: Stats }> {
+  const file = disk.open(target)
   try {
     return { decoded: await decode(file, options.textBytes), stats: file.stats }
   } finally {
@@ -89,7 +89,7 @@ async function load({ disk, options }: Context, place: Place): Promise<{ decoded
 const lastChanges = new Map<string, Promise<unknown>>()
 
 /** Changes to one file run one after another, so that edits sent together all take effect. */
-function inTurn<Result>({ path }: Place, change: () => Promise<Result>): Promise<Result> {
+function inTurn<Result>({ path }: ResolvedPath, change: () => Promise<Result>): Promise<Result> {
   const turn = (lastChanges.get(path) ?? Promise.resolve()).then(change, change)
   lastChanges.set(path, turn)
   return turn.finally(() => {

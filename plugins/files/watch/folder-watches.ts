@@ -1,6 +1,7 @@
 import { type FSWatcher, watch } from 'node:fs'
+import { errnoOf } from '#lib/errno'
 import { isLocal } from '#lib/file-system'
-import type { Survey } from '../rules/inventory.ts'
+import type { Tree } from '../rules/tree-index.ts'
 
 /** Every program of this user draws on one allowance of watches. */
 const maxWatches = 20_000
@@ -19,7 +20,7 @@ export class FolderWatches {
   }
 
   /** Returns whether any of the folders was not being watched. What changed there until now has gone unheard. */
-  cover(folders: Survey['folders']): boolean {
+  cover(folders: Tree['folders']): boolean {
     const wanted = new Map(
       [...folders].slice(0, maxWatches).map(([folder, { inode }]) => [`${inode} ${folder}`, folder]),
     )
@@ -45,7 +46,7 @@ export class FolderWatches {
       this.isComplete &&= isLocal(path)
     } catch (error) {
       // A folder that has gone has changed its parent.
-      if ((error as NodeJS.ErrnoException).code !== 'ENOENT') this.isComplete = false
+      if (errnoOf(error) !== 'ENOENT') this.isComplete = false
     }
   }
 

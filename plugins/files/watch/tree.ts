@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs'
 import { setImmediate as nextTurn } from 'node:timers/promises'
+import pLimit from 'p-limit'
+import { isWithin } from '#lib/paths'
 import { AutorunGuard } from '../autorun/guard.ts'
-import { type AutorunPlace, autorunPlaces, statsOf } from '../autorun/places.ts'
+import { type AutorunPath, autorunPaths, statsOf } from '../autorun/paths.ts'
 import { Budget, OverBudget } from '../budget.ts'
-import { Disk } from '../disk/disk.ts'
-import { loadSystem } from '../disk/system.ts'
 import { isSecretPath } from '../rules/names.ts'
-import { below, isWithin, lineage } from '../rules/paths.ts'
+import { below, selfAndParents } from '../rules/paths.ts'
 import { type Searched, SecretSearch } from '../rules/secret-paths.ts'
 import { type DeniedTargets, deniedBy, type IsDenied } from './denials.ts'
 import { FolderWatches } from './folder-watches.ts'
@@ -29,7 +29,7 @@ export interface Guarded {
   hidden: string[]
   /** What the rules deny for writing. */
   readOnly: string[]
-  autorun: AutorunPlace[]
+  autorun: AutorunPath[]
   /** Secret or denied, but beyond guarding, since their paths are not UTF-8. */
   unnamable: string[]
 }
@@ -46,7 +46,7 @@ export class WatchedTree {
   readonly #isDenied: Record<keyof DeniedTargets, IsDenied>
   readonly #search: SecretSearch
   readonly #watches: FolderWatches
-  #turn: Promise<unknown> = Promise.resolve()
+  readonly #inTurn = pLimit(1)
   #guarded: Guarded | undefined
   #hasChanged = false
 
@@ -55,7 +55,7 @@ export class WatchedTree {
     const either = deniedBy([...denied.read, ...denied.write], workspace)
     this.root = root
     this.#seconds = seconds
-    this.#reserved = reserved.filter((path) => isWithin(root, path))
+    this.#reserved = reserved.filter((path) => isWithin(path, root))
     this.#isDenied = { read, write }
     this.#search = new SecretSearch(
       root,
@@ -70,18 +70,15 @@ export class WatchedTree {
 
   /** The very same object as before, if the tree is known not to have changed. */
   look(): Promise<Guarded> {
-    const looked = this.#turn.then(() => this.#look())
-    this.#turn = looked.catch(() => {})
-    return looked
+    return this.#inTurn(() => this.#look())
   }
 
   async newGuard(): Promise<AutorunGuard> {
-    return new AutorunGuard(new Disk(await loadSystem()), this.root)
+    return new AutorunGuard(this.root)
   }
 
-  async close(): Promise<void> {
-    await this.#turn
-    this.#watches.close()
+  close(): Promise<void> {
+    return this.#inTurn(() => this.#watches.close())
   }
 
   async #look(): Promise<Guarded> {
@@ -102,32 +99,32 @@ export class WatchedTree {
       const searched = await this.#search.run(budget).catch((error) => {
         throw error instanceof OverBudget ? new Error(`the search took over ${this.#seconds} s`) : error
       })
-      if (!this.#watches.cover(searched.survey.folders) || !this.#watches.isComplete) return searched
+      if (!this.#watches.cover(searched.tree.folders) || !this.#watches.isComplete) return searched
       this.#hasChanged = true
       if (round === maxRounds) return searched
     }
   }
 
-  #whatToGuard({ survey, aliases, secrets, unreadable }: Searched): Guarded {
+  #whatToGuard({ tree, aliases, secrets, unreadable }: Searched): Guarded {
     const { root } = this
-    const marked = [root, ...survey.marked.map((name) => `${root}/${name}`)]
+    const marked = [root, ...tree.marked.map((name) => `${root}/${name}`)]
     const denied = (isDenied: IsDenied): string[] => {
       const paths = new Set(marked.filter((path) => isDenied(path, true) || isDenied(path, false)))
       for (const path of paths) if (!isDenied(path, isFolder(path))) paths.delete(path)
-      return [...paths].filter((path) => ![...lineage(path)].slice(1).some((folder) => paths.has(folder)))
+      return [...paths].filter((path) => ![...selfAndParents(path)].slice(1).some((folder) => paths.has(folder)))
     }
     const readOnly = denied(this.#isDenied.write)
     // Git can use a folder that it may enter, though its files cannot be listed.
     const unlisted = unreadable.filter((path) => ((statsOf(path)?.mode ?? 0) & 0o500) === 0o100)
     const hidden = [...secrets.map(({ path }) => path), ...denied(this.#isDenied.read)]
     const isCovered = (path: string): boolean =>
-      [...hidden, ...(isSecretPath(below(root, path)) ? [] : readOnly)].some((folder) => path.startsWith(`${folder}/`))
+      [...hidden, ...(isSecretPath(below(path, root)) ? [] : readOnly)].some((folder) => path.startsWith(`${folder}/`))
     return {
       hidden,
       readOnly,
-      unnamable: survey.unnamable.map((name) => `${root}/${name}`).filter((path) => !isCovered(path)),
+      unnamable: tree.unnamable.map((name) => `${root}/${name}`).filter((path) => !isCovered(path)),
       autorun: [
-        ...autorunPlaces(root, survey, aliases),
+        ...autorunPaths(root, tree, aliases),
         ...[...this.#reserved, ...readOnly, ...unlisted].map((path) => ({ path, kind: 'reserved' as const })),
       ].filter(({ path }) => path !== root),
     }

@@ -1,4 +1,4 @@
-import { EndCheck } from 'labhost/plugins/files/contract'
+import { EndCheck } from '#lib/end-check/end-check'
 import { HostError, messageOf } from '#sdk'
 import type { WantedFile } from './download.ts'
 import { failure } from './failures.ts'

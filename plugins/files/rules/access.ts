@@ -1,15 +1,15 @@
 import { dirname, extname } from 'node:path'
 import { LRUCache } from 'lru-cache'
 import { escapeGlob } from '#lib/glob'
+import { isWithin } from '#lib/paths'
 import { type Assessment, type Call, HostError, messageOf, type Settings } from '#sdk'
 import type { Authors } from '../authors.ts'
 import { Budget, OverBudget, type ScanLimits } from '../budget.ts'
 import { refusal } from '../disk/failures.ts'
 import { Aliases } from './aliases.ts'
-import { type Access, type Admitted, Boundary, privatePathsIn } from './boundary.ts'
-import { Inventory } from './inventory.ts'
-import { isWithin } from './paths.ts'
+import { type Access, type Admitted, PathRules, privatePathsIn } from './path-rules.ts'
 import { SecretSearch } from './secret-paths.ts'
+import { TreeIndex } from './tree-index.ts'
 
 const treesRemembered = 64
 /** Work that follows its guard this closely has waited for nobody, and need not look for links again. */
@@ -19,16 +19,16 @@ const noWaitMilliseconds = 1
 type Use = Access | 'list' | 'search'
 
 interface Checked {
-  place: Admitted
-  boundary: Boundary
+  target: Admitted
+  rules: PathRules
 }
 
 /** Every use of a file passes here twice: for the guard, and again when the work is done. */
-export class Gate {
+export class AccessChecker {
   readonly #settings: Settings
   readonly #limits: ScanLimits
   readonly #authors: Authors
-  readonly #inventories: LRUCache<string, Inventory>
+  readonly #indexes: LRUCache<string, TreeIndex>
   readonly #mounts: LRUCache<string, SecretSearch>
   /** What the rules, and perhaps a person, were shown for each path of a call. */
   readonly #assessed = new WeakMap<Call, Map<string, Checked & { at: number }>>()
@@ -42,72 +42,72 @@ export class Gate {
       max: treesRemembered,
       memoMethod: (root) => new SecretSearch(root, (folder) => !skip.includes(`${root}/${folder}`)),
     })
-    this.#inventories = new LRUCache({
+    this.#indexes = new LRUCache({
       max: treesRemembered,
       memoMethod(workspace) {
         const hidden = privatePathsIn(settings, workspace)
-        return new Inventory(workspace, (folder) => !hidden.includes(`${workspace}/${folder}`))
+        return new TreeIndex(workspace, (folder) => !hidden.includes(`${workspace}/${folder}`))
       },
     })
   }
 
-  boundary(call: Call): Promise<Boundary> {
+  rules(call: Call): Promise<PathRules> {
     const { workspace } = call.session
     return this.#searching(call, async (budget) => {
-      const survey = await this.#inventories.memo(workspace).survey(budget)
-      return new Boundary(this.#settings, workspace, survey, await Aliases.of(workspace, survey.links, budget), call)
+      const tree = await this.#indexes.memo(workspace).refresh(budget)
+      return new PathRules(this.#settings, workspace, tree, await Aliases.of(workspace, tree.links, budget), call)
     })
   }
 
-  async assess(call: Call, given: string, use: Use, known?: Boundary): Promise<Assessment> {
-    const { place, boundary } = await this.#check(call, given, use, known)
+  async assess(call: Call, given: string, use: Use, known?: PathRules): Promise<Assessment> {
+    const { target, rules } = await this.#check(call, given, use, known)
     const assessed = this.#assessed.get(call) ?? new Map()
-    this.#assessed.set(call, assessed.set(given, { place, boundary, at: performance.now() }))
-    const { name, spelling } = place
+    this.#assessed.set(call, assessed.set(given, { target, rules, at: performance.now() }))
+    const { name, spelling } = target
     const takesFolder = use === 'list' || use === 'search'
-    const names = [name, spelling, given, place.path]
+    const names = [name, spelling, given, target.path]
     return {
       target: name,
       // With its slash, a folder is covered by a rule about what it holds.
       aliases: [...new Set(takesFolder ? names.flatMap((each) => [each, `${each}/`]) : names)],
       patterns: takesFolder ? patternsForFolder(name) : patternsForFile(name),
-      needsPerson: whyAPerson(place, use),
+      needsPerson: whyAPerson(target, use),
     }
   }
 
   /** The check that comes right before the work, perhaps minutes after the guard's. */
-  async admit(call: Call, given: string, use: Use, known?: Boundary): Promise<Checked> {
+  async admit(call: Call, given: string, use: Use, known?: PathRules): Promise<Checked> {
     const assessed = this.#assessed.get(call)?.get(given)
     const isRecent = assessed && performance.now() - assessed.at < noWaitMilliseconds
-    const checked = await this.#check(call, given, use, isRecent ? assessed.boundary : known)
-    const { place } = checked
-    if (assessed && assessed.place.path !== place.path)
+    const checked = await this.#check(call, given, use, isRecent ? assessed.rules : known)
+    const { target } = checked
+    if (assessed && assessed.target.path !== target.path)
       throw refusal('conflict', given, 'no longer leads to the file that was allowed. Make the call again.')
-    if (place.sensitiveAs && use !== 'list' && !assessed?.place.sensitiveAs)
+    if (target.sensitiveAs && use !== 'list' && !assessed?.target.sensitiveAs)
       throw refusal('denied', given, 'may hold credentials, and no person was asked to allow its use.')
-    if (place.isAutorun && !assessed?.place.isAutorun)
+    if (target.isAutorun && !assessed?.target.isAutorun)
       throw refusal('denied', given, 'would be run outside the sandbox, and no person was asked to allow the change.')
-    if (use === 'write') this.#authors.note(call.session, place.path)
+    if (use === 'write') this.#authors.note(call.session, target.path)
     return checked
   }
 
-  async #check(call: Call, given: string, use: Use, known?: Boundary): Promise<Checked> {
+  async #check(call: Call, given: string, use: Use, known?: PathRules): Promise<Checked> {
     const access = use === 'write' ? 'write' : 'read'
     if (access === 'write' && !call.frame.can('write_file') && !call.frame.can('bash'))
       throw new HostError('denied', 'This child agent may not write files. Its parent can give it "write_file".')
-    const boundary = known ?? (await this.boundary(call))
-    const place = boundary.admit(given, access)
-    if (use !== 'list') holdToFileRules(call, place, access)
+    const rules = known ?? (await this.rules(call))
+    const target = rules.admit(given, access)
+    if (use !== 'list') holdToFileRules(call, target, access)
     const roots = call.mounts
       .flatMap(({ path }) => (this.#settings.unsearched.includes(path) ? [] : path))
-      .filter((root) => (isWithin(root, place.path) || isWithin(place.path, root)) && !boundary.mountAliases.has(root))
-    if (roots.length === 0 || isWithin(boundary.workspace, place.path)) return { place, boundary }
+      .filter((root) => (isWithin(target.path, root) || isWithin(root, target.path)) && !rules.mountAliases.has(root))
+    if (roots.length === 0 || isWithin(target.path, rules.workspace)) return { target, rules }
     for (const root of roots)
-      boundary.mountAliases.set(
+      rules.mountAliases.set(
         root,
         (await this.#searching(call, (budget) => this.#mounts.memo(root).run(budget))).aliases,
       )
-    return { place: boundary.admit(given, access), boundary }
+    return { target: rules.admit(given, access), rules }
   }
 
   async #searching<Found>({ signal }: Call, search: (budget: Budget) => Promise<Found>): Promise<Found> {

@@ -2,9 +2,10 @@ import { isUtf8 } from 'node:buffer'
 import { lstatSync, opendirSync, type Stats } from 'node:fs'
 import { readdir } from 'node:fs/promises'
 import { relative } from 'node:path'
+import { errnoOf, isGone } from '#lib/errno'
 import type { Budget } from '../budget.ts'
 import { holdsAutorun, isSecretPath, marksOf } from './names.ts'
-import { childOf, errnoOf, isGone } from './paths.ts'
+import { childOf } from './paths.ts'
 
 /** What one folder held. Paths are relative to the root. */
 interface Listing {
@@ -21,7 +22,7 @@ interface Listing {
 }
 
 /** A tree at one moment. Paths are relative to the root. */
-export interface Survey {
+export interface Tree {
   links: string[]
   /** The entries whose names put them in a tier. */
   marked: string[]
@@ -29,15 +30,15 @@ export interface Survey {
   unnamable: string[]
   /** Each folder that was read, with its inode, shallowest first. */
   folders: Map<string, Pick<Listing, 'inode' | 'isGarbled'>>
-  /** Two surveys have the same revision only if nothing was made, removed or renamed between them. */
+  /** Two trees have the same revision only if nothing was made, removed or renamed between them. */
   revision: number
 }
 
 /**
  * Finds the links in a tree, without following any. A link cannot be made without changing its folder's
- * change time, which no user can set, so a repeated survey costs one `lstat` for each folder.
+ * change time, which no user can set, so a refresh costs one `lstat` for each folder.
  */
-export class Inventory {
+export class TreeIndex {
   readonly #root: string
   readonly #enters: (folder: string) => boolean
   readonly #isWanted: (path: string, isFolder: boolean) => boolean
@@ -56,7 +57,7 @@ export class Inventory {
   }
 
   /** Throws if a folder cannot be read, or the budget runs out. What was read by then is kept for the next try. */
-  async survey(budget: Budget): Promise<Survey> {
+  async refresh(budget: Budget): Promise<Tree> {
     const found = new Map<string, Listing>()
     const pending = ['']
     for (const folder of pending) {

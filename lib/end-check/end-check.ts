@@ -1,4 +1,3 @@
-import { HostError } from '#sdk'
 import { endBytes, judgeEnds } from './formats.ts'
 import { type Reader, readerFor } from './readers.ts'
 
@@ -22,7 +21,7 @@ export class EndCheck {
   }
 
   /** The same body, which throws in place of ending if it was cut short. */
-  watch(body: AsyncIterable<Uint8Array>, failure = cutShort): AsyncIterable<Uint8Array> {
+  watch(body: AsyncIterable<Uint8Array>, failure: () => Error): AsyncIterable<Uint8Array> {
     return this.isConfirmed ? body : this.#judged(body, failure)
   }
 
@@ -53,8 +52,4 @@ export class EndCheck {
     if (verdict === 'cut') throw failure()
     this.isConfirmed = verdict === 'whole'
   }
-}
-
-function cutShort(): Error {
-  return new HostError('upstream_error', 'The connection closed after only part of the content. Try again.')
 }

@@ -1,8 +1,7 @@
 // Where ripgrep would read a file otherwise than read_file does: bare CRs as line ends, and other encodings.
 import { isUtf8 } from 'node:buffer'
-import { closeSync, constants, openSync, readSync } from 'node:fs'
+import { readSync } from 'node:fs'
 import type { Budget } from '../budget.ts'
-import { attempt } from './links.ts'
 
 const [cr, lf] = [13, 10]
 const chunkBytes = 64 * 1024
@@ -11,6 +10,12 @@ const scratch = Buffer.allocUnsafe(chunkBytes)
 
 function chunkAt(descriptor: number, position: number, buffer: Buffer = scratch): Buffer {
   return buffer.subarray(0, readSync(descriptor, buffer, 0, chunkBytes, position))
+}
+
+/** As ripgrep judges it when it finds the files itself: a NUL means binary, except in UTF-16. */
+export function isText(descriptor: number): boolean {
+  const head = chunkAt(descriptor, 0)
+  return !head.includes(0) || ['fffe', 'feff'].includes(head.toString('hex', 0, 2))
 }
 
 /** As for `lineEndOf`, a bare CR counts only where there is no LF in as much as read_file reads. */
@@ -23,15 +28,6 @@ export function hasCrLines(descriptor: number, textBytes: number): boolean {
     if (chunk.length < chunkBytes) break
   }
   return hasCr
-}
-
-/** By name, so it can be trusted only as far as ripgrep's own walk can. */
-export function hasCrLinesAt(path: string, textBytes: number): boolean {
-  const descriptor = attempt(() => openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK))
-  if (descriptor === undefined) return false
-  const found = attempt(() => hasCrLines(descriptor, textBytes))
-  closeSync(descriptor)
-  return found === true
 }
 
 export function* withLfLines(descriptor: number): Iterable<Uint8Array> {

@@ -1,18 +1,19 @@
 import { homedir } from 'node:os'
 import { isAbsolute, resolve } from 'node:path'
+import { isWithin } from '#lib/paths'
 import type { Call, Settings } from '#sdk'
-import { beginsRepository, gitPlacesAbove } from '../autorun/git.ts'
-import { type AutorunPlace, autorunPlaces, isInert } from '../autorun/places.ts'
-import type { Place } from '../disk/disk.ts'
+import { beginsRepository, gitPathsAbove } from '../autorun/git.ts'
+import { type AutorunPath, autorunPaths, isInert } from '../autorun/paths.ts'
+import type { ResolvedPath } from '../disk/disk.ts'
 import { explaining, refusal } from '../disk/failures.ts'
 import type { Aliases } from './aliases.ts'
-import type { Survey } from './inventory.ts'
-import { fold, foldersHiddenFrom, isInTier, type Tier } from './names.ts'
-import { below, isWithin, resolveLinks } from './paths.ts'
+import { foldCase, foldersHiddenFrom, isInTier, type Tier } from './names.ts'
+import { below, resolveLinks } from './paths.ts'
+import type { Tree } from './tree-index.ts'
 
 export type Access = 'read' | 'write'
 
-export interface Admitted extends Place {
+export interface Admitted extends ResolvedPath {
   /** The caller's own spelling, tidied, but with its links left in. */
   spelling: string
   /** The name for which a person must approve its use. */
@@ -27,30 +28,30 @@ export function privatePathsIn({ privatePaths, dataDir }: Settings, workspace: s
 }
 
 /** What one session may touch, given the links that its workspace held a moment ago. */
-export class Boundary {
+export class PathRules {
   /** By mount. A mount is searched only once a path has led into it. */
   readonly mountAliases = new Map<string, Aliases>()
   readonly workspace: string
-  readonly survey: Survey
+  readonly tree: Tree
   readonly #settings: Settings
   readonly #aliases: Aliases
   readonly #mounts: Call['mounts']
-  readonly #rules: Pick<Call, 'isDenied' | 'isDeniedTo'>
+  readonly #call: Pick<Call, 'isDenied' | 'isDeniedTo'>
   /** Outermost first. */
   readonly #roots: { path: string; writable: boolean }[]
-  #autorun: AutorunPlace[] | undefined
+  #autorun: AutorunPath[] | undefined
   readonly #private: { inWorkspace: string[]; elsewhere: string[] }
 
   constructor(
     settings: Settings,
     workspace: string,
-    survey: Survey,
+    tree: Tree,
     aliases: Aliases,
     { isDenied, isDeniedTo, frame, mounts }: Call,
   ) {
-    this.#rules = { isDenied, isDeniedTo }
+    this.#call = { isDenied, isDeniedTo }
     this.workspace = workspace
-    this.survey = survey
+    this.tree = tree
     this.#settings = settings
     this.#aliases = aliases
     this.#mounts = mounts
@@ -59,8 +60,8 @@ export class Boundary {
       inWorkspace: [
         ...privatePathsIn(settings, workspace),
         ...foldersHiddenFrom(frame).map((name) => `${workspace}/${name}`),
-      ].map(fold),
-      elsewhere: settings.privatePaths.map(fold),
+      ].map(foldCase),
+      elsewhere: settings.privatePaths.map(foldCase),
     }
   }
 
@@ -79,33 +80,33 @@ export class Boundary {
     }
 
     if (this.#isPrivate(path)) deny("is among the host's private files, which no call may see.")
-    const place = this.place(path) ?? deny(outside(access))
+    const target = this.locate(path) ?? deny(outside(access))
     const secretAs = nameIn('secret')
     if (secretAs !== undefined) {
-      const how = fold(secretAs) === fold(given) ? '' : ` (it is also reached as "${secretAs}")`
+      const how = foldCase(secretAs) === foldCase(given) ? '' : ` (it is also reached as "${secretAs}")`
       deny(
         `is a secret path${how}, which no rule can open. An operator can grant a secret through "secrets" in the config.`,
       )
     }
     if (access === 'write') {
-      if (!this.#roots.findLast((root) => isWithin(root.path, path))?.writable)
+      if (!this.#roots.findLast((root) => isWithin(path, root.path))?.writable)
         deny('is in a read-only mount. An operator can mount it as PATH:rw.')
       if (this.#isCode(path) || this.#isCode(spelled))
         deny('is part of what the host runs, so no call may change it. An operator can edit it directly.')
     }
-    const isAutorun = access === 'write' && (nameIn('autorun') !== undefined || this.#isRunByGit(place))
-    return { ...place, spelling: this.nameOf(spelled), sensitiveAs: nameIn('sensitive'), isAutorun }
+    const isAutorun = access === 'write' && (nameIn('autorun') !== undefined || this.#isRunByGit(target))
+    return { ...target, spelling: this.nameOf(spelled), sensitiveAs: nameIn('sensitive'), isAutorun }
   }
 
   /** Undefined for a real path that lies outside the workspace and the mounts. */
-  place(path: string): Place | undefined {
+  locate(path: string): ResolvedPath | undefined {
     // An inner root could itself be moved, by whoever can write in the outer one.
-    const root = this.#roots.find((each) => isWithin(each.path, path))?.path
+    const root = this.#roots.find((each) => isWithin(path, each.path))?.path
     return root === undefined ? undefined : { path, root, name: this.nameOf(path) }
   }
 
   nameOf(path: string): string {
-    return isWithin(this.workspace, path) ? below(this.workspace, path) || '.' : path
+    return isWithin(path, this.workspace) ? below(path, this.workspace) || '.' : path
   }
 
   /** Whether listings and searches leave out this real path. */
@@ -116,57 +117,52 @@ export class Boundary {
   /** Whether a rule keeps it from this call. */
   isDenied(path: string): boolean {
     const name = this.nameOf(path)
-    return this.#rules.isDenied(name, path) || this.#rules.isDeniedTo('read_file', name, path)
+    return this.#call.isDenied(name, path) || this.#call.isDeniedTo('read_file', name, path)
   }
 
   isSensitive(path: string): boolean {
     return this.#nameIn('sensitive', path) !== undefined
   }
 
-  /** The real paths at which a tier may begin, by a name of their own or a link's. */
-  markedPaths(): string[] {
-    return [...this.survey.marked.map((name) => `${this.workspace}/${name}`), ...this.#aliases.targets]
-  }
-
   /** The host's private paths under a folder. */
   privatePathsUnder(folder: string): string[] {
-    return this.#settings.privatePaths.filter((path) => isWithin(folder, path))
+    return this.#settings.privatePaths.filter((path) => isWithin(path, folder))
   }
 
   #nameIn(tier: Tier, path: string): string | undefined {
-    const root = isWithin(this.workspace, path)
+    const root = isWithin(path, this.workspace)
       ? this.workspace
-      : this.#roots.findLast((each) => isWithin(each.path, path))?.path
+      : this.#roots.findLast((each) => isWithin(path, each.path))?.path
     if (root === undefined) return undefined
     return this.#aliases.nameInTier(tier, root, path) ?? this.mountAliases.get(root)?.nameInTier(tier, root, path)
   }
 
   #isPrivate(path: string): boolean {
-    const folded = fold(path)
-    const paths = this.#private[isWithin(this.workspace, path) ? 'inWorkspace' : 'elsewhere']
-    return paths.some((each) => isWithin(each, folded))
+    const folded = foldCase(path)
+    const paths = this.#private[isWithin(path, this.workspace) ? 'inWorkspace' : 'elsewhere']
+    return paths.some((each) => isWithin(folded, each))
   }
 
   #isCode(path: string): boolean {
     const names = [this.nameOf(path), ...this.#aliases.namesOf(path)]
     return (
       names.some((name) => isInTier('protected', name)) ||
-      this.#settings.codePaths.some((each) => isWithin(fold(each), fold(path)))
+      this.#settings.codePaths.some((each) => isWithin(foldCase(path), foldCase(each)))
     )
   }
 
-  #isRunByGit({ path, root }: Place): boolean {
-    this.#autorun ??= autorunPlaces(this.workspace, this.survey, this.#aliases)
-    // A mount is not surveyed, so only the repositories on the way to the file are known there.
-    const places = root === this.workspace ? this.#autorun : gitPlacesAbove(path)
-    const isAt = (place: AutorunPlace): boolean =>
-      place.kind === 'script' ? isWithin(fold(place.path), fold(path)) : fold(place.path) === fold(path)
-    return !isInert(path) && (places.some(isAt) || beginsRepository(path))
+  #isRunByGit({ path, root }: ResolvedPath): boolean {
+    this.#autorun ??= autorunPaths(this.workspace, this.tree, this.#aliases)
+    // A mount is not indexed, so only the repositories on the way to the file are known there.
+    const paths = root === this.workspace ? this.#autorun : gitPathsAbove(path)
+    const isAt = (run: AutorunPath): boolean =>
+      run.kind === 'script' ? isWithin(foldCase(path), foldCase(run.path)) : foldCase(run.path) === foldCase(path)
+    return !isInert(path) && (paths.some(isAt) || beginsRepository(path))
   }
 
   #withRealMount(path: string): string {
-    const mount = this.#mounts.find(({ given }) => isWithin(given, path))
-    return mount && !isWithin(this.workspace, path) ? mount.path + path.slice(mount.given.length) : path
+    const mount = this.#mounts.find(({ given }) => isWithin(path, given))
+    return mount && !isWithin(path, this.workspace) ? mount.path + path.slice(mount.given.length) : path
   }
 }
 

@@ -2,9 +2,9 @@ import { Readable } from 'node:stream'
 import { buffer } from 'node:stream/consumers'
 import { gzipSync } from 'node:zlib'
 import fc from 'fast-check'
-import { EndCheck } from 'labhost/plugins/files/contract'
 import { expect, test } from 'vitest'
 import { ZipFile } from 'yazl'
+import { EndCheck } from './end-check.ts'
 
 const bytesOf = (...parts) => Buffer.concat(parts.map((part) => Buffer.from(part, 'latin1')))
 
@@ -13,8 +13,10 @@ async function verdictOn(content, { name = 'data.json', chunkBytes = 50, headers
   const chunks = []
   for (let at = 0; at < bytes.length; at += chunkBytes) chunks.push(bytes.subarray(at, at + chunkBytes))
   const check = new EndCheck(new Headers(headers), name)
-  const passed = await buffer(check.watch(Readable.from(chunks))).catch(({ code }) => code)
-  if (passed === 'upstream_error') return 'cut'
+  const passed = await buffer(check.watch(Readable.from(chunks), () => new Error('cut'))).catch(
+    ({ message }) => message,
+  )
+  if (passed === 'cut') return 'cut'
   expect(passed.equals(bytes)).toBe(true)
   return check.warnings.length === 0 ? 'whole' : 'unchecked'
 }

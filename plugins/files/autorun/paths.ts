@@ -1,12 +1,14 @@
 import { lstatSync, readdirSync, type Stats } from 'node:fs'
+import { attempt } from '#lib/errno'
+import { isWithin } from '#lib/paths'
 import type { Aliases } from '../rules/aliases.ts'
-import type { Survey } from '../rules/inventory.ts'
 import { autorunNames, holdsAutorun, isInTier } from '../rules/names.ts'
-import { isWithin, resolveLinks } from '../rules/paths.ts'
-import { gitPlaces } from './git.ts'
+import { resolveLinks } from '../rules/paths.ts'
+import type { Tree } from '../rules/tree-index.ts'
+import { gitPaths } from './git.ts'
 
 /** A path at which another program looks for something to run. Nothing need be there yet. */
-export interface AutorunPlace {
+export interface AutorunPath {
   path: string
   /** A `script` may be a folder of them. A `reserved` path may hold nothing of a cell's, whatever it is. */
   kind: 'script' | 'git config' | 'git pointer' | 'reserved'
@@ -17,54 +19,39 @@ export function isInert(path: string): boolean {
   return /\.(sample|held)$/.test(path)
 }
 
-/** The places in a tree, the files that they hold, and what links among those lead to within it. */
-export function autorunPlaces(root: string, survey: Survey, aliases: Aliases): AutorunPlace[] {
+/** The paths in a tree, the files that they hold, and what links among those lead to within it. */
+export function autorunPaths(root: string, tree: Tree, aliases: Aliases): AutorunPath[] {
   const inTree = (names: readonly string[]): string[] => names.map((name) => `${root}/${name}`)
   const linked = [...aliases.targets].flatMap((target) => [target, ...childrenOf(target)])
   const named = [
-    ...inTree(survey.marked.filter((name) => isInTier('autorun', name))),
+    ...inTree(tree.marked.filter((name) => isInTier('autorun', name))),
     ...inTree(autorunNames.filter((name) => !name.includes('*'))),
-    ...linked.filter((path) => isWithin(root, path) && aliases.nameInTier('autorun', root, path)),
+    ...linked.filter((path) => isWithin(path, root) && aliases.nameInTier('autorun', root, path)),
   ]
-  const pending: AutorunPlace[] = [
-    ...gitPlaces(inTree(survey.marked.filter((name) => isInTier('git', name)))),
+  const pending: AutorunPath[] = [
+    ...gitPaths(inTree(tree.marked.filter((name) => isInTier('git', name)))),
     ...named.map((path) => ({ path, kind: 'script' as const })),
     // Such a link could lead to where nothing is watched.
-    ...inTree(survey.links.filter(holdsAutorun)).map((path) => ({ path, kind: 'reserved' as const })),
+    ...inTree(tree.links.filter(holdsAutorun)).map((path) => ({ path, kind: 'reserved' as const })),
   ]
-  const places = new Map<string, AutorunPlace>()
+  const paths = new Map<string, AutorunPath>()
   for (const { path, kind } of pending) {
-    if (places.has(path) || path === root || !isWithin(root, path) || isInert(path)) continue
+    if (paths.has(path) || path === root || !isWithin(path, root) || isInert(path)) continue
     const stats = statsOf(path)
     if (kind === 'git pointer' && stats?.isDirectory()) continue
-    places.set(path, { path, kind })
+    paths.set(path, { path, kind })
     if (kind === 'reserved') continue
-    const further = kind === 'script' && stats?.isDirectory() ? childrenOf(path) : targetsOf(path)
+    const further =
+      kind === 'script' && stats?.isDirectory() ? childrenOf(path) : (attempt(() => [resolveLinks(path)]) ?? [])
     pending.push(...further.map((each) => ({ path: each, kind })))
   }
-  return [...places.values()]
+  return [...paths.values()]
 }
 
 export function statsOf(path: string): Stats | undefined {
-  try {
-    return lstatSync(path)
-  } catch {
-    return undefined
-  }
+  return attempt(() => lstatSync(path))
 }
 
 function childrenOf(folder: string): string[] {
-  try {
-    return readdirSync(folder).map((name) => `${folder}/${name}`)
-  } catch {
-    return []
-  }
-}
-
-function targetsOf(path: string): string[] {
-  try {
-    return [resolveLinks(path)]
-  } catch {
-    return []
-  }
+  return attempt(() => readdirSync(folder))?.map((name) => `${folder}/${name}`) ?? []
 }
