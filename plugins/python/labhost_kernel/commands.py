@@ -9,16 +9,16 @@ import sys
 from collections.abc import Awaitable
 from typing import Any
 
-from .escapes import run_escape
+from .shell import shell, tell_host
+from .shell_escapes import run_escape, shell_argv
 
 MAX_REPORTED = 10
 MAX_COMMAND_CHARS = 100_000
 NOT_FOUND = 127
 
 
-class Failures:
-    def __init__(self, shell: Any) -> None:
-        self._shell = shell
+class FailedCommands:
+    def __init__(self) -> None:
         self._failed: list[dict[str, Any]] = []
         self._count = 0
         self._cell = ""
@@ -30,7 +30,21 @@ class Failures:
             if self._count <= MAX_REPORTED:
                 self._failed.append({"command": str(command)[:MAX_COMMAND_CHARS], "status": status})
 
+    def system(self, command: str) -> int:
+        """`!x`, and magics such as `%pip` and `%cp`."""
+        status = run_escape(command)
+        self.note(command, status)
+        return status
+
+    def getoutput(self, command: str) -> str:
+        """`v = !x`, `!!x`, `%sx` and `%system`. IPython's own hides the status and an interrupt."""
+        pipe, merged = subprocess.PIPE, subprocess.STDOUT
+        done = subprocess.run(shell_argv(command), input=b"", stdout=pipe, stderr=merged)
+        self.note(command, done.returncode)
+        return done.stdout.decode(errors="replace")
+
     async def follow_script(self, argv: tuple[str, ...], launch: Awaitable[Any]) -> Any:
+        """`%%bash` and the like do not raise with `--no-raise-error`, `--bg` or no such program."""
         command = self._cell if self._cell.startswith("%%") else shlex.join(argv)
         try:
             process = await launch
@@ -50,53 +64,12 @@ class Failures:
         if self._failed:
             report = {"failed": self._failed, "count": self._count}
             self._failed, self._count = [], 0
-            kernel = self._shell.kernel
-            kernel.session.send(
-                kernel.iopub_socket, "labhost_commands", report, self._shell.parent_header
-            )
+            tell_host("labhost_commands", report)
 
 
-def report_failed_commands(shell: Any) -> None:
-    """Each wrapper goes below the shell's own method, whose `$name` looks up the call stack."""
-    failures = Failures(shell)
-    _watch_escapes(sys.modules["ipykernel.zmqshell"], failures)
-    _watch_captures(sys.modules["IPython.core.interactiveshell"], failures)
-    _watch_scripts(failures)
-    _watch_os_system(failures)
-    shell.events.register("pre_run_cell", failures.on_cell_start)
-    shell.events.register("post_run_cell", failures.on_cell_end)
-
-
-def _watch_escapes(module: Any, failures: Failures) -> None:
-    """`!x`, and magics such as `%pip` and `%cp`."""
-
-    def system(command: str) -> Any:
-        status = run_escape(command)
-        failures.note(command, status)
-        return status
-
-    module.system = system
-
-
-def _watch_captures(module: Any, failures: Failures) -> None:
-    """`v = !x`, `!!x`, `%sx` and `%system`, for which IPython discards the status."""
-    handle = sys.modules[module.getoutput.__module__].process_handler
-
-    def getoutput(command: str) -> str:
-        def collect(process: "subprocess.Popen[bytes]") -> bytes:
-            output = process.communicate()[0]
-            failures.note(command, process.returncode)
-            return output
-
-        output: bytes = handle(command, collect, subprocess.STDOUT) or b""
-        return output.decode(errors="replace")
-
-    module.getoutput = getoutput
-
-
-def _watch_scripts(failures: Failures) -> None:
-    """`%%bash` and the like do not raise with `--no-raise-error`, `--bg` or a missing program."""
-    launch = asyncio.create_subprocess_exec
+def report_failed_commands() -> None:
+    failures = FailedCommands()
+    launch, run = asyncio.create_subprocess_exec, os.system
 
     @functools.wraps(launch)
     def create_subprocess_exec(*argv: Any, **options: Any) -> Any:
@@ -104,20 +77,20 @@ def _watch_scripts(failures: Failures) -> None:
         launching = launch(*argv, **options)
         return failures.follow_script(argv, launching) if is_magic else launching
 
-    vars(asyncio)["create_subprocess_exec"] = create_subprocess_exec
-
-
-def _watch_os_system(failures: Failures) -> None:
-    run = os.system
-
     @functools.wraps(run)
     def system(command: Any) -> int:
         status = run(command)
-        failures.note(
-            os.fsdecode(command), os.waitstatus_to_exitcode(status) if status > 0 else status
-        )
+        code = os.waitstatus_to_exitcode(status) if status > 0 else status
+        failures.note(os.fsdecode(command), code)
         return status
 
     # Pickle finds a function by its module and name, as a process pool needs.
     system.__module__ = "os"
     os.system = system
+    # Patch: system, getoutput. Below the shell's methods, whose `$name` looks up the call stack.
+    vars(sys.modules["ipykernel.zmqshell"])["system"] = failures.system
+    vars(sys.modules["IPython.core.interactiveshell"])["getoutput"] = failures.getoutput
+    # Patch: create_subprocess_exec. It is how the script magics start their program.
+    vars(asyncio)["create_subprocess_exec"] = create_subprocess_exec
+    shell.events.register("pre_run_cell", failures.on_cell_start)
+    shell.events.register("post_run_cell", failures.on_cell_end)

@@ -54,28 +54,19 @@ def variables() -> dict[str, Any]:
     return {"count": len(own), "truncated": len(own) > len(listed), "variables": listed}
 
 
-def adata(name: str) -> dict[str, Any]:
+def summary(name: str, kind: str) -> dict[str, Any]:
     if name not in shell.user_ns:
         raise HostError(f'The kernel has no variable "{name}". Load the data first.', "not_found")
-    data = shell.user_ns[name]
-    if not all(hasattr(type(data), part) for part in ("n_obs", "obs", "obsm", "layers")):
-        raise HostError(f'"{name}" is a {type(data).__name__}, not an AnnData.', "invalid_input")
-
-    state = {"n_obs": data.n_obs, "n_vars": data.n_vars}
-    matrix = data.X
-    state["X"] = None if matrix is None else outline(matrix)
-    for part in ("obs", "var"):
-        table = getattr(data, part)
-        columns = {str(column): str(dtype) for column, dtype in table.dtypes.items()}
-        state[part] = {"shape": list(table.shape), "columns": columns}
-    for part in ("obsm", "varm", "obsp", "layers", "uns"):
-        # Newer anndata lists X itself as the layer None.
-        items = getattr(data, part).items()
-        state[part] = {str(key): outline(item) for key, item in items if key is not None}
-    return state
+    value = shell.user_ns[name]
+    if (facts := SUMMARIES[kind](value, outline)) is None:
+        raise HostError(f'"{name}" is of type {type(value).__name__}, not {kind}.', "invalid_input")
+    return facts
 
 
-TOPICS: dict[str, Callable[..., dict[str, Any]]] = {"variables": variables, "adata": adata}
+# From the `SUMMARIES` of plugins' modules, by kind. Each is given a value and `outline`, and
+# returns None if the value is of another kind.
+SUMMARIES: dict[str, Callable[..., dict[str, Any] | None]] = {}
+TOPICS: dict[str, Callable[..., dict[str, Any]]] = {"variables": variables, "summary": summary}
 
 
 def answer(question: dict[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from pathlib import Path
 SETTINGS = Path("/proc/sys/kernel")
 
 
-def spare_the_machine() -> None:
+def limit_resources() -> None:
     # Should Linux have to end something first, it is this kernel, and not the host or an editor.
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("500")

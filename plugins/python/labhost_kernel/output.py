@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import Any
 
+from .shell import kernel, shell
+
 # A multiple of four, so that each piece of base64 decodes by itself.
 PIECE_CHARS = 256 * 1024
 # The thread that sends text queues the pieces for itself, and would block for ever at 2,000.
@@ -20,15 +22,8 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 Content = dict[str, Any]
 
 
-def never_drop_output(kernel: Any) -> None:
-    """A publisher discards messages once its queue is full, unless the queue has no limit."""
-    thread = kernel.iopub_thread
-    thread.schedule(lambda: setattr(thread.socket, "sndhwm", 0))
-
-
-def survive_lone_surrogates(session: Any) -> None:
-    """UTF-8 cannot hold one, so the message would be lost: printed text, an error or the reply."""
-    pack = session.pack
+def keep_output_whole(max_rich_chars: int) -> None:
+    pack, send, thread = kernel.session.pack, kernel.session.send, kernel.iopub_thread
 
     def pack_any_text(value: Any) -> Any:
         try:
@@ -36,7 +31,25 @@ def survive_lone_surrogates(session: Any) -> None:
         except UnicodeEncodeError:
             return pack(_well_formed(value))
 
-    session.pack = pack_any_text
+    def send_in_pieces(
+        socket: Any, message: Any, content: Any = None, parent: Any = None, *args: Any, **named: Any
+    ) -> Any:
+        kind = message
+        if not isinstance(message, str):
+            kind, content = message["header"]["msg_type"], message["content"]
+            parent = message["parent_header"]
+        for each, piece in _split(kind, content or {}, max_rich_chars) or [(message, content)]:
+            sent = send(socket, each, piece, parent, *args, **named)
+        return sent
+
+    # Patch: session.pack. UTF-8 cannot hold a lone surrogate, so its whole message would be lost.
+    kernel.session.pack = pack_any_text
+    # Patch: session.send.
+    kernel.session.send = send_in_pieces
+    # Patch: sndhwm. A publisher discards messages once its queue is full, unless it has no limit.
+    thread.schedule(lambda: setattr(thread.socket, "sndhwm", 0))
+    # Patch: _tee. IPython 9 holds all printed text for `%notebook`, which would fill the memory.
+    shell._tee = lambda channel: nullcontext()
 
 
 def _well_formed(value: Any) -> Any:
@@ -45,32 +58,6 @@ def _well_formed(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_well_formed(item) for item in value]
     return SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value
-
-
-def keep_no_copy_of_output(shell: Any) -> None:
-    """IPython 9 holds all printed text for `%notebook`, so a chatty loop would fill the memory."""
-    shell._tee = lambda channel: nullcontext()
-
-
-def split_large_messages(kernel: Any, max_rich_chars: int) -> None:
-    send = kernel.session.send
-
-    def send_in_pieces(
-        socket: Any, message: Any, content: Any = None, parent: Any = None, *args: Any, **named: Any
-    ) -> Any:
-        if isinstance(message, str):
-            pieces = _split(message, content or {}, max_rich_chars)
-        else:
-            pieces = _split(message["header"]["msg_type"], message["content"], max_rich_chars)
-        if pieces is None:
-            return send(socket, message, content, parent, *args, **named)
-        parent = parent if isinstance(message, str) else message["parent_header"]
-        sent = None
-        for kind, piece in pieces:
-            sent = send(socket, kind, piece, parent, *args, **named)
-        return sent
-
-    kernel.session.send = send_in_pieces
 
 
 def _split(kind: str, content: Content, max_chars: int) -> Iterator[tuple[str, Content]] | None:

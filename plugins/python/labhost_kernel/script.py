@@ -17,10 +17,11 @@ from dataclasses import dataclass, field
 from types import CodeType
 from typing import Any
 
-from .script_exit import Exit, status_of
+from .script_exit import ExitHandlers, status_of
 from .script_figures import ShownFigures
-from .script_surroundings import as_under_python, event_loop_of_its_own, provide_stdin, replaced
-from .tracebacks import show_as_python
+from .script_process import as_under_python, own_event_loop, provide_stdin, replaced
+from .shell import kernel, shell, tell_host
+from .tracebacks import show_as_python, show_error
 
 MARK = "\n# labhost run "
 
@@ -40,14 +41,13 @@ class Origin:
 
 
 class Script:
-    def __init__(self, shell: Any, origin: Origin) -> None:
+    def __init__(self, origin: Origin) -> None:
         self.has_ended = False
         self.file = origin.file
-        self._shell = shell
         self._lines: list[str] = []
         self._process = os.getpid()
-        self._exit = Exit()
-        self._figures = ShownFigures(shell)
+        self._exit = ExitHandlers()
+        self._figures = ShownFigures()
         self._has_begun = False
         sys.argv = list(origin.argv)
         sys.path.insert(0, os.path.dirname(os.path.realpath(origin.file)))
@@ -56,12 +56,11 @@ class Script:
         shell.push(names, interactive=False)
         provide_stdin(origin.stdin)
         if missing := [name for name in origin.variables if name not in os.environ]:
-            self._tell({"missing_variables": missing})
+            tell_host("labhost_script", {"missing_variables": missing})
 
     @contextmanager
     def running(self, source: str, origin: Origin) -> Iterator[None]:
         """Takes over the steps of this one cell. A magic that runs another gets IPython's own."""
-        shell = self._shell
         transform, cache = shell.transform_cell, shell.compile.cache
 
         def transform_cell(code: str) -> str:
@@ -79,6 +78,7 @@ class Script:
             result.error_in_exec = await self._run(nodes, name, origin, source)
             return result.error_in_exec is not None
 
+        # Patch: transform_cell, run_ast_nodes, compile.cache.
         with ExitStack() as steps:
             steps.enter_context(replaced(shell, transform_cell=transform_cell))
             steps.enter_context(replaced(shell, run_ast_nodes=run_nodes))
@@ -88,9 +88,9 @@ class Script:
     async def _run(
         self, nodes: list[ast.stmt], name: str, origin: Origin, source: str
     ) -> BaseException | None:
-        shell, status = self._shell, None
+        status = None
         failure: BaseException | None = None
-        with as_under_python(shell, origin.is_whole):
+        with as_under_python(origin.is_whole):
             usual_hook = sys.excepthook
             try:
                 echoes = not origin.is_whole and not source.rstrip().endswith(";")
@@ -98,7 +98,7 @@ class Script:
                     if code.co_flags & inspect.CO_COROUTINE:
                         await eval(code, shell.user_ns)
                     else:
-                        with event_loop_of_its_own():
+                        with own_event_loop():
                             exec(code, shell.user_ns)
             except SystemExit as request:
                 status = status_of(request)
@@ -111,12 +111,12 @@ class Script:
                 sys.stdout.flush()
                 os._exit(status or int(failure is not None))
             if status is not None:
-                self._tell({"exit_status": status})
+                tell_host("labhost_script", {"exit_status": status})
             if isinstance(failure, SystemExit):
-                shell._showtraceback(SystemExit, failure, [f"SystemExit: {status}"])
+                show_error(failure, f"SystemExit: {status}")
             if origin.is_last or status is not None or (failure and not origin.may_fail):
                 self.has_ended = True
-                self._exit.run(shell, waits=not isinstance(failure, KeyboardInterrupt))
+                self._exit.run(waits=not isinstance(failure, KeyboardInterrupt))
                 self._figures.close()
         return failure
 
@@ -127,12 +127,11 @@ class Script:
             nodes = [ast.copy_location(ast.Pass(), nodes[0]), *nodes]
         self._has_begun = True
         echoes = echoes and not is_docstring and bool(nodes) and isinstance(nodes[-1], ast.Expr)
-        compiler = self._shell.compile
-        with compiler.extra_flags(ast.PyCF_ALLOW_TOP_LEVEL_AWAIT):
+        with shell.compile.extra_flags(ast.PyCF_ALLOW_TOP_LEVEL_AWAIT):
             if not echoes:
-                return [compiler(ast.Module(nodes, []), name, "exec")]
-            body = compiler(ast.Module(nodes[:-1], []), name, "exec")
-            return [body, compiler(ast.Interactive(nodes[-1:]), name, "single")]
+                return [shell.compile(ast.Module(nodes, []), name, "exec")]
+            body = shell.compile(ast.Module(nodes[:-1], []), name, "exec")
+            return [body, shell.compile(ast.Interactive(nodes[-1:]), name, "single")]
 
     def _show(self, error: BaseException, usual_hook: object) -> None:
         if os.getpid() != self._process:
@@ -141,19 +140,13 @@ class Script:
         if sys.excepthook is not usual_hook:
             with suppress(Exception, SystemExit):
                 sys.excepthook(type(error), error, error.__traceback__)
-        show_as_python(self._shell, error)
+        show_as_python(error)
 
     def _keep_lines(self, source: str, first: int) -> None:
         """For tracebacks and `inspect`. If they read the file, it would count as an input."""
         self._lines[first - 1 :] = ["\n"] * (first - 1 - len(self._lines))
         self._lines.extend(f"{line}\n" for line in source.split("\n"))
         linecache.cache[self.file] = (0, None, self._lines, self.file)
-
-    def _tell(self, report: dict[str, Any]) -> None:
-        kernel = self._shell.kernel
-        kernel.session.send(
-            kernel.iopub_socket, "labhost_script", report, self._shell.parent_header
-        )
 
 
 def _is_text(node: ast.stmt) -> bool:
@@ -171,14 +164,14 @@ def _is_python(code: str) -> bool:
     return "\n" in code
 
 
-def run_scripts(shell: Any) -> None:
-    execute = shell.kernel.do_execute
+def run_scripts() -> None:
+    execute = kernel.do_execute
     script: Script | None = None
 
     async def execute_part(source: str, origin: Origin, **request: Any) -> Any:
         nonlocal script
         if not script or script.has_ended or script.file != origin.file:
-            script = Script(shell, origin)
+            script = Script(origin)
         with script.running(source, origin):
             return await execute(code=source, **request)
 
@@ -189,4 +182,5 @@ def run_scripts(shell: Any) -> None:
                 return execute_part(source, Origin(**json.loads(comment)), **request)
         return execute(code=code, **request)
 
-    shell.kernel.do_execute = do_execute
+    # Patch: do_execute.
+    kernel.do_execute = do_execute

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from .shell import shell
 from .tracebacks import show_as_python
 
 # The flags by which executors refuse all work once Python has begun to exit.
@@ -24,7 +25,7 @@ def status_of(request: SystemExit) -> int:
     return 1
 
 
-class Exit:
+class ExitHandlers:
     """Collects the script's exit handlers. Those of libraries wait for the kernel's own end."""
 
     def __init__(self) -> None:
@@ -36,7 +37,7 @@ class Exit:
         }
         vars(atexit).update(register=self._register, unregister=self._unregister)
 
-    def run(self, shell: Any, waits: bool) -> None:
+    def run(self, waits: bool) -> None:
         if waits:
             self._wait_for_threads()
         while self._handlers:
@@ -45,7 +46,7 @@ class Exit:
             except SystemExit:
                 pass
             except Exception as error:
-                show_as_python(shell, error, "Exception in an exit handler:\n")
+                show_as_python(error, "Exception in an exit handler:\n")
         vars(atexit).update(self._atexit)
         if waits:
             self._wait_for_processes()

@@ -5,19 +5,21 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from .shell import shell
+
 
 class ShownFigures:
     """Showing a figure closes it here, so pyplot would save a new and empty one."""
 
-    def __init__(self, shell: Any) -> None:
-        self._formatter = shell.display_formatter
-        self._format = self._formatter.format
-        self._formatter.format = self._note
+    def __init__(self) -> None:
+        self._format = shell.display_formatter.format
+        # Patch: display_formatter.format. It is the last to see a figure that is shown.
+        shell.display_formatter.format = self._note
         self._last: Any = None
         self._savefig: Callable[..., Any] | None = None
 
     def close(self) -> None:
-        self._formatter.format = self._format
+        shell.display_formatter.format = self._format
         if self._savefig:
             vars(sys.modules["matplotlib.pyplot"])["savefig"] = self._savefig
 

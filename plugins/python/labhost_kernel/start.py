@@ -12,22 +12,17 @@ from .clients import refuse_other_clients
 from .commands import report_failed_commands
 from .errors import HostError
 from .facade import build_host, name_for_pickle
-from .inspection import answer
-from .limits import spare_the_machine
+from .inspection import SUMMARIES, answer
+from .limits import limit_resources
 from .network import hand_over_listeners, report_failed_connections
-from .output import (
-    keep_no_copy_of_output,
-    never_drop_output,
-    split_large_messages,
-    survive_lone_surrogates,
-)
+from .output import keep_output_whole
 from .refusals import refuser
 from .script import run_scripts
-from .shell import shell
+from .shell import kernel, shell
 from .streams import join_streams
 from .tracebacks import hide_own_frames, show_thread_failures
 from .widgets import keep_widgets_current
-from .workers import equip_workers
+from .workers import set_up_workers
 from .written import track_files
 
 _extensions: list[ModuleType] = []
@@ -49,24 +44,21 @@ def start(
     # An interrupt reaches a cell's subprocesses only if the kernel leads their process group.
     if os.getpgrp() != os.getpid():
         os.setpgid(0, 0)
-    # ipykernel sleeps so that output can overtake its reply. The host waits for both anyway.
-    shell.kernel._execute_sleep = 0
+    # Patch: _execute_sleep. It lets output overtake the reply, and the host waits for both anyway.
+    kernel._execute_sleep = 0
     if network:
         hand_over_listeners(**network)
         report_failed_connections(shell, tuple(network["addresses"][0]))
-    never_drop_output(shell.kernel)
-    survive_lone_surrogates(shell.kernel.session)
-    keep_no_copy_of_output(shell)
-    join_streams(shell, modules["labhost_kernel.pipe_reader"])
-    split_large_messages(shell.kernel, max_rich_chars)
+    join_streams(modules["labhost_kernel.pipe_reader"])
+    keep_output_whole(max_rich_chars)
     tracker = track_files(shell, workspace, refuser(refusals))
-    refuse_other_clients(shell)
-    spare_the_machine()
-    hide_own_frames(shell)
-    show_thread_failures(shell)
-    report_failed_commands(shell)
-    keep_widgets_current(shell)
-    run_scripts(shell)
+    refuse_other_clients()
+    limit_resources()
+    hide_own_frames()
+    show_thread_failures()
+    report_failed_commands()
+    keep_widgets_current()
+    run_scripts()
 
     bridge: dict[str, Any] = {
         "path": socket,
@@ -75,7 +67,7 @@ def start(
         "max_depth": max_depth,
     }
     for_workers = {"bridge": bridge, "methods": methods, "extensions": extensions}
-    equip_workers(os.path.dirname(socket), modules, for_workers)
+    set_up_workers(os.path.dirname(socket), modules, for_workers)
     host = build_host(Bridge(**bridge, answer=answer, tracker=tracker), methods)
     sys.modules["host"] = host
     names = {"host": host, "HostError": HostError}
@@ -91,7 +83,9 @@ def start(
 def install_extensions() -> None:
     for extension in _extensions:
         with _reporting_faults(extension.__name__):
-            extension.install(sys.modules["host"])
+            SUMMARIES.update(getattr(extension, "SUMMARIES", {}))
+            if hasattr(extension, "install"):
+                extension.install(sys.modules["host"])
     name_for_pickle(sys.modules["host"])
 
 

@@ -11,17 +11,18 @@ from types import MethodType
 from typing import Any
 
 from .descriptors import Descriptors
+from .shell import kernel, shell
 
 # A look at the descriptors before every write would slow a loop that prints.
 LOOK_SECONDS = 0.0002
 
 
-def join_streams(shell: Any, reader_source: str) -> None:
+def join_streams(reader_source: str) -> None:
     descriptors = Descriptors(reader_source)
     descriptors.forward_to(_join(sys.stdout, 1, descriptors), _join(sys.stderr, 2, descriptors))
     shell.events.register("post_execute", descriptors.flush_buffers)
     # ipykernel's own log is no cell's output.
-    for handler in shell.kernel.log.handlers:
+    for handler in kernel.log.handlers:
         if isinstance(handler, logging.StreamHandler):
             handler.setStream(_line_writer(descriptors.log))
 
@@ -69,9 +70,10 @@ def _join(stream: Any, descriptor: int, descriptors: Descriptors) -> Any:
         direct = _line_writer(descriptor)
         stream.write, stream.flush = direct.write, direct.flush
 
+    # Patch: OutStream.
     asyncio.get_running_loop().call_soon(setattr, stream, "write", write_in_order)
     stream.flush = flush_if_written
-    # A forked process never gets as far as this check, which costs each write a system call.
+    # Patch: _is_master_process. It costs each write a system call, and no fork gets that far.
     stream._is_master_process = True.__bool__
     stream.buffer = Buffer(descriptor, "w", closefd=False)
     stream.fileno = lambda: descriptor

@@ -7,13 +7,18 @@ from types import TracebackType
 from typing import Any
 
 from .errors import HostError
+from .shell import shell
 
 
-def hide_own_frames(shell: Any) -> None:
-    shell.set_custom_exc((HostError,), _show)
+def hide_own_frames() -> None:
+    def show(_: Any, kind: type, error: HostError, trace: TracebackType, **options: Any) -> None:
+        _end_at_users_line(trace)
+        shell.showtraceback((kind, error, trace), **options)
+
+    shell.set_custom_exc((HostError,), show)
 
 
-def show_thread_failures(shell: Any) -> None:
+def show_thread_failures() -> None:
     """A thread that an earlier cell left running is no failure of this one, and is only printed."""
     print_failure, kernel = threading.excepthook, os.getpid()
     older: list[threading.Thread] = []
@@ -26,7 +31,7 @@ def show_thread_failures(shell: Any) -> None:
         thread, error = failure.thread, failure.exc_value
         is_cells = thread not in older and os.getpid() == kernel
         if thread and is_cells and isinstance(error, Exception):
-            show_as_python(shell, error, f"Exception in thread {thread.name}:\n")
+            show_as_python(error, f"Exception in thread {thread.name}:\n")
         else:
             print_failure(failure)
 
@@ -34,18 +39,15 @@ def show_thread_failures(shell: Any) -> None:
     threading.excepthook = show
 
 
-def show_as_python(shell: Any, error: BaseException, heading: str = "") -> None:
+def show_as_python(error: BaseException, heading: str = "") -> None:
     if isinstance(error, HostError) and error.__traceback__:
         _end_at_users_line(error.__traceback__)
-    text = heading + "".join(traceback.format_exception(error))
+    show_error(error, heading + "".join(traceback.format_exception(error)))
+
+
+def show_error(error: BaseException, text: str) -> None:
+    # Patch: _showtraceback. The public one takes no text, and formats as IPython does.
     shell._showtraceback(type(error), error, text.rstrip("\n").split("\n"))
-
-
-def _show(
-    shell: Any, kind: type, error: HostError, trace: TracebackType, tb_offset: int | None = None
-) -> None:
-    _end_at_users_line(trace)
-    shell.showtraceback((kind, error, trace), tb_offset=tb_offset)
 
 
 def _end_at_users_line(trace: TracebackType) -> None:

@@ -7,44 +7,47 @@ import time
 import uuid
 from typing import Any
 
+from .shell import shell
+
 VIEW = "application/vnd.jupyter.widget-view+json"
 REFRESH_SECONDS = 1
 BAR_WIDTH = 10
 
+_publish = shell.display_pub.publish
 
-def keep_widgets_current(shell: Any) -> None:
-    publish = shell.display_pub.publish
-    shown: list[Display] = []
+
+def keep_widgets_current() -> None:
+    shown: list[WidgetOutput] = []
 
     def publish_and_follow(data: Any, *args: Any, **named: Any) -> None:
         widget = _widget_in(data)
         if widget is not None and not named.get("update"):
             named["transient"] = {"display_id": uuid.uuid4().hex, **(named.get("transient") or {})}
-            shown.append(Display(widget, data[VIEW], named["transient"], publish))
-        publish(data, *args, **named)
+            shown.append(WidgetOutput(widget, data[VIEW], named["transient"]))
+        _publish(data, *args, **named)
 
-    def settle(*_: Any) -> None:
+    def finish(*_: Any) -> None:
         while shown:
-            shown.pop().settle()
+            shown.pop().finish()
 
+    # Patch: display_pub.publish. Its public hooks see only what their own thread displays.
     shell.display_pub.publish = publish_and_follow
-    shell.events.register("post_run_cell", settle)
+    shell.events.register("post_run_cell", finish)
 
 
-class Display:
+class WidgetOutput:
     """One widget in the output of the running cell."""
 
-    def __init__(self, widget: Any, view: Any, transient: dict[str, str], publish: Any) -> None:
+    def __init__(self, widget: Any, view: Any, transient: dict[str, str]) -> None:
         self._widget = widget
         self._view = view
         self._transient = transient
-        self._publish = publish
         self._parts = _parts(widget)
         self._refreshed_at = time.monotonic()
         for part in self._parts:
             part.observe(self._on_change)
 
-    def settle(self) -> None:
+    def finish(self) -> None:
         for part in self._parts:
             part.unobserve(self._on_change)
         self._refresh()
@@ -56,7 +59,7 @@ class Display:
     def _refresh(self) -> None:
         self._refreshed_at = time.monotonic()
         data = {VIEW: self._view, "text/plain": _text(self._widget)}
-        self._publish(data, transient=self._transient, update=True)
+        _publish(data, transient=self._transient, update=True)
 
 
 def _widget_in(data: Any) -> Any:

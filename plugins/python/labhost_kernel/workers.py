@@ -14,7 +14,7 @@ from multiprocessing import reduction, spawn
 from pathlib import Path
 from typing import Any, NoReturn
 
-from . import by_value
+from . import pickling
 from .bridge import Bridge
 from .errors import HostError
 from .facade import build_host, name_for_pickle
@@ -36,7 +36,7 @@ class RunsFile:
         return runpy.run_path, (self._path,)
 
 
-def equip_workers(scratch: str, modules: dict[str, str], settings: dict[str, Any]) -> None:
+def set_up_workers(scratch: str, modules: dict[str, str], settings: dict[str, Any]) -> None:
     """Every kind of worker inherits `sys.path`, so there it finds a `host` that starts itself."""
     starter = Path(scratch, "workers", "host.py")
     starter.parent.mkdir(mode=0o700)
@@ -101,7 +101,7 @@ def _send_by_value(is_needed: bool) -> None:
     """A pickler does not know its receiver, so this follows the newest worker."""
 
     def reducer_override(_pickler: object, value: object) -> Any:
-        return by_value.reduce(value)
+        return pickling.reduce(value)
 
     pickler: Any = reduction.ForkingPickler
     if is_needed:
@@ -113,7 +113,7 @@ def _send_by_value(is_needed: bool) -> None:
 def _explain_missing_names() -> None:
     """A pool waits for ever on a task that its worker cannot unpickle. This one fails instead."""
 
-    def stand_in(name: str) -> Callable[..., NoReturn]:
+    def placeholder(name: str) -> Callable[..., NoReturn]:
         if name.startswith("_"):
             raise AttributeError(name)
 
@@ -125,4 +125,4 @@ def _explain_missing_names() -> None:
 
         return type(name, (), {"__new__": fail})
 
-    vars(sys.modules["__main__"]).setdefault("__getattr__", stand_in)
+    vars(sys.modules["__main__"]).setdefault("__getattr__", placeholder)

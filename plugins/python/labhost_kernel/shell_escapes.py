@@ -20,14 +20,17 @@ KEY_WAIT_SECONDS = 2
 NO_KEYBOARD = b"\r\nThe command waited for a key, and was ended: there is no keyboard.\r\n"
 
 
+def shell_argv(command: str) -> list[str]:
+    return [os.environ.get("SHELL") or "sh", "-c", command]
+
+
 def run_escape(command: str) -> int:
     """Returns its status, which is negative if a signal ended it."""
     screen, terminal = os.openpty()
     with open(screen, "rb"):
         with open(terminal, "wb"):
             fcntl.ioctl(terminal, termios.TIOCSWINSZ, WINDOW)
-            argv = [os.environ.get("SHELL") or "sh", "-c", command]
-            null = subprocess.DEVNULL
+            argv, null = shell_argv(command), subprocess.DEVNULL
             process = subprocess.Popen(
                 argv, stdin=null, stdout=terminal, stderr=terminal, start_new_session=True
             )

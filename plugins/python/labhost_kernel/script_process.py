@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from .shell import kernel
+
 NO_STDIN = (
     "labhost run passes on stdin only if it is piped or redirected, begins within a few seconds, "
     "and the script itself names sys.stdin, input() or fileinput. "
@@ -65,9 +67,10 @@ def replaced(owner: object, **values: object) -> Iterator[None]:
 
 
 @contextmanager
-def as_under_python(shell: Any, is_whole: bool) -> Iterator[None]:
+def as_under_python(is_whole: bool) -> Iterator[None]:
     with ExitStack() as changes:
-        changes.enter_context(replaced(builtins, input=shell.kernel._sys_raw_input))
+        # Patch: _sys_raw_input. It is where ipykernel keeps Python's own `input` during a cell.
+        changes.enter_context(replaced(builtins, input=kernel._sys_raw_input))
         if is_whole:
             # By this name, pandas and others decide to print for a notebook.
             changes.enter_context(replaced(builtins, get_ipython=ABSENT))
@@ -77,7 +80,7 @@ def as_under_python(shell: Any, is_whole: bool) -> Iterator[None]:
 
 
 @contextmanager
-def event_loop_of_its_own() -> Iterator[None]:
+def own_event_loop() -> Iterator[None]:
     """A cell runs inside the kernel's loop, where `asyncio.run` refuses to start another."""
     loop, task = asyncio.get_running_loop(), asyncio.current_task()
     if not _script_loop or _script_loop[0].is_closed():
@@ -86,11 +89,11 @@ def event_loop_of_its_own() -> Iterator[None]:
         asyncio._leave_task(loop, task)
     asyncio._set_running_loop(None)
     asyncio.set_event_loop(_script_loop[0])
-    kernel = os.getpid()
+    process = os.getpid()
     try:
         yield
     finally:
-        if os.getpid() == kernel:
+        if os.getpid() == process:
             asyncio.set_event_loop(loop)
             asyncio._set_running_loop(loop)
             if task:

@@ -1,0 +1,176 @@
+// The kernel replaces some parts of IPython and ipykernel, whose authors are free to change them.
+import { readdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, test } from 'vitest'
+import { errorOf, evaluate, printed, python, sharedHost } from '../support/host.ts'
+import { attachAsClient, olderPython } from '../support/ipykernel.ts'
+
+const shown = (cell) => cell.outputs.map((output) => output.data?.['text/plain'] ?? output.text)
+const failedCommands = (cell) => cell.notices.filter(({ kind }) => kind === 'command_failed').length
+
+/** Runs it as `labhost run` runs a whole file. */
+async function runScript(host, code: string, more = {}) {
+  const file = await evaluate(host, 'import os\nopen("script.py", "w").close()\nos.path.abspath("script.py")')
+  const origin = { file, argv: [file, 'first'], line: 1, is_whole: true, is_last: true, ...more }
+  return host.run(`${code}\n# labhost run ${JSON.stringify(origin)}`)
+}
+
+/** By the names in the source's "Patch:" comments: what each is there for. */
+const behaviours = {
+  async _execute_sleep(host) {
+    await host.run(`import time
+delays, sleep = [], time.sleep
+time.sleep = lambda seconds: delays.append(seconds) or sleep(seconds)`)
+    const usual = 'get_ipython().kernel.trait_defaults("_execute_sleep")'
+    expect(await evaluate(host, `time.sleep = sleep\n[${usual} > 0, ${usual} in delays]`)).toEqual([true, false])
+  },
+
+  async sndhwm(host) {
+    // All at once, from the thread that owns the socket, so that the host cannot keep up.
+    const cell = await host.run(`import threading, types
+kernel, parent, done = get_ipython().kernel, get_ipython().parent_header, threading.Event()
+messages = []
+held = types.SimpleNamespace(send_multipart=lambda frames, **_: messages.append(frames))
+for _ in range(10_000): kernel.session.send(held, "stream", {"name": "stdout", "text": "."}, parent)
+kernel.iopub_thread.schedule(lambda: ([kernel.iopub_thread.socket.send_multipart(each) for each in messages], done.set()))
+done.wait();`)
+    expect(printed(cell)).toHaveLength(10_000)
+  },
+
+  async 'session.pack'(host) {
+    const cell = await host.run('print("before \\ud83e after"); raise ValueError("\\ud83e")', { timeout: 20 })
+    expect([printed(cell), errorOf(cell).evalue]).toEqual(['before \ufffd after\n', '\ufffd'])
+  },
+
+  async 'session.send'(host) {
+    const cell = await host.run('display({"text/html": "x" * 20_000_000}, raw=True)\nraise ValueError("y" * 50_000)')
+    expect(readFileSync(/text\/html is in (\S+)\]/.exec(shown(cell)[0])[1])).toHaveLength(20_000_000)
+    expect(errorOf(cell).evalue).toMatch(/^y{20000}… \[30,000 more characters\]$/)
+  },
+
+  async _tee(host) {
+    const cell = await host.run(`import sys, weakref
+class Text(str): pass
+text = Text("sent ")
+alive = weakref.ref(text)
+sys.stdout.write(text); sys.stdout.flush()
+del text
+print(alive())`)
+    expect(printed(cell)).toBe('sent None\n')
+  },
+
+  async OutStream(host) {
+    const cell = await host.run(`import multiprocessing, subprocess, sys
+sys.stdout.reconfigure(line_buffering=True)
+print("python")
+subprocess.run(["echo", "child"], stdout=sys.stdout)
+sys.stdout.buffer.write(b"bytes\\n")
+fork = multiprocessing.get_context("fork").Process(target=print, args=["fork"])
+fork.start(); fork.join()
+print("last")`)
+    expect(printed(cell)).toBe('python\nchild\nbytes\nfork\nlast\n')
+  },
+
+  async _is_master_process(host) {
+    const code = `import os, sys
+from unittest import mock
+with mock.patch("os.getpid", wraps=os.getpid) as getpid:
+    for _ in range(1000): sys.stdout.write("\\n")
+getpid.call_count`
+    expect(await evaluate(host, code)).toBeLessThan(500)
+  },
+
+  async shell_handlers(host) {
+    await host.run('x = 1')
+    expect(await attachAsClient(host, 'x = 2')).toEqual(Array(2).fill(expect.stringContaining('only from labhost')))
+    expect(await evaluate(host, 'x')).toBe(1)
+  },
+
+  async system(host) {
+    const cell = await host.run('word = "said"\n!echo $word; exit 3')
+    expect([printed(cell).trim(), failedCommands(cell)]).toEqual(['said', 1])
+  },
+
+  async getoutput(host) {
+    const cell = await host.run('word = "said"\nlines = !echo $word; echo too >&2; exit 3\nlines')
+    expect([shown(cell), failedCommands(cell)]).toEqual([["['said', 'too']"], 1])
+    const late = await host.run('lines = !sleep 300\nprint("went on")', { timeout: 1 })
+    expect([late.status, printed(late)]).toEqual(['timeout', ''])
+  },
+
+  async create_subprocess_exec(host) {
+    expect(failedCommands(await host.run('%%bash --no-raise-error\nexit 3'))).toBe(1)
+  },
+
+  async _showtraceback(host) {
+    const cell = await host.run('import threading\nt = threading.Thread(target=lambda: 1 / 0)\nt.start(); t.join()')
+    expect(errorOf(cell).traceback.at(-1)).toBe('ZeroDivisionError: division by zero')
+  },
+
+  async 'display_pub.publish'(host) {
+    const cell = await host.run(`import ipywidgets, threading
+def work():
+    label = ipywidgets.Label("begun")
+    display(label)
+    label.value = "done"
+t = threading.Thread(target=work)
+t.start(); t.join()`)
+    expect(shown(cell)).toEqual(['done'])
+  },
+
+  async do_execute(host) {
+    const cell = await runScript(host, 'import asyncio, sys\nprint(sys.argv[1], asyncio.run(asyncio.sleep(0, 7)))')
+    expect(printed(cell)).toBe('first 7\n')
+  },
+
+  async transform_cell(host) {
+    const code = 'import sys\nprint(sys._getframe().f_lineno, repr("""\n>>> 1\n"""))'
+    expect(printed(await runScript(host, code, { line: 11 }))).toBe("12 '\\n>>> 1\\n'\n")
+  },
+
+  async run_ast_nodes(host) {
+    const cell = await runScript(host, '"""About it."""\n"a remark"\nprint(__doc__)\n"not shown"')
+    expect(shown(cell)).toEqual(['About it.\n'])
+  },
+
+  async 'compile.cache'(host) {
+    const { traceback } = errorOf(await runScript(host, 'x = 1\nx / 0'))
+    expect(traceback.join('\n')).toMatch(/script\.py", line 2, in <module>\n {4}x \/ 0/)
+  },
+
+  async _sys_raw_input(host) {
+    expect(printed(await runScript(host, 'x = input()\nprint(x)', { stdin: 'piped\n' }))).toBe('piped\n')
+  },
+
+  async 'display_formatter.format'(host) {
+    const code = `import io, matplotlib.pyplot as plt
+plt.title("shown first")
+plt.show()
+saved = io.StringIO()
+plt.savefig(saved, format="svg")
+print("shown first" in saved.getvalue())`
+    expect(printed(await runScript(host, code))).toBe('True\n')
+  },
+}
+
+test('each patch has a test here', () => {
+  const folder = join(import.meta.dirname, '../../plugins/python/labhost_kernel')
+  const sources = readdirSync(folder).filter((file) => file.endsWith('.py'))
+  const comments = sources.flatMap((file) => [
+    ...readFileSync(join(folder, file), 'utf8').matchAll(/# Patch: (.+?)\.\s/g),
+  ])
+  expect(comments.flatMap(([, names]) => names.split(', ')).sort()).toEqual(Object.keys(behaviours).sort())
+})
+
+describe.each([
+  [7, () => python],
+  [6, olderPython],
+])('on ipykernel %i', (major, interpreter) => {
+  const host = sharedHost(() => ({ env: { LABHOST_KERNEL_PYTHON: interpreter() } }))
+
+  test('the kernel is of that version', async () => {
+    expect(await evaluate(host, 'import ipykernel\nipykernel.version_info[0]')).toBe(major)
+  })
+
+  test.each(Object.entries(behaviours))('%s', (_, check) => check(host))
+})
