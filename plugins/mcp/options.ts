@@ -8,7 +8,5 @@ export const Options = z.strictObject({
   file: z.string().min(1).optional(),
   /** A server with no calls for this long is stopped. */
   idleSeconds: z.number().positive().max(604_800).default(300),
-  /** Lets clients of `/mcp` put approvals to their users. Any token holder can then approve its own calls. */
-  elicitOverHttp: z.boolean().default(false),
 })
 export type Options = z.output<typeof Options>
