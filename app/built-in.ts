@@ -2,8 +2,9 @@ import blobs from '../plugins/blobs/index.ts'
 import capabilities from '../plugins/capabilities/index.ts'
 import kernel from '../plugins/kernel/index.ts'
 import mcpServer from '../plugins/mcp-server/index.ts'
+import provenance from '../plugins/provenance/index.ts'
 import python from '../plugins/python/index.ts'
 import sandbox from '../plugins/sandbox/index.ts'
 
 /** Loaded whatever the config lists. */
-export const builtIn = [kernel, sandbox, python, capabilities, mcpServer, blobs] as const
+export const builtIn = [kernel, sandbox, python, capabilities, mcpServer, blobs, provenance] as const

@@ -1,16 +1,16 @@
 import { newId } from '#lib/ids'
 import { type Call, HostError, type Implementation, type Notice } from '#sdk'
-import { checkBacking, recheckBacking } from './checks/backing.ts'
-import { tenseProblems } from './checks/bullets.ts'
-import { claimsIn } from './checks/claims.ts'
-import { metricProblems } from './checks/metrics.ts'
-import { requireBounded } from './checks/size.ts'
+import { tenseProblems } from './bullets.ts'
+import { claimsIn } from './claims/extract.ts'
+import { recheckClaims, verifyClaims } from './claims/verify.ts'
 import { checkCode, recheckFiles } from './code/evidence.ts'
 import type { completion } from './contract.ts'
 import type { methods, Request } from './methods.ts'
+import { metricProblems } from './metrics/compare.ts'
 import type { Context } from './needs.ts'
 import { SchemaChecker } from './schema/checker.ts'
-import { settle, standingOf } from './submissions.ts'
+import { requireBounded } from './size.ts'
+import { recordRecheck, standingOf } from './submissions.ts'
 import { submissions } from './tables.ts'
 
 /** A little under the length at which the dispatcher cuts an error. */
@@ -38,7 +38,7 @@ export function activate(context: Context): Implementation<typeof methods, { com
     const release = context.keepAlive()
     const recheck = async (): Promise<Notice | undefined> => {
       const reason = secrets.mask(call.session, await findChange())
-      settle(db, submission_id, reason)
+      recordRecheck(db, submission_id, reason)
       if (reason === null) return undefined
       call.emit('submission_withdrawn', { submission_id, frame_id: call.frameId, reason })
       return {
@@ -69,17 +69,17 @@ export function activate(context: Context): Implementation<typeof methods, { com
         ...(await schemaProblems(request, call)),
       ]
       const claims = claimsIn(output, options.claims)
-      const backing = await checkBacking(claims, call, context)
+      const verification = await verifyClaims(claims, call, context)
       const { evidence, ...code } = await checkCode(request, call, context)
-      const problems = [...ownProblems, ...code.problems, ...backing.problems]
+      const problems = [...ownProblems, ...code.problems, ...verification.problems]
       if (problems.length > 0) throw rejection(problems, call)
 
       // A caller who was told of a timeout must not find that the submission was accepted after all.
       call.signal.throwIfAborted()
       const submission_id = newId('submission')
-      const { unverified_reason } = backing
+      const { unverified_reason } = verification
       const findChange = async (): Promise<string | null> =>
-        (evidence && (await recheckFiles(evidence, call, context))) ?? recheckBacking(claims, call, needs)
+        (evidence && (await recheckFiles(evidence, call, context))) ?? recheckClaims(claims, call, needs)
       const isRechecked = (evidence !== null || claims.size > 0) && recheckAtCellEnd(submission_id, call, findChange)
       db.insert(submissions)
         .values({

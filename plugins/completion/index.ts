@@ -3,8 +3,8 @@ import { completion } from './contract.ts'
 import { methods } from './methods.ts'
 import { needs } from './needs.ts'
 import { Options } from './options.ts'
-import { scrubSubmissions, withdrawUnconfirmed } from './submissions.ts'
-import { migrations } from './tables.ts'
+import { withdrawUnconfirmed } from './submissions.ts'
+import { masks, migrations } from './tables.ts'
 
 export default definePlugin({
   id: 'completion',
@@ -15,7 +15,7 @@ export default definePlugin({
   needs,
   provides: { completion },
   migrations,
-  scrub: scrubSubmissions,
+  masks,
   recover: withdrawUnconfirmed,
   activate: async (context) => (await import('./activate.ts')).activate(context),
 })

@@ -2,12 +2,14 @@ import { bashEvidence } from 'labhost/plugins/bash/contract'
 import { artifactStore } from 'labhost/plugins/data/contract'
 import { workspaceFiles } from 'labhost/plugins/files/contract'
 import { kernels } from 'labhost/plugins/kernel/contract'
+import { provenance } from 'labhost/plugins/provenance/contract'
 import { sessionHistory } from 'labhost/plugins/session/contract'
 import { optional, type PluginContext } from '#sdk'
 import type { Options } from './options.ts'
 
 export const needs = {
   kernels,
+  provenance,
   files: optional(workspaceFiles),
   artifacts: optional(artifactStore),
   bash: optional(bashEvidence),

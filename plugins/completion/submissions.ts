@@ -25,7 +25,7 @@ export function standingOf(db: Database, place: Place): Standing {
 }
 
 /** Records how the check at the end of the cell went. With no reason, the submission stands. */
-export function settle(db: Database, submissionId: string, withdrawn_reason: string | null): void {
+export function recordRecheck(db: Database, submissionId: string, withdrawn_reason: string | null): void {
   db.update(submissions)
     .set({ is_unconfirmed: false, withdrawn_reason })
     .where(eq(submissions.submission_id, submissionId))
@@ -37,12 +37,4 @@ export const withdrawUnconfirmed: Plugin['recover'] = ({ db, session }) => {
     .set({ is_unconfirmed: false, withdrawn_reason: 'The host died before it could check the files again.' })
     .where(and(eq(submissions.session_id, session.id), eq(submissions.is_unconfirmed, true)))
     .run()
-}
-
-export const scrubSubmissions: Plugin['scrub'] = ({ db, session, mask }) => {
-  for (const row of db.select().from(submissions).where(eq(submissions.session_id, session.id)).all()) {
-    const { submission_id, output, completion_bullets, unverified_reason, code_evidence, withdrawn_reason } = row
-    const masked = mask({ output, completion_bullets, unverified_reason, code_evidence, withdrawn_reason })
-    db.update(submissions).set(masked).where(eq(submissions.submission_id, submission_id)).run()
-  }
 }

@@ -1,4 +1,5 @@
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core'
+import { maskedColumns } from '#sdk'
 import type { Submission } from './contract.ts'
 
 export const submissions = sqliteTable('completion_submissions', {
@@ -15,6 +16,16 @@ export const submissions = sqliteTable('completion_submissions', {
   is_unconfirmed: integer({ mode: 'boolean' }).notNull(),
   withdrawn_reason: text(),
 })
+
+export const masks = [
+  maskedColumns(submissions, [
+    'output',
+    'completion_bullets',
+    'unverified_reason',
+    'code_evidence',
+    'withdrawn_reason',
+  ]),
+]
 
 export const migrations = [
   `CREATE TABLE completion_submissions (

@@ -31,7 +31,7 @@ export async function saveWithProvenance(
   const { files, kernels } = context.needs
   const { filename, inputs, ...described } = declared(context, call, details)
   const cell = producing_cell_id === undefined ? undefined : ownCell(context, call, producing_cell_id)
-  await kernels.collectFileUses(call)
+  await kernels.collectReport(call)
   const inference = new Inference(context, call)
 
   const saved = await withFile(files, call, path, (file) =>

@@ -1,7 +1,7 @@
+import type { provenance } from 'labhost/plugins/provenance/contract'
 import type { Assessment, Implementation, PluginContext } from '#sdk'
-import { Authors } from './authors.ts'
 import type { Context } from './context.ts'
-import type { FileAuthors, WorkspaceFiles } from './contract.ts'
+import type { WorkspaceFiles } from './contract.ts'
 import { Disk } from './disk/disk.ts'
 import type { methods } from './methods.ts'
 import type { Options } from './options.ts'
@@ -10,29 +10,29 @@ import { grep } from './search/grep.ts'
 import { glob, globFolder, listDir } from './search/list.ts'
 import { createService } from './service.ts'
 import { editFile, readFile, writeFile } from './text/operations.ts'
-import { WriteLog } from './write-log.ts'
 
-type Activated = Implementation<typeof methods> & { workspaceFiles: WorkspaceFiles; fileAuthors: FileAuthors }
+type Activated = Implementation<typeof methods> & { workspaceFiles: WorkspaceFiles }
 
-export function activate({ db, settings, options }: PluginContext<Options>): Activated {
-  const authors = new Authors(db)
-  const checker = new AccessChecker(settings, options, authors)
-  const writeLog = new WriteLog(db)
-  const context: Context = { checker, disk: new Disk(options.openVia), options, writeLog }
+export function activate({
+  needs,
+  settings,
+  options,
+}: PluginContext<Options, { provenance: typeof provenance }>): Activated {
+  const checker = new AccessChecker(settings, options)
+  const context: Context = { checker, disk: new Disk(options.openVia), options, ...needs }
   return {
     workspaceFiles: createService(context),
-    fileAuthors: authors,
     readFile: {
       guard: ({ path }, call) => checker.assess(call, path, 'read'),
       handle: (input, call) => readFile(context, input, call),
     },
     writeFile: {
       guard: ({ path }, call) => checker.assess(call, path, 'write'),
-      handle: async (input, call) => writeLog.add(call.session, await writeFile(context, input, call)),
+      handle: (input, call) => writeFile(context, input, call),
     },
     editFile: {
       guard: ({ path }, call) => checker.assess(call, path, 'write'),
-      handle: async (input, call) => writeLog.add(call.session, await editFile(context, input, call)),
+      handle: (input, call) => editFile(context, input, call),
     },
     listDir: {
       guard: ({ path }, call) => checker.assess(call, path, 'list'),

@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs'
 import type { FileHandle } from 'node:fs/promises'
-import { type Assessment, type Call, defineService, type Session } from '#sdk'
+import { type Assessment, type Call, defineService } from '#sdk'
 import type { SecretPath, SecretPathOptions } from './rules/secret-paths.ts'
 import type { TreeRequest, WatchedTree } from './watch/tree.ts'
 
@@ -64,12 +64,6 @@ export interface Written {
   sha256: string
 }
 
-/** A file as the host left it. */
-export interface HostWrite extends Pick<Stats, 'ino' | 'size' | 'mtimeMs'> {
-  isCopy: boolean
-  at: number
-}
-
 export interface Walk {
   /** Sorted by path. */
   files: WorkspaceFile[]
@@ -96,8 +90,11 @@ export interface WorkspaceFiles {
    * can be opened, written or removed only by a call that assessed it.
    */
   assess(call: Call, path: string, access: 'read' | 'write'): Promise<Assessment>
-  /** Opens a regular file that has one hard link. */
-  open(call: Call, path: string): Promise<OpenFile>
+  /**
+   * Opens a regular file that has one hard link. A cell that makes the call counts as having read it,
+   * unless `isInput` is false, as it should be for a file that is only hashed or copied.
+   */
+  open(call: Call, path: string, options?: { isInput?: boolean }): Promise<OpenFile>
   /** The file appears whole, with any missing folders, or nothing changes. */
   write(
     call: Call,
@@ -105,8 +102,6 @@ export interface WorkspaceFiles {
     content: Uint8Array | AsyncIterable<Uint8Array>,
     options?: WriteOptions,
   ): Promise<Written>
-  /** What `write` and the file methods have written for any frame of a session, at that time or later. */
-  writesFor(sessionId: string, since: number): HostWrite[]
   /** Removes one regular file. As everywhere, a link stands for its target. */
   remove(call: Call, path: string): Promise<void>
   /** False if it holds anything, or is no folder. */
@@ -120,10 +115,3 @@ export interface WorkspaceFiles {
 }
 
 export const workspaceFiles = defineService<WorkspaceFiles>('files.workspace')
-
-export interface FileAuthors {
-  /** The ids of the sessions that have used the host to change a file of this one's workspace, at that time or later. */
-  since(session: Session, path: string, at: number): string[]
-}
-
-export const fileAuthors = defineService<FileAuthors>('files.authors')

@@ -1,8 +1,10 @@
+import { fstatSync } from 'node:fs'
+import { fileStamp } from 'labhost/plugins/provenance/contract'
 import { toHandle } from '#lib/no-follow/file'
 import type { Call } from '#sdk'
 import { Budget, type ScanLimits } from './budget.ts'
 import type { Context } from './context.ts'
-import type { Visitor, Walk, WorkspaceFile, WorkspaceFiles } from './contract.ts'
+import type { Visitor, Walk, WorkspaceFile, WorkspaceFiles, Written } from './contract.ts'
 import { isPlainFile } from './disk/disk.ts'
 import { refusal } from './disk/failures.ts'
 import { writeAtomically } from './disk/write.ts'
@@ -11,7 +13,7 @@ import { compare } from './search/collection.ts'
 import { scan } from './search/scan.ts'
 
 export function createService(context: Context, known?: PathRules): WorkspaceFiles {
-  const { checker, disk, options, writeLog } = context
+  const { checker, disk, options, provenance } = context
 
   async function visit(call: Call, visitor: Visitor, limits: ScanLimits): Promise<string | null> {
     const { target, rules } = await checker.admit(call, '.', 'list', known)
@@ -35,10 +37,11 @@ export function createService(context: Context, known?: PathRules): WorkspaceFil
 
     assess: (call, path, access) => checker.assess(call, path, access, known),
 
-    async open(call, path) {
+    async open(call, path, { isInput = true } = {}) {
       const { target } = await checker.admit(call, path, 'read', known)
       const { descriptor, stats } = disk.open(target)
       call.track?.read(target.name)
+      if (isInput) provenance.recordRead(call, target.path, fileStamp(fstatSync(descriptor, { bigint: true })))
       return { path: target.name, stats, handle: await toHandle(descriptor) }
     },
 
@@ -50,18 +53,14 @@ export function createService(context: Context, known?: PathRules): WorkspaceFil
           throw refusal('conflict', path, 'came to lead elsewhere while it was being written. Nothing was saved.')
       }
       const source = content instanceof Uint8Array ? { content: [content] } : { content, confirm }
-      return writeLog.add(
-        call.session,
-        await writeAtomically(disk, target, { ...source, exclusive, overwrite, mode, call }),
-        isCopy,
-      )
+      const write = (): Promise<Written> =>
+        writeAtomically(disk, target, { ...source, exclusive, overwrite, mode, call })
+      return provenance.recordChange(call, target.path, write, isCopy)
     },
-
-    writesFor: (sessionId, since) => writeLog.of(sessionId, since),
 
     async remove(call, path) {
       const { target } = await checker.admit(call, path, 'write', known)
-      disk.remove(target)
+      await provenance.recordChange(call, target.path, async () => disk.remove(target))
     },
 
     async removeEmptyFolder(call, path) {

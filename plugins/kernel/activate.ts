@@ -2,14 +2,17 @@ import { type Call, type Contribution, HostError, type Implementation, type Plug
 import type { Cell } from './cell.ts'
 import { CellQueue } from './cell-queue.ts'
 import { CellStore, type FrameKey } from './cell-store.ts'
-import type { Cell as CellResult, kernels, languages, launchers, Question } from './contract.ts'
+import type { Cell as CellResult, cellObserver, kernels, languages, launchers, Question } from './contract.ts'
 import { methods } from './methods.ts'
 import type { Options } from './options.ts'
 import { readImageFile } from './outputs/image-file.ts'
 import { readPrinted } from './outputs/pages.ts'
 import { KernelPool } from './pool.ts'
 
-type Context = PluginContext<Options, { languages: typeof languages; launchers: typeof launchers }>
+type Context = PluginContext<
+  Options,
+  { languages: typeof languages; launchers: typeof launchers; observer: typeof cellObserver }
+>
 
 const Answer = z.union([
   z.object({ error: z.object({ code: z.enum(['not_found', 'invalid_input', 'failed']), message: z.string() }) }),
@@ -22,7 +25,7 @@ export async function activate(given: Context): Promise<Implementation<typeof me
     holdChosen(given, 'launcher', needs.launchers),
     holdChosen(given, 'language', needs.languages),
   ])
-  const context = { ...given, languageId, language, launcher }
+  const context = { ...given, languageId, language, launcher, observer: given.needs.observer }
   const store = new CellStore(context.db)
   const pool = new KernelPool(context)
   /** By session, and then by frame. */
@@ -71,14 +74,12 @@ export async function activate(given: Context): Promise<Implementation<typeof me
       cells: (sessionId) => store.allInSession(sessionId),
       outline: (sessionId) => store.outline(sessionId),
       generation: (sessionId, frameId) => queues.get(sessionId)?.get(frameId)?.kernel?.generation,
-      async collectFileUses(call) {
+      async collectReport(call) {
         const queue = queueOf(call)
         const cell = queue.unfinished(call.actionId)
         const connection = queue.ownConnection(call.caller)
-        if (cell && connection) cell.recordFileUses(resultOf(await connection.ask({ topic: 'files', arguments: {} })))
+        if (cell && connection) cell.receiveReport(resultOf(await connection.ask({ topic: 'files', arguments: {} })))
       },
-      fileUses: (sessionId, filter, limit) => store.files.find(sessionId, filter, limit),
-      fileUseCount: () => store.files.added,
       whenCellEnds: (call, listener, cellId = call.actionId) =>
         queueOf(call).unfinished(cellId)?.endListeners.push(listener) !== undefined,
       inspect,

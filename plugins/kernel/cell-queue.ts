@@ -195,10 +195,16 @@ export class CellQueue {
     }
   }
 
-  #callFromCell(method: string, input: unknown, connection: BridgeConnection, generation: number): Promise<Outcome> {
+  async #callFromCell(
+    method: string,
+    input: unknown,
+    connection: BridgeConnection,
+    generation: number,
+  ): Promise<Outcome & { observed: unknown }> {
     this.#ownConnections.add(connection)
     const caller = { ...this.#caller(), generation, via: connection, signal: connection.signal }
-    return this.#context.host.dispatch(caller, method, input)
+    const outcome = await this.#context.host.dispatch(caller, method, input)
+    return { ...outcome, observed: this.#context.observer.afterCall(caller) }
   }
 
   #onBackground(message: MessageBody): void {

@@ -1,7 +1,6 @@
 import { and, desc, eq, getTableColumns, inArray, isNotNull, type Placeholder, sql } from 'drizzle-orm'
 import type { Database } from '#sdk'
 import { type Cell, type CellOutline, type CellStatus, type StoredCell, unfinishedStatuses } from './contract.ts'
-import { FileUseStore } from './file-uses.ts'
 import { cells, displays, generations } from './tables.ts'
 
 /** The columns that name a cell's frame. */
@@ -29,13 +28,11 @@ export const hostStopped = {
 }
 
 export class CellStore {
-  readonly files: FileUseStore
   readonly #db: Database
   readonly #save
 
   constructor(db: Database) {
     this.#db = db
-    this.files = new FileUseStore(db)
     const placeholders = Object.keys(getTableColumns(cells)).map((name) => [name, sql.placeholder(name)])
     const changing = [
       'status',

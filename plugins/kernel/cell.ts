@@ -1,11 +1,9 @@
-import { isAbsolute } from 'node:path'
 import { Countdown } from '#lib/countdown'
 import { newId } from '#lib/ids'
 import { HostError, messageOf, type Notice, type Session, z } from '#sdk'
 import type { CellStore, FrameKey } from './cell-store.ts'
 import { type Cell as CellResult, type CellStatus, isFinished, type OutputChange } from './contract.ts'
 import { failedCommandNotices } from './failed-commands.ts'
-import { readFileReport } from './file-uses.ts'
 import type { MessageBody } from './jupyter/wire.ts'
 import type { Kernel, KernelContext } from './kernel.ts'
 import { ChangeBatch } from './outputs/change-batch.ts'
@@ -153,7 +151,7 @@ export class Cell {
       this.#hasBegun = true
       this.#executionCount = z.number().nullable().catch(null).parse(message.content.execution_count)
     } else if (message.type === 'labhost_files') {
-      this.#inBackground(() => this.recordFileUses(message.content))
+      this.#inBackground(() => this.receiveReport(message.content))
     } else if (message.type === 'labhost_commands') {
       this.#inBackground(() => this.notice(failedCommandNotices(message.content, (text) => this.#masked(text))))
     } else if (message.type === 'labhost_script') {
@@ -163,12 +161,13 @@ export class Cell {
     }
   }
 
-  recordFileUses(report: unknown): void {
-    const { store, frame, session, host } = this.#context
-    const { uses, gap } = readFileReport(report, session, host.mounts(session))
-    if (gap) this.notice(gap)
-    for (const { access, path } of uses) {
-      if (access !== 'write' || isAbsolute(path) || this.#filesWritten.has(path)) continue
+  receiveReport(report: unknown): void {
+    const { session, frame, observer } = this.#context
+    const cell = { session, frame_id: frame.frame_id, generation: this.#generation ?? 0, cell_id: this.id }
+    const { files_written, notices } = observer.onReport(cell, report)
+    this.notice(notices)
+    for (const path of files_written) {
+      if (this.#filesWritten.has(path)) continue
       if (this.#filesWritten.size < maxFilesListed) this.#filesWritten.add(path)
       else
         this.notice({
@@ -176,8 +175,6 @@ export class Cell {
           message: `files_written lists only the first ${maxFilesListed} files.`,
         })
     }
-    const cell = { ...frame, generation: this.#generation ?? 0, cell_id: this.id }
-    store.eventually(() => store.files.add(cell, this.#masked(uses)))
   }
 
   notice(given: Notice | readonly Notice[]): void {

@@ -1,7 +1,6 @@
-import type { BigIntStats } from 'node:fs'
 import type { Socket } from 'node:net'
 import { join } from 'node:path'
-import { type Call, defineService, type Frame, type Notice, type Session, z } from '#sdk'
+import { type Call, type Caller, defineService, type Frame, type Notice, type Session, z } from '#sdk'
 import type { Channels } from './jupyter/channels.ts'
 import type { Question, Runtime } from './language.ts'
 import type { SandboxStatus } from './launcher.ts'
@@ -84,38 +83,23 @@ export const cellsInStore = `(
 
 export type CellOutline = Pick<StoredCell, 'cell_id' | 'frame_id' | 'status' | 'created_at' | 'updated_at'>
 
-/** A cell read or wrote a file in the workspace or a mount. */
-export interface FileUse {
-  /** Rises with time. */
-  id: number
+/** A cell that has begun to run. */
+export interface ObservedCell {
+  session: Session
   frame_id: string
   generation: number
   cell_id: string
-  access: 'read' | 'write'
-  /** With links resolved: relative to the workspace, or absolute in a mount. */
-  path: string
-  /** The file's `fileStamp` as it was read, or once it was written. Null if it changed before one was taken. */
-  stamp: string | null
-  /** False if it was only seen to happen while the cell ran, as with C libraries and subprocesses. */
-  is_certain: boolean
-  /** A write that only moved the file or added to it. */
-  keeps_content: boolean
-  /** When the host heard of it: at the cell's end, or at `collectFileUses`. */
-  at: number
 }
 
-/** Every given key must match. */
-export interface FileUseFilter extends Partial<Pick<FileUse, 'frame_id' | 'generation' | 'access' | 'path'>> {
-  /** Only uses with a lower id. */
-  before?: number
-  /** Only uses that were heard of by this time. */
-  until?: number
+/** The host's side of code that watches cells from inside their kernel. The kernel plugin only carries what they say. */
+export interface CellObserver {
+  /** A kernel reports at a cell's end, and when it is asked to. Returns what to add to the cell's result. */
+  onReport(cell: ObservedCell, report: unknown): Pick<Cell, 'files_written' | 'notices'>
+  /** What the kernel is told beside the outcome of a host call that it made, if anything. */
+  afterCall(caller: Caller): unknown
 }
 
-/** Changes whenever a file's bytes do, unless that is within a few milliseconds of the change before. */
-export function fileStamp({ ino, size, mtimeNs, ctimeNs }: BigIntStats): string {
-  return `${ino}:${size}:${mtimeNs}:${ctimeNs}`
-}
+export const cellObserver = defineService<CellObserver>('kernel.observer')
 
 export interface Kernels {
   /** A cell of any frame of the session, as it was last stored. */
@@ -126,12 +110,8 @@ export interface Kernels {
   outline(sessionId: string): CellOutline[]
   /** The generation of a frame's kernel, if one is running in this process. */
   generation(sessionId: string, frameId: string): number | undefined
-  /** Stores what the cell that makes this call has read and written so far. */
-  collectFileUses(call: Call): Promise<void>
-  /** Newest first. Of a kernel's reads of the same bytes, only the first is kept. */
-  fileUses(sessionId: string, filter: FileUseFilter, limit: number): FileUse[]
-  /** Rises whenever a cell of any session in this process reports one. Unlike `fileUses`, it costs nothing. */
-  fileUseCount(): number
+  /** Has the kernel that makes this call report to the observer now, on its cell so far. */
+  collectReport(call: Call): Promise<void>
   /**
    * Runs `listener` when the code of the cell that makes this call has ended, and before its result is given.
    * The cell gets the notice that it returns. False if the call comes from no running cell.

@@ -1,7 +1,6 @@
 import { definePlugin, maskedColumns } from '#sdk'
 import { markUnfinishedCellsLost, unfinishedWork } from './cell-store.ts'
-import { kernels, languages, launchers } from './contract.ts'
-import { lastWrittenByCells, scrubFileUses } from './file-uses.ts'
+import { cellObserver, kernels, languages, launchers } from './contract.ts'
 import { methods } from './methods.ts'
 import { Options } from './options.ts'
 import { scrubSpills } from './outputs/spill.ts'
@@ -13,17 +12,13 @@ export default definePlugin({
   summary: 'A persistent Jupyter kernel for each session.',
   options: Options,
   methods,
-  needs: { languages, launchers },
+  needs: { languages, launchers, observer: cellObserver },
   provides: { kernels },
   migrations,
   eager: true,
   masks: [maskedColumns(cells, ['code', 'outputs', 'notices', 'files_written'])],
-  scrub({ db, session, secrets, mask }) {
-    scrubFileUses(db, session.id, mask)
-    scrubSpills({ secrets, session })
-  },
+  scrub: scrubSpills,
   activate: async (context) => (await import('./activate.ts')).activate(context),
   recover: ({ db, session }) => markUnfinishedCellsLost(db, session.id),
-  ownFiles: ({ db, session }) => lastWrittenByCells(db, session),
   retain: ({ db, session }) => unfinishedWork(db, session.id),
 })

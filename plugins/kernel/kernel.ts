@@ -1,6 +1,7 @@
 import { newId } from '#lib/ids'
 import { type Caller, HostError, type Notice, type Outcome, type PluginContext, type Session } from '#sdk'
 import { Bridge, type BridgeConnection } from './bridge.ts'
+import type { CellObserver } from './contract.ts'
 import { JupyterClient, type Reply } from './jupyter/client.ts'
 import { Readiness } from './jupyter/readiness.ts'
 import type { Message } from './jupyter/wire.ts'
@@ -13,6 +14,7 @@ export interface KernelContext extends PluginContext<Options> {
   languageId: string
   language: Language
   launcher: Launcher
+  observer: CellObserver
 }
 
 /** The frame that has taken a kernel. */

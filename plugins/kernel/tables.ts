@@ -30,20 +30,6 @@ export const generations = sqliteTable('kernel_generations', {
   generation: integer().notNull(),
 })
 
-export const fileUses = sqliteTable('kernel_file_uses', {
-  id: integer().primaryKey(),
-  session_id: text().notNull(),
-  frame_id: text().notNull(),
-  generation: integer().notNull(),
-  cell_id: text().notNull(),
-  access: text({ enum: ['read', 'write'] }).notNull(),
-  path: text().notNull(),
-  stamp: text(),
-  is_certain: integer({ mode: 'boolean' }).notNull(),
-  keeps_content: integer({ mode: 'boolean' }).notNull().default(false),
-  at: integer().notNull(),
-})
-
 export const migrations = [
   `CREATE TABLE kernel_cells (
      cell_id TEXT PRIMARY KEY, session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
@@ -60,6 +46,7 @@ export const migrations = [
    CREATE TABLE kernel_generations (
      frame_id TEXT PRIMARY KEY REFERENCES frames ON DELETE CASCADE, generation INTEGER NOT NULL);`,
 
+  // The provenance plugin takes this table over.
   `CREATE TABLE kernel_file_uses (
      id INTEGER PRIMARY KEY, session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
      frame_id TEXT NOT NULL, generation INTEGER NOT NULL, cell_id TEXT NOT NULL, access TEXT NOT NULL,
@@ -74,6 +61,4 @@ export const migrations = [
      'The end of this cell could not be stored. Its outputs may be incomplete, and its variables are lost.'))
    WHERE status IN ('queued', 'running', 'awaiting_approval')
      AND session_id IN (SELECT id FROM sessions WHERE owner IS NULL);`,
-
-  'ALTER TABLE kernel_file_uses ADD COLUMN keeps_content INTEGER NOT NULL DEFAULT 0;',
 ]

@@ -49,7 +49,7 @@ async function requestOf({ needs: { files } }: Context, { call, tool: name, args
   let { sequence = '' } = input
   if (fasta_path !== undefined) {
     if (!call.frame.can('read_file')) throw new HostError('denied', 'This child agent may not read files.')
-    const { handle, stats } = await files.open(call, fasta_path)
+    const { handle, stats } = await files.open(call, fasta_path, { isInput: false })
     const reading = stats.size <= maxFastaBytes ? handle.readFile('utf8') : Promise.reject(tooLarge(fasta_path))
     sequence = await reading.finally(() => handle.close())
   }

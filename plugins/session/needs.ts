@@ -1,8 +1,9 @@
-import { fileAuthors, workspaceFiles } from 'labhost/plugins/files/contract'
+import { workspaceFiles } from 'labhost/plugins/files/contract'
 import { kernels } from 'labhost/plugins/kernel/contract'
+import { provenance } from 'labhost/plugins/provenance/contract'
 import { optional, type PluginContext } from '#sdk'
 import type { Options } from './options.ts'
 
-export const needs = { kernels, files: optional(workspaceFiles), authors: optional(fileAuthors) }
+export const needs = { kernels, provenance, files: optional(workspaceFiles) }
 
 export type Context = PluginContext<Options, typeof needs>

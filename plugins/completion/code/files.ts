@@ -20,7 +20,7 @@ export async function readCode(
   given: string,
   { call, files, maxBytes }: Reader,
 ): Promise<CodeFile & { bytes: Buffer }> {
-  const { path, handle, stats } = await files.open(call, given)
+  const { path, handle, stats } = await files.open(call, given, { isInput: false })
   // One byte more than the limit shows that it is passed, even by a file that is still growing.
   const bytes = await buffer(handle.createReadStream({ end: maxBytes }))
   if (bytes.length > maxBytes) throw new HostError('too_large', `"${path}" is over the limit of ${maxBytes} bytes.`)

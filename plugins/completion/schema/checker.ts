@@ -4,14 +4,14 @@ import { fileURLToPath } from 'node:url'
 import { Worker } from 'node:worker_threads'
 import pLimit from 'p-limit'
 import { HostError, messageOf } from '#sdk'
-import type { Question, Verdict } from './worker.ts'
+import type { Validation, ValidationRequest } from './worker.ts'
 
 const resourceLimits = { maxOldGenerationSizeMb: 512 }
 
 /** Applies schemas one at a time, in a thread that can be ended, since a pattern or a $ref can run for ever. */
 export class SchemaChecker {
   readonly #seconds: number
-  readonly #inTurn = pLimit(1)
+  readonly #queue = pLimit(1)
   #worker: Worker | undefined
 
   constructor(seconds: number) {
@@ -20,9 +20,9 @@ export class SchemaChecker {
 
   /** How the value fails the schema, in phrases. It throws if the schema cannot be applied. */
   async violations(schema: unknown, value: unknown, signal: AbortSignal): Promise<string[]> {
-    const verdict = await this.#inTurn(() => this.#ask({ schema, value }, signal))
-    if ('violations' in verdict) return verdict.violations
-    throw new HostError('invalid_input', `The JSON Schema cannot be enforced: ${verdict.unusable}.`)
+    const validation = await this.#queue(() => this.#ask({ schema, value }, signal))
+    if ('violations' in validation) return validation.violations
+    throw new HostError('invalid_input', `The JSON Schema cannot be enforced: ${validation.unusable}.`)
   }
 
   async close(): Promise<void> {
@@ -31,14 +31,14 @@ export class SchemaChecker {
     await worker?.terminate()
   }
 
-  async #ask(question: Question, signal: AbortSignal): Promise<Verdict> {
+  async #ask(request: ValidationRequest, signal: AbortSignal): Promise<Validation> {
     signal.throwIfAborted()
     const worker = this.#worker ?? (await this.#start())
     const deadline = AbortSignal.timeout(Math.ceil(this.#seconds * 1000))
     try {
-      worker.postMessage(question)
-      const [verdict] = await once(worker, 'message', { signal: deadline })
-      return verdict
+      worker.postMessage(request)
+      const [validation] = await once(worker, 'message', { signal: deadline })
+      return validation
     } catch (error) {
       await this.close()
       const tooSlow = `it took over ${this.#seconds} s on this output. Simplify its patterns and references`

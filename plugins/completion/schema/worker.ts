@@ -5,12 +5,12 @@ import { Ajv2020 } from 'ajv/dist/2020.js'
 import draft04 from 'ajv-draft-04'
 import formats from 'ajv-formats'
 
-export interface Question {
+export interface ValidationRequest {
   schema: unknown
   value: unknown
 }
 
-export type Verdict = { violations: string[] } | { unusable: string }
+export type Validation = { violations: string[] } | { unusable: string }
 
 const violationsShown = 10
 
@@ -33,7 +33,7 @@ const options: Options = {
   multipleOfPrecision: 9,
 }
 
-function judge({ schema, value }: Question): Verdict {
+function validateAgainst({ schema, value }: ValidationRequest): Validation {
   try {
     const { Validator, body } = splitDialect(schema)
     // A new one each time, so that no schema can refer to another caller's by its $id.
@@ -66,5 +66,5 @@ function describe({ instancePath, message, params }: ErrorObject): string {
   return `output${instancePath} ${message}${detail === undefined ? '' : ` (${JSON.stringify(detail)})`}`.slice(0, 300)
 }
 
-parentPort?.on('message', (question: Question) => parentPort?.postMessage(judge(question)))
+parentPort?.on('message', (request: ValidationRequest) => parentPort?.postMessage(validateAgainst(request)))
 parentPort?.postMessage('ready')

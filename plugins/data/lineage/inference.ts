@@ -1,5 +1,6 @@
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
-import { type FileUse, type FileUseFilter, isFinished, type StoredCell } from 'labhost/plugins/kernel/contract'
+import { isFinished, type StoredCell } from 'labhost/plugins/kernel/contract'
+import type { CellUse, Provenance, Span } from 'labhost/plugins/provenance/contract'
 import { clip } from '#lib/wording'
 import { type Call, HostError, messageOf } from '#sdk'
 import type { Context } from '../context.ts'
@@ -11,13 +12,10 @@ import { withContent } from '../store/versions.ts'
 
 type FileState = Pick<SteadyFile, 'path' | 'stamp'>
 /** A point in one kernel's life. */
-type Moment = Pick<FileUse, 'frame_id' | 'generation'> & { until: number; before?: number }
+type Moment = Span & { generation: number; until: number }
 type Distance = 'direct' | 'indirect'
 /** A version's id, or why there is none. */
 type Resolution = string | UnresolvedInput
-
-/** A file that was written more often than this since some moment is not the file that it was then. */
-const writesConsidered = 50
 
 /**
  * Works out, for one save, what a file was made from. Variables outlive cells and nothing shows which were used,
@@ -26,6 +24,7 @@ const writesConsidered = 50
 export class Inference {
   readonly #context: Context
   readonly #call: Call
+  readonly #provenance: Provenance
   readonly #resolutions = new Map<number, Resolution>()
   /** What this save may still spend. Inputs of inputs lead ever further back, so they are counted too. */
   readonly #left: { indirectInputs: number; snapshotBytes: number; checksumBytes: number }
@@ -35,6 +34,7 @@ export class Inference {
     const { inferredInputs, inputSnapshotBytes, inputChecksumBytes } = context.options
     this.#context = context
     this.#call = call
+    this.#provenance = context.needs.provenance
     this.#left = {
       indirectInputs: inferredInputs,
       snapshotBytes: inputSnapshotBytes,
@@ -44,7 +44,7 @@ export class Inference {
 
   /** Who made the file, and no more. */
   producer(file: FileState, declaredCell?: StoredCell): Ancestry {
-    const found = declaredCell ?? this.#writeOf(file)
+    const found = declaredCell ?? this.#provenance.writeOf(this.#call, file)
     return {
       producing_cell_id: found?.cell_id ?? null,
       producer_inferred: found !== declaredCell,
@@ -56,7 +56,7 @@ export class Inference {
 
   async ancestry(file: FileState, declaredCell?: StoredCell, distance: Distance = 'direct'): Promise<Ancestry> {
     const ancestry = this.producer(file, declaredCell)
-    const moment = momentOf(this.#writeOf(file), declaredCell)
+    const moment = momentOf(this.#provenance.writeOf(this.#call, file), declaredCell)
     if (!moment) return ancestry
     const hasAllReads = await this.#addReads(ancestry, file, moment, distance)
     const hasAllReceipts = this.#addReceipts(ancestry, moment)
@@ -67,25 +67,12 @@ export class Inference {
     return ancestry
   }
 
-  /** The write that left the file as it is. */
-  #writeOf({ path, stamp }: FileState): FileUse | undefined {
-    // A change of owner or mode moves the last part of a stamp, and leaves the author as it was.
-    const content = stamp.slice(0, stamp.lastIndexOf(':') + 1)
-    const writes = this.#uses({ path, access: 'write' }, writesConsidered).filter((use) =>
-      use.stamp?.startsWith(content),
-    )
-    // Every kernel in a workspace may have seen the write that one of them made.
-    return (
-      writes.find((use) => use.is_certain) ?? writes.find((use) => use.frame_id === this.#call.frameId) ?? writes[0]
-    )
-  }
-
   async #addReads(ancestry: Ancestry, file: FileState, moment: Moment, distance: Distance): Promise<boolean> {
     const limit = this.#context.options.inferredInputs
-    const latest = this.#uses({ ...moment, access: 'read' }, limit + 1)
+    const latest = this.#provenance.reads(this.#call.session.id, moment, limit + 1)
     let isWhole = latest.length <= limit
     for (const read of latest.slice(0, limit).reverse()) {
-      if (read.path === file.path && read.stamp === file.stamp && !this.#wasOverwrittenUnseen(read)) continue
+      if (read.path === file.path && read.stamp === file.stamp && !this.#provenance.wasOverwrittenUnseen(read)) continue
       if (distance === 'indirect' && !this.#resolutions.has(read.id) && this.#left.indirectInputs-- <= 0) {
         isWhole = false
         continue
@@ -110,10 +97,10 @@ export class Inference {
   }
 
   /** The version that holds exactly the bytes that were read. It is made now if the file still has them. */
-  async #resolve(read: FileUse): Promise<Resolution> {
+  async #resolve(read: CellUse): Promise<Resolution> {
     const { catalog, needs } = this.#context
     const { path, stamp } = read
-    if (stamp === null || this.#wasOverwrittenUnseen(read)) return changed(path)
+    if (stamp === null || this.#provenance.wasOverwrittenUnseen(read)) return changed(path)
     const known = catalog.find(this.#call.session.id, { path, stamp })
     if (known) return known.version_id
     this.#files ??= await needs.files.batch(this.#call)
@@ -140,7 +127,7 @@ export class Inference {
     this.#left.checksumBytes -= size
     if (keeping === 'shared') this.#left.snapshotBytes -= size
     return withContent(this.#context, this.#call, file.chunks(), keeping, async ({ checksum, commit }) => {
-      const write = this.#writeOf(file)
+      const write = this.#provenance.writeOf(this.#call, file)
       const same = catalog.find(this.#call.session.id, { path, checksum })
       if (same && (!write || write.cell_id === same.producing_cell_id)) {
         catalog.restamp(same, stamp)
@@ -150,20 +137,10 @@ export class Inference {
       return (await commit({ filename: nameOfFile(path), path, stamp, ...ancestry })).version_id
     })
   }
-
-  /** A write that follows within a tick of the clock can leave a file's stamp as it was. */
-  #wasOverwrittenUnseen({ id, frame_id, path, stamp }: FileUse): boolean {
-    const writes = this.#uses({ frame_id, path, access: 'write' }, writesConsidered)
-    return writes.some((write) => write.id > id && write.stamp === stamp)
-  }
-
-  #uses(filter: FileUseFilter, limit: number): FileUse[] {
-    return this.#context.needs.kernels.fileUses(this.#call.session.id, filter, limit)
-  }
 }
 
 /** When the file was written, or else when the cell that is said to have made it ended. */
-function momentOf(write: FileUse | undefined, cell: StoredCell | undefined): Moment | undefined {
+function momentOf(write: CellUse | undefined, cell: StoredCell | undefined): Moment | undefined {
   if (write && (!cell || cell.cell_id === write.cell_id))
     return { frame_id: write.frame_id, generation: write.generation, until: write.at, before: write.id }
   if (!cell?.generation) return undefined

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
-import { fileStamp } from 'labhost/plugins/kernel/contract'
+import { fileStamp } from 'labhost/plugins/provenance/contract'
 import { chunksOf } from '#lib/chunks'
 import { clip } from '#lib/wording'
 import { type Call, HostError } from '#sdk'
@@ -23,7 +23,7 @@ export async function withFile<Result>(
   given: string,
   work: (file: SteadyFile) => Promise<Result>,
 ): Promise<Result> {
-  const { path, handle } = await files.open(call, given)
+  const { path, handle } = await files.open(call, given, { isInput: false })
   try {
     const stats = await handle.stat({ bigint: true })
     const [stamp, size] = [fileStamp(stats), Number(stats.size)]

@@ -3,7 +3,6 @@ import { LRUCache } from 'lru-cache'
 import { escapeGlob } from '#lib/glob'
 import { isWithin } from '#lib/paths'
 import { type Assessment, type Call, HostError, messageOf, type Settings } from '#sdk'
-import type { Authors } from '../authors.ts'
 import { Budget, OverBudget, type ScanLimits } from '../budget.ts'
 import { refusal } from '../disk/failures.ts'
 import { Aliases } from './aliases.ts'
@@ -27,16 +26,14 @@ interface Checked {
 export class AccessChecker {
   readonly #settings: Settings
   readonly #limits: ScanLimits
-  readonly #authors: Authors
   readonly #indexes: LRUCache<string, TreeIndex>
   readonly #mounts: LRUCache<string, SecretSearch>
   /** What the rules, and perhaps a person, were shown for each path of a call. */
   readonly #assessed = new WeakMap<Call, Map<string, Checked & { at: number }>>()
 
-  constructor(settings: Settings, limits: ScanLimits, authors: Authors) {
+  constructor(settings: Settings, limits: ScanLimits) {
     this.#settings = settings
     this.#limits = limits
-    this.#authors = authors
     const skip = [...settings.privatePaths, ...settings.unsearched]
     this.#mounts = new LRUCache({
       max: treesRemembered,
@@ -87,7 +84,6 @@ export class AccessChecker {
       throw refusal('denied', given, 'may hold credentials, and no person was asked to allow its use.')
     if (target.isAutorun && !assessed?.target.isAutorun)
       throw refusal('denied', given, 'would be run outside the sandbox, and no person was asked to allow the change.')
-    if (use === 'write') this.#authors.note(call.session, target.path)
     return checked
   }
 

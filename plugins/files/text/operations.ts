@@ -1,4 +1,5 @@
 import { closeSync, type Stats } from 'node:fs'
+import { stampAt } from 'labhost/plugins/provenance/contract'
 import type { Call } from '#sdk'
 import type { Context } from '../context.ts'
 import type { ResolvedPath } from '../disk/disk.ts'
@@ -15,8 +16,10 @@ const mostGrowth = 4
 export async function readFile(context: Context, input: Input<'readFile'>, call: Call): Promise<Output<'readFile'>> {
   const { offset, limit } = input
   const { target } = await context.checker.admit(call, input.path, 'read')
+  const stamp = stampAt(target.path)
   const { decoded, stats } = await load(context, target)
   if (!decoded) return { path: target.name, binary: true, size_bytes: stats.size }
+  context.provenance.recordRead(call, target.path, stamp)
 
   const page = pageOf(decoded.text, offset, limit, context.options.readChars)
   const result = { path: target.name, content: page.content, total_lines: page.totalLines, offset }
@@ -44,7 +47,9 @@ export async function writeFile(context: Context, input: Input<'writeFile'>, cal
   const content = [Buffer.from(input.content)]
   // A cell cannot change the mode of a hook, and Git passes over one that is not executable.
   const mode = target.isAutorun && input.content.startsWith('#!') ? 0o755 : undefined
-  const { path, bytes } = await inTurn(target, () => writeAtomically(context.disk, target, { content, call, mode }))
+  const { path, bytes } = await inTurn(context, call, target, () =>
+    writeAtomically(context.disk, target, { content, call, mode }),
+  )
   return { path, bytes }
 }
 
@@ -52,7 +57,7 @@ export async function editFile(context: Context, input: Input<'editFile'>, call:
   const { target } = await context.checker.admit(call, input.path, 'write')
   const { textBytes } = context.options
   const unchanged: typeof refusal = (code, path, reason) => refusal(code, path, `${reason} Nothing was changed.`)
-  return inTurn(target, async () => {
+  return inTurn(context, call, target, async () => {
     const { decoded, stats } = await load(context, target)
     if (!decoded) throw unchanged('failed', target.name, 'is not UTF-8 text. Edit it in a cell, with its own encoding.')
     if (!decoded.isWhole)
@@ -89,8 +94,14 @@ async function load({ disk, options }: Context, target: ResolvedPath): Promise<{
 const lastChanges = new Map<string, Promise<unknown>>()
 
 /** Changes to one file run one after another, so that edits sent together all take effect. */
-function inTurn<Result>({ path }: ResolvedPath, change: () => Promise<Result>): Promise<Result> {
-  const turn = (lastChanges.get(path) ?? Promise.resolve()).then(change, change)
+function inTurn<Result>(
+  { provenance }: Context,
+  call: Call,
+  { path }: ResolvedPath,
+  change: () => Promise<Result>,
+): Promise<Result> {
+  const recorded = (): Promise<Result> => provenance.recordChange(call, path, change)
+  const turn = (lastChanges.get(path) ?? Promise.resolve()).then(recorded, recorded)
   lastChanges.set(path, turn)
   return turn.finally(() => {
     if (lastChanges.get(path) === turn) lastChanges.delete(path)

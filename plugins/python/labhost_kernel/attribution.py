@@ -38,7 +38,7 @@ def may_have_written(before: tuple[int, int] | None) -> bool:
     return True
 
 
-class Names:
+class KnownPaths:
     """The paths that a kernel could know: from its code, its variables or a folder it listed."""
 
     def __init__(self, root: str, namespace: dict[str, Any], listed: Collection[str]) -> None:

@@ -5,13 +5,14 @@ import json
 import os
 import socket
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from .errors import HostError
 from .values import to_arguments
 
 if TYPE_CHECKING:
-    from .written import Tracker
+    from .tracker import Tracker
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 _decode = json.JSONDecoder().raw_decode
@@ -61,11 +62,6 @@ class Bridge:
         os.register_at_fork(after_in_child=self._idle.clear)
 
     def call(self, method: str, arguments: Mapping[str, Any]) -> Any:
-        if not self._tracker:
-            return self._call(method, arguments)
-        return self._tracker.host_call(lambda: self._call(method, arguments), arguments.get("path"))
-
-    def _call(self, method: str, arguments: Mapping[str, Any]) -> Any:
         request = {
             "type": "host_call",
             "id": next(self._ids),
@@ -78,7 +74,8 @@ class Bridge:
             message = f"{method}: the arguments are over {self._max_request_bytes} bytes."
             raise HostError(f"{message} Write them to a file, and pass its path.", "too_large")
         try:
-            response = self._exchange(line)
+            exchange = partial(self._exchange, line)
+            response = self._tracker.host_call(exchange) if self._tracker else exchange()
         except OSError as error:
             raise HostError(f"{method}: cannot reach the host: {error}.", "unavailable") from None
         if "error" in response:

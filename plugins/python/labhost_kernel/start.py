@@ -21,9 +21,9 @@ from .script import run_scripts
 from .shell import kernel, shell
 from .streams import join_streams
 from .tracebacks import hide_own_frames, show_thread_failures
+from .tracker import track_files
 from .widgets import keep_widgets_current
 from .workers import set_up_workers
-from .written import track_files
 
 _extensions: list[ModuleType] = []
 

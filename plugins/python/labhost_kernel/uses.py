@@ -21,7 +21,7 @@ def stamp_of(path: str) -> str | None:
     return f"{found.st_ino}:{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}"
 
 
-class How(Enum):
+class WriteKind(Enum):
     """How a write began."""
 
     APPEARED = auto()
@@ -35,7 +35,7 @@ class Write:
     is_certain: bool
     # Python's hook runs before an open, which may then fail.
     stamp_before: str | None = None
-    how: How = How.APPEARED
+    kind: WriteKind = WriteKind.APPEARED
 
 
 class Uses:
@@ -61,11 +61,11 @@ class Uses:
         if path in self.writes or self._has_room(len(self.writes)):
             first = self.writes.setdefault(path, write)
             first.is_certain |= write.is_certain
-            if write.how == How.OPENED_EMPTY or (first.how, write.how) == (
-                How.APPEARED,
-                How.MODIFIED,
+            if write.kind == WriteKind.OPENED_EMPTY or (first.kind, write.kind) == (
+                WriteKind.APPEARED,
+                WriteKind.MODIFIED,
             ):
-                first.how = write.how
+                first.kind = write.kind
             self.read_last.discard(path)
 
     def in_order(self, began_ns: int) -> Iterator[dict[str, Any]]:
@@ -97,6 +97,11 @@ def _finished(path: str, write: Write, began_ns: int) -> dict[str, Any] | None:
 def _keeps_content(write: Write, stamp: str, began_ns: int) -> bool:
     """Whether the file was only moved or added to, so that its content is older than the write."""
     inode, _, modified_ns, _ = stamp.split(":")
-    if write.how == How.OPENED_TO_AMEND and (write.stamp_before or "").startswith(f"{inode}:"):
+    if write.kind == WriteKind.OPENED_TO_AMEND and (write.stamp_before or "").startswith(
+        f"{inode}:"
+    ):
         return True
-    return write.how not in (How.MODIFIED, How.OPENED_EMPTY) and int(modified_ns) < began_ns
+    return (
+        write.kind not in (WriteKind.MODIFIED, WriteKind.OPENED_EMPTY)
+        and int(modified_ns) < began_ns
+    )

@@ -1,11 +1,11 @@
 import type { Version } from 'labhost/plugins/data/contract'
 import type { OpenFile, WorkspaceFiles } from 'labhost/plugins/files/contract'
-import type { FileUse } from 'labhost/plugins/kernel/contract'
+import type { CellUse } from 'labhost/plugins/provenance/contract'
 import mime from 'mime'
 import { clip } from '#lib/wording'
 import { type Call, HostError } from '#sdk'
 import { type Artifact, formatVersion, type Input, type Manifest, type TapeEntry, tapeEntryName } from '../format.ts'
-import { isExecutable, isMadeByCells, openAsRead } from '../inputs.ts'
+import { isExecutable, openAsRead } from '../inputs.ts'
 import type { Context } from '../needs.ts'
 import { allOf, entryAt, readTaped, tapeBlobs } from '../store.ts'
 import type { CrateFiles, Source } from './crate-files.ts'
@@ -60,17 +60,17 @@ export class CrateBuilder {
     const { db, needs } = this.#context
     const { session } = this.#call
     const copies = new Map(allOf(db, session, 'input').map((copy) => [`${copy.stamp} ${copy.path}`, copy]))
-    const reads = needs.kernels.fileUses(session.id, { frame_id: session.id, access: 'read' }, Number.MAX_SAFE_INTEGER)
+    const reads = needs.provenance.reads(session.id, { frame_id: session.id })
     const inputs = new Map<string, Input | undefined>()
     for (const read of reads.reverse()) {
       const key = `${read.stamp} ${read.path}`
-      if (inputs.has(key) || isMadeByCells(needs.kernels, session, read)) continue
+      if (inputs.has(key) || needs.provenance.isMadeByCells(read)) continue
       inputs.set(key, await this.#loadInput(read, copies.get(key)))
     }
     return [...inputs.values()].filter((input) => input !== undefined)
   }
 
-  async #loadInput(read: FileUse, copy?: Pick<Input, 'sha256' | 'executable'>): Promise<Input | undefined> {
+  async #loadInput(read: CellUse, copy?: Pick<Input, 'sha256' | 'executable'>): Promise<Input | undefined> {
     const { path, cell_id } = read
     let { executable = false } = copy ?? {}
     const asItWas = this.#inWorkspace(async (files) => {
@@ -170,7 +170,7 @@ export class CrateBuilder {
   }
 
   #atPath(path: string): Source {
-    return this.#inWorkspace((files) => files.open(this.#call, path))
+    return this.#inWorkspace((files) => files.open(this.#call, path, { isInput: false }))
   }
 
   #inWorkspace(find: (files: WorkspaceFiles) => Promise<OpenFile>): Source {

@@ -3,7 +3,7 @@ import { lstat } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { type Cell, isFinished } from 'labhost/plugins/kernel/contract'
 import { type Call, messageOf, type Notice, type Session } from '#sdk'
-import { isExecutable, isMadeByCells, openAsRead } from '../inputs.ts'
+import { isExecutable, openAsRead } from '../inputs.ts'
 import type { Context } from '../needs.ts'
 import { searchStored } from '../secrets/verdicts.ts'
 import { append, type InputCopy } from '../store.ts'
@@ -34,7 +34,7 @@ export class CellKeeper {
   /** `execute` submits a cell, and may return before it has ended. */
   async around(call: Call, execute: () => Promise<unknown>): Promise<unknown> {
     const { needs, keepAlive } = this.#context
-    const before = { at: Date.now(), fileUses: needs.kernels.fileUseCount() }
+    const before = { at: Date.now(), uses: needs.provenance.reportCount() }
     const cell = (await execute()) as Cell
     if (call.frameId !== call.session.id) return cell
     if (!isFinished(cell.status)) {
@@ -48,11 +48,11 @@ export class CellKeeper {
     return notice ? { ...cell, notices: [...cell.notices, notice] } : cell
   }
 
-  async #keep(call: Call, cell: Cell, before: { at: number; fileUses: number }): Promise<Notice | undefined> {
+  async #keep(call: Call, cell: Cell, before: { at: number; uses: number }): Promise<Notice | undefined> {
     if (cell.generation === null) return undefined
     try {
       this.#keepSetting(call, cell.generation, before.at)
-      if (this.#context.needs.kernels.fileUseCount() > before.fileUses)
+      if (this.#context.needs.provenance.reportCount() > before.uses)
         await this.#keepInputs(call, cell.cell_id, cell.generation)
       await this.#keepFolders(call.session, cell, before.at)
       await searchStored(this.#context, call.session)
@@ -67,11 +67,11 @@ export class CellKeeper {
     const last = this.#lastOf(call.session)
     const isSame = last.generation === generation && last.mounts === call.mounts
     if (isSame && Date.now() - began < quickCellMs) return
-    const environment = needs.kernels.environment(call)
-    if (!environment) return
+    const runtime = needs.kernels.runtime(call)
+    if (!runtime) return
     const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? true
     const mounts = call.mounts.map(({ path, given }) => ({ path, given, is_folder: isFolder(path) }))
-    const setting = { ...environment, mounts }
+    const setting = { python: runtime.version, packages: runtime.packages(), mounts }
     if (JSON.stringify(setting) !== last.setting) append(db, call.session, 'setting', setting)
     Object.assign(last, { generation, mounts: call.mounts, setting: JSON.stringify(setting) })
   }
@@ -79,9 +79,9 @@ export class CellKeeper {
   async #keepInputs(call: Call, cellId: string, generation: number): Promise<void> {
     const { db, needs, options, secrets } = this.#context
     const { session } = call
-    const inputs = needs.kernels
-      .fileUses(session.id, { frame_id: session.id, generation, access: 'read' }, inputsCopied)
-      .filter((read) => read.cell_id === cellId && !isMadeByCells(needs.kernels, session, read))
+    const inputs = needs.provenance
+      .reads(session.id, { frame_id: session.id, generation }, inputsCopied)
+      .filter((read) => read.cell_id === cellId && !needs.provenance.isMadeByCells(read))
     if (!needs.files || inputs.length === 0) return
     const files = await needs.files.batch(call)
     const copies = new Map<TapeDraft, InputCopy>()

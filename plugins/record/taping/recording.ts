@@ -125,7 +125,7 @@ class Recording implements Track {
     const { options, needs } = this.#context
     for (const { path, sha256, bytes } of this.#made.files) {
       if (bytes > options.copyBytes || this.#made.responses.some((response) => response.sha256 === sha256)) continue
-      const file = await needs.files?.open(this.#taped.call, path).catch(() => undefined)
+      const file = await needs.files?.open(this.#taped.call, path, { isInput: false }).catch(() => undefined)
       if (file) await this.#draft().fill(file.handle.createReadStream())
     }
   }

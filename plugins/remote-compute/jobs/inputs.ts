@@ -48,7 +48,7 @@ export class Inputs {
   }
 
   async #measure(call: Call, given: string): Promise<Omit<Input, 'name' | 'content'>> {
-    const { path, handle } = await this.#files.open(call, given)
+    const { path, handle } = await this.#files.open(call, given, { isInput: false })
     const { bytes, sha256 } = await digestOf(handle.createReadStream({ signal: call.signal }))
     return { path, bytes, checksum: sha256 }
   }
@@ -56,6 +56,10 @@ export class Inputs {
   async *#read(call: Call, path: string, expected: Digest): AsyncIterable<Uint8Array> {
     const changed = (): Error =>
       new HostError('conflict', `"${path}" changed while it was being copied. Nothing was submitted.`)
-    yield* verified((await this.#files.open(call, path)).handle.createReadStream(), expected, changed)
+    yield* verified(
+      (await this.#files.open(call, path, { isInput: false })).handle.createReadStream(),
+      expected,
+      changed,
+    )
   }
 }

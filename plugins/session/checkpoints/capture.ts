@@ -52,7 +52,7 @@ async function read(path: string, operation: Operation, keep: boolean): Promise<
     const openedAt = Date.now()
     let file: OpenFile
     try {
-      file = await operation.files.open(operation.call, path)
+      file = await operation.files.open(operation.call, path, { isInput: false })
     } catch (error) {
       if (error instanceof HostError && error.code === 'not_found') return 'gone'
       if (error instanceof HostError && error.code === 'denied') return 'unreadable'

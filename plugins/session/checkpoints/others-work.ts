@@ -1,12 +1,11 @@
-import { join, relative, resolve } from 'node:path'
-import { type FileUse, isFinished } from 'labhost/plugins/kernel/contract'
+import { join, relative } from 'node:path'
+import { isFinished } from 'labhost/plugins/kernel/contract'
 import { clip } from '#lib/wording'
 import type { Session, SessionSummary } from '#sdk'
 import type { Context } from '../needs.ts'
 import type { Overlap, Revert } from '../records.ts'
 import { type Plan, pathsListed } from './plan.ts'
 
-const usesPerPage = 5000
 const pathsTold = 20
 
 /** What the sessions that share a workspace, or a part of it, have done there since a checkpoint. */
@@ -49,37 +48,11 @@ export class OthersWork {
   #written({ steps }: Plan): Overlap['written_by_others'] {
     if (this.#neighbours.length === 0) return []
     const session = this.#session
-    const inCells = this.#writersInCells()
+    const writersOf = this.#context.needs.provenance.writersSince([session, ...this.#neighbours], this.#since)
     return steps.flatMap(({ path }) => {
-      const throughHost = this.#context.needs.authors?.since(session, path, this.#since) ?? []
-      const writers = new Set([...throughHost, ...(inCells.get(join(session.workspace, path)) ?? [])])
-      writers.delete(session.id)
-      return writers.size > 0 ? { path, sessions: [...writers].sort() } : []
+      const sessions = writersOf(join(session.workspace, path)).filter((id) => id !== session.id)
+      return sessions.length > 0 ? { path, sessions } : []
     })
-  }
-
-  /** By absolute path. */
-  #writersInCells(): Map<string, Set<string>> {
-    const writes = [this.#session, ...this.#neighbours].flatMap(({ id, workspace }) =>
-      this.#writesOf(id).map((use) => ({ ...use, writer: id, path: resolve(workspace, use.path) })),
-    )
-    // A kernel also sees what another writes while its own cell runs.
-    const accountedFor = new Set(writes.flatMap(({ is_certain, stamp }) => (is_certain && stamp) || []))
-    const writers = new Map<string, Set<string>>()
-    for (const { path, writer, is_certain, stamp } of writes)
-      if (is_certain || !accountedFor.has(stamp ?? '')) writers.set(path, (writers.get(path) ?? new Set()).add(writer))
-    return writers
-  }
-
-  #writesOf(sessionId: string): FileUse[] {
-    const writes: FileUse[] = []
-    for (;;) {
-      const filter = { access: 'write', before: writes.at(-1)?.id } as const
-      const page = this.#context.needs.kernels.fileUses(sessionId, filter, usesPerPage)
-      const recent = page.filter(({ at }) => at >= this.#since)
-      writes.push(...recent)
-      if (recent.length < usesPerPage) return writes
-    }
   }
 
   #busy(): string[] {

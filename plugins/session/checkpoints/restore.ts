@@ -42,7 +42,7 @@ export async function carryOut({ steps, kept }: Plan, operation: Operation): Pro
 
 async function applyStep({ path, now, wanted }: Step, operation: Operation): Promise<void> {
   const { call, files } = operation
-  const replaced = now && (await files.open(call, path))
+  const replaced = now && (await files.open(call, path, { isInput: false }))
   try {
     if (replaced) await requireCopied(replaced, now, operation)
     else await files.removeEmptyFolder(call, path)

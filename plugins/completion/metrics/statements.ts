@@ -52,10 +52,10 @@ const comparison = / (?:vs|versus|against|over|relative|compared)\b.*/i
 const contrastNoun = new RegExp(`^ ${contrast}\\b`, 'i')
 /** As in "the top 2,000 genes". */
 const selectionBefore = /\b(?:top|first|last) $/i
-const reach = 40
+const contextChars = 40
 
 export function statementAt(text: string, mention: Mention): Statement | undefined {
-  const lead = plain(text, mention.start - reach, mention.start)
+  const lead = plain(text, mention.start - contextChars, mention.start)
   if (contrastLead.test(lead)) return undefined
   const before = numberBefore(text, mention)
   const after = statementAfter(text, mention)
@@ -73,8 +73,8 @@ export function statementAt(text: string, mention: Mention): Statement | undefin
 function numberBefore(text: string, { start, end, numbers }: Mention): WrittenNumber | undefined {
   const number = numbers.findLast((each) => each.end <= start)
   if (!number || !/^ (?:(?:is|was) the )?$/.test(plain(text, number.end, start))) return undefined
-  const isSelection = selectionBefore.test(plain(text, number.start - reach, number.start))
-  return isSelection || contrastNoun.test(plain(text, end, end + reach)) ? undefined : number
+  const isSelection = selectionBefore.test(plain(text, number.start - contextChars, number.start))
+  return isSelection || contrastNoun.test(plain(text, end, end + contextChars)) ? undefined : number
 }
 
 function statementAfter(
@@ -84,7 +84,7 @@ function statementAfter(
   const following = numbers.filter(({ start }) => start >= end)
   for (const [index, number] of following.entries()) {
     const link = plain(text, end, number.start)
-    const rest = plain(text, number.end, number.end + reach)
+    const rest = plain(text, number.end, number.end + contextChars)
     const stated = statedLink.exec(link)
     // After a comma, a number more often begins the next item of a list.
     const isNextItem = link.includes(',') && !rest.startsWith(',')

@@ -1,10 +1,10 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { failureSignIn } from '../code/tests.ts'
-import { Options } from '../options.ts'
 import { tenseProblems } from './bullets.ts'
-import { claimsIn } from './claims.ts'
-import { metricProblems } from './metrics.ts'
+import { claimsIn } from './claims/extract.ts'
+import { failureSignIn } from './code/tests.ts'
+import { metricProblems } from './metrics/compare.ts'
+import { Options } from './options.ts'
 import { requireBounded } from './size.ts'
 
 describe('bullets', () => {

@@ -34,14 +34,14 @@ const magnitudes: Record<string, number> = { k: 1e3, K: 1e3, thousand: 1e3, M: 1
 const magnitudeAfter = /^ ?([kKM]|thousand|million|billion)\b/
 /** As in 45/50, which also reads as 0.9. */
 const wholeAfter = /^(?: ?\/ ?| (?:out )?of )([1-9][\d,]*)/
-const reach = 16
+const contextChars = 16
 
 /** The numbers that a text states, in order. Bounds, and the digits of names and versions, state none. */
 export function numbersIn(text: string): WrittenNumber[] {
   return [...text.matchAll(number)].flatMap(({ 0: written, index: start, groups = {} }) => {
     const end = start + written.length
-    const before = text.slice(Math.max(0, start - reach), start)
-    const after = text.slice(end, end + reach)
+    const before = text.slice(Math.max(0, start - contextChars), start)
+    const after = text.slice(end, end + contextChars)
     const factor = magnitudes[magnitudeAfter.exec(after)?.[1] ?? '']
     const isIdentifier = identifierBefore.test(before) || (!factor && identifierAfter.test(after))
     const digits = groups.grouped?.replace(/[^\d.]/g, '') ?? groups.plain?.replace(',', '.') ?? ''

@@ -1,5 +1,5 @@
 import { HostError } from '#sdk'
-import type { Options } from '../options.ts'
+import type { Options } from './options.ts'
 
 export function isContainer(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null

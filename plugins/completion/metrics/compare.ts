@@ -1,6 +1,6 @@
 import { clip } from '#lib/wording'
+import { isContainer, tooLarge } from '../size.ts'
 import { numbersIn, type Reading, type WrittenNumber } from './numbers.ts'
-import { isContainer, tooLarge } from './size.ts'
 import { type Mention, type Statement, statementAt } from './statements.ts'
 
 const window = { before: 24, after: 48 }

@@ -1,18 +1,18 @@
 import { setImmediate } from 'node:timers/promises'
+import type { StoredVersion } from 'labhost/plugins/data/contract'
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
+import type { Authorship } from 'labhost/plugins/provenance/contract'
 import { type Call, messageOf } from '#sdk'
 import type { Context, Needs } from '../needs.ts'
-import { Authorship } from './authorship.ts'
-import type { Claims } from './claims.ts'
+import type { Claims } from './extract.ts'
 import { type Located, Locator } from './locate.ts'
-import { gatherWrites } from './writes.ts'
 
-interface Backing {
+interface Verification {
   problems: string[]
   unverified_reason: string | null
 }
 
-interface Survey {
+interface Lookup {
   located: Map<string, Located>
   /** Why some claims could not be looked for. */
   faults: unknown[]
@@ -21,9 +21,9 @@ interface Survey {
 const namedOfFolder = 5
 
 /** A fault of the host's leaves the claims unverified, since it must not make finishing impossible. */
-export async function checkBacking(claims: Claims, call: Call, context: Context): Promise<Backing> {
+export async function verifyClaims(claims: Claims, call: Call, context: Context): Promise<Verification> {
   try {
-    const { located, faults } = await survey(claims, call, context.needs)
+    const { located, faults } = await lookUp(claims, call, context.needs)
     const absent = absencesIn(located)
     // One file that cannot be looked at does not excuse another that is missing.
     if (absent.length > 0) {
@@ -40,17 +40,17 @@ export async function checkBacking(claims: Claims, call: Call, context: Context)
 }
 
 /** Why the claims no longer hold, or null if all that they name is still there. */
-export async function recheckBacking(claims: Claims, call: Call, needs: Needs): Promise<string | null> {
-  const absent = await survey(claims, call, needs).then(
+export async function recheckClaims(claims: Claims, call: Call, needs: Needs): Promise<string | null> {
+  const absent = await lookUp(claims, call, needs).then(
     ({ located }) => absencesIn(located),
     () => [],
   )
   return absent.length > 0 ? `By the end of the cell, these were gone: ${absent.join(', ')}.` : null
 }
 
-async function survey(claims: Claims, call: Call, needs: Needs): Promise<Survey> {
+async function lookUp(claims: Claims, call: Call, needs: Needs): Promise<Lookup> {
   const files = filesOf(needs)
-  const found: Survey = { located: new Map(), faults: [] }
+  const found: Lookup = { located: new Map(), faults: [] }
   if (claims.size === 0) return found
   const locator = new Locator(call, await files.batch(call), needs.artifacts)
   // Files are listed before ids, since a name tells a reader more.
@@ -67,21 +67,19 @@ async function survey(claims: Claims, call: Call, needs: Needs): Promise<Survey>
   return found
 }
 
-function absencesIn(located: Survey['located']): string[] {
+function absencesIn(located: Lookup['located']): string[] {
   return [...located.values()].flatMap((each) => ('absence' in each ? each.absence : []))
 }
 
-async function notMadeHere(located: Survey['located'], call: Call, { needs, host }: Context): Promise<string[]> {
+async function notMadeHere(located: Lookup['located'], call: Call, { needs }: Context): Promise<string[]> {
   const { session } = call
-  const { kernels } = needs
-  await kernels.collectFileUses(call)
-  const writes = await gatherWrites(session, { kernels, files: filesOf(needs), sessions: host.sessions() })
-  const authorship = new Authorship(session, kernels, writes)
+  await needs.kernels.collectReport(call)
+  const authorship = await needs.provenance.authorship(session, needs.kernels)
   return [...located].flatMap(([name, found]) => {
     if ('version' in found) {
       const { artifact_id, filename } = found.version
       const history = needs.artifacts?.list(session, { artifact_id }) ?? []
-      return authorship.madeVersion(found.version, history)
+      return madeVersion(authorship, found.version, history)
         ? []
         : `"${filename}"${filename === name ? '' : ` (${name})`}`
     }
@@ -89,6 +87,14 @@ async function notMadeHere(located: Survey['located'], call: Call, { needs, host
     const rest = others.length > namedOfFolder ? [`${others.length - namedOfFolder} more in "${name}"`] : []
     return [...others.slice(0, namedOfFolder).map(({ path }) => `"${path}"`), ...rest]
   })
+}
+
+/** `history` is the artifact's versions, oldest first. */
+function madeVersion(authorship: Authorship, { checksum }: StoredVersion, history: StoredVersion[]): boolean {
+  // A restored version is as the first one that had its bytes.
+  const alike = history.filter((version) => version.checksum === checksum)
+  // Bytes that came from no file were given by a search or a job.
+  return alike[0]?.stamp === null || alike.some(({ stamp }) => stamp && authorship.madeStamp(stamp))
 }
 
 function filesOf({ files }: Needs): WorkspaceFiles {

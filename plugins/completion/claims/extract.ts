@@ -1,6 +1,6 @@
-import { isContainer, tooLarge } from './size.ts'
+import { isContainer, tooLarge } from '../size.ts'
 
-/** What an output says exists. Only the artifact store can back an `id`. */
+/** What an output says exists. Only the artifact store can confirm an `id`. */
 export type Claims = Map<string, 'file' | 'id'>
 
 const claimKey = /^(?:(?:artifact|figure|file|plot|output_file|output_path|saved_file)s?|files_written|saved_to)$/i

@@ -41,7 +41,7 @@ export class Locator {
 
   async #onDisk(name: string): Promise<Located> {
     try {
-      const { handle, ...file } = await this.#files.open(this.#call, name)
+      const { handle, ...file } = await this.#files.open(this.#call, name, { isInput: false })
       await handle.close()
       return { files: [file] }
     } catch (error) {

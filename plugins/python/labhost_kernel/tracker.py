@@ -13,10 +13,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from .attribution import Names, footprint, may_have_written
+from .attribution import KnownPaths, footprint, may_have_written
 from .inspection import TOPICS
 from .refusals import NAMING_EVENTS
-from .uses import How, Uses, Write, stamp_of
+from .uses import Uses, Write, WriteKind, stamp_of
 from .watcher import IGNORED_FOLDERS, Activity, Watcher, changed_since
 
 # File times come from a clock that lags by up to one tick.
@@ -48,10 +48,10 @@ class Tracker:
         if event == "open":
             flags = arguments[2]
             reads = not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL)
-            how = How.OPENED_EMPTY if flags & os.O_TRUNC else How.OPENED_TO_AMEND
-            self._opened(arguments[0], reads, how if flags & (os.O_WRONLY | os.O_RDWR) else None)
+            kind = WriteKind.OPENED_EMPTY if flags & os.O_TRUNC else WriteKind.OPENED_TO_AMEND
+            self._opened(arguments[0], reads, kind if flags & (os.O_WRONLY | os.O_RDWR) else None)
         elif event == "os.rename":
-            self._opened(arguments[1], reads=False, writes=How.APPEARED)
+            self._opened(arguments[1], reads=False, writes=WriteKind.APPEARED)
         else:
             lister = sys._getframe(2).f_globals.get("__name__", "")
             folder = self._tracked(arguments[0] or ".")
@@ -87,45 +87,50 @@ class Tracker:
         gap = "too_many" if uses.is_full else None if is_scanned else "unwatched"
         return {"uses": found, "gap": gap}
 
-    def host_call(self, call: Callable[[], Any], given_path: object) -> Any:
-        """What the host writes for a cell is the cell's doing. What it hashes or greps is not."""
-        path = self._tracked(given_path, self._root)
-        before = path and stamp_of(path)
+    def host_call(self, exchange: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        """The reply names the files that the host read or wrote for the cell."""
         with self._lock:
             self._collect()
-        result = None
+        reply: dict[str, Any] = {}
         try:
-            result = call()
-            return result
+            reply = exchange()
+            return reply
         finally:
             with self._lock:
-                if path and isinstance(result, dict) and "content" in result:
-                    self._uses.read(path, before, is_certain=True)
-                elif path and result and stamp_of(path) != before:
-                    self._uses.write(path, Write(is_certain=True))
+                for use in reply.get("observed", ()):
+                    self._used_by_host(**use)
+                # Any other read was the host's own, to hash a file or search it.
                 for file, activity in self._watcher.take(self._began_ns - TICK_NS).items():
                     if activity.changed:
                         self._uses.write(file, _watched(activity))
 
-    def _opened(self, given: object, reads: bool, writes: How | None) -> None:
+    def _used_by_host(self, access: str, path: str, stamp: str | None) -> None:
+        if not self._tracked(path):
+            return
+        if access == "read":
+            self._uses.read(path, stamp, is_certain=True)
+        else:
+            self._uses.write(path, Write(is_certain=True))
+
+    def _opened(self, given: object, reads: bool, writes: WriteKind | None) -> None:
         path = self._tracked(_source_of(given) if reads else given)
         if path:
             stamp = stamp_of(path)
             with self._lock:
                 if reads and stamp:
                     self._uses.read(path, stamp, is_certain=True)
-                if writes == How.OPENED_TO_AMEND and stamp and path not in self._uses.writes:
+                if writes == WriteKind.OPENED_TO_AMEND and stamp and path not in self._uses.writes:
                     # A subprocess may have just made the file.
                     self._collect()
                 if writes:
-                    self._uses.write(path, Write(is_certain=True, stamp_before=stamp, how=writes))
+                    self._uses.write(path, Write(is_certain=True, stamp_before=stamp, kind=writes))
 
-    def _tracked(self, given: object, folder: str = "") -> str | None:
+    def _tracked(self, given: object) -> str | None:
         """A real path, unless it is the system's or a tool's. The host knows which are mounts."""
         if not isinstance(given, (str, bytes, os.PathLike)):
             return None
         try:
-            path = os.path.abspath(os.path.join(folder, os.fsdecode(given)))
+            path = os.path.abspath(os.fsdecode(given))
             if path.startswith(SYSTEM_FOLDERS) and not path.startswith(self._root):
                 return None
             names = path.removeprefix(self._root).split("/")
@@ -141,17 +146,17 @@ class Tracker:
         uses = self._uses
         wrote = may_have_written(self._footprint)
         opened = {path for (path, _), is_certain in uses.reads.items() if is_certain}
-        names = Names(self._root, self._shell.user_ns, self._listed)
+        known = KnownPaths(self._root, self._shell.user_ns, self._listed)
         for path, activity in seen.items():
             if path in opened and activity.changed_while_read:
                 uses.forget_what_was_read(path)
-            elif path not in opened and activity.read_before_change and path in names:
+            elif path not in opened and activity.read_before_change and path in known:
                 uses.read(path, None, is_certain=False)
             if activity.changed and wrote:
                 uses.write(path, _watched(activity))
             is_open = activity.opened_since_change and (path in opened or path not in uses.writes)
             stamp = stamp_of(path) if activity.read_since_change or is_open else None
-            if stamp and ((path, stamp) in uses.reads if path in opened else path in names):
+            if stamp and ((path, stamp) in uses.reads if path in opened else path in known):
                 uses.read(path, stamp, is_certain=False)
 
     def _scan_unwatched(self) -> bool:
@@ -167,7 +172,9 @@ class Tracker:
 
 
 def _watched(activity: Activity) -> Write:
-    return Write(is_certain=False, how=How.MODIFIED if activity.modified else How.APPEARED)
+    return Write(
+        is_certain=False, kind=WriteKind.MODIFIED if activity.modified else WriteKind.APPEARED
+    )
 
 
 def _source_of(given: object) -> object:

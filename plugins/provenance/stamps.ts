@@ -1,0 +1,21 @@
+import { type BigIntStats, lstatSync } from 'node:fs'
+
+/** Changes whenever a file's bytes do, unless that is within a few milliseconds of the change before. */
+export function fileStamp({ ino, size, mtimeNs, ctimeNs }: BigIntStats): string {
+  return `${ino}:${size}:${mtimeNs}:${ctimeNs}`
+}
+
+/** Null if no file can be found there. */
+export function stampAt(path: string): string | null {
+  try {
+    const stats = lstatSync(path, { bigint: true, throwIfNoEntry: false })
+    return stats ? fileStamp(stats) : null
+  } catch {
+    return null
+  }
+}
+
+/** The start of a stamp, which a change of name, owner or mode leaves as it was. */
+export function contentPart(stamp: string): string {
+  return stamp.slice(0, stamp.lastIndexOf(':') + 1)
+}
