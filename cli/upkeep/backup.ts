@@ -2,7 +2,8 @@ import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from
 import { dirname, join, resolve } from 'node:path'
 import Sqlite from 'better-sqlite3'
 import { newId } from '#lib/ids'
-import { realPath } from '#lib/paths'
+import { waitForLock } from '#lib/lock'
+import { isWithin, realPath } from '#lib/paths'
 import { makeFolder, syncFileSystem, syncToDisk } from '#lib/sync'
 import { trustedProgram } from '#sdk'
 import { sessionFolders } from '../../core/sessions/sessions.ts'
@@ -35,7 +36,12 @@ export async function backUp(settings: Settings, given: string, excluded: string
   try {
     makeFolder(dirname(folder))
     mkdirSync(draft, { mode: 0o700 })
+    const moves = fileMigrations(live.$client)
     const report = await copyDataFolder(live.$client, settings.dataDir, draft, excluded)
+    // On a network file system, an upgrade cannot tell that a backup is running. It holds this lock until it is done.
+    const turn = await waitForLock(join(settings.dataDir, 'open.lock'))
+    turn.release()
+    if (fileMigrations(live.$client) !== moves) throw new Error('an upgrade moved files meanwhile. Try again.')
     await syncFileSystem(draft, trustedProgram('sync', settings))
     renameSync(draft, folder)
     syncToDisk(dirname(folder))
@@ -51,8 +57,7 @@ export async function backUp(settings: Settings, given: string, excluded: string
 function checkRequest(dataDir: string, folder: string, excluded: string[]): void {
   if (!existsSync(join(dataDir, storeName)))
     throw new UsageError(`There is no store in ${dataDir}. Name the data folder with --data-dir.`)
-  if (`${folder}/`.startsWith(`${dataDir}/`))
-    throw new UsageError(`${folder} is inside the data folder. Choose a place outside it.`)
+  if (isWithin(folder, dataDir)) throw new UsageError(`${folder} is inside the data folder. Choose a place outside it.`)
   if (existsSync(folder) && (!statSync(folder).isDirectory() || readdirSync(folder).length > 0))
     throw new UsageError(`${folder} already exists, and a backup replaces nothing. Name a new or empty folder.`)
   const optional = readdirSync(dataDir).filter((name) => name !== 'sessions' && !notCopied.includes(name))
@@ -96,6 +101,10 @@ async function copyDataFolder(
   } finally {
     store.close()
   }
+}
+
+function fileMigrations(store: Sqlite.Database): unknown {
+  return store.prepare("SELECT count(*) FROM migrations WHERE checksum = 'function'").pluck().get()
 }
 
 function sessionIds(store: Sqlite.Database): string[] {

@@ -1,11 +1,7 @@
-import { spawn } from 'node:child_process'
-import { once } from 'node:events'
-import { appendFileSync, rmSync, statfsSync } from 'node:fs'
-import { join } from 'node:path'
 import type { SessionHandle } from 'labhost'
-import { expect, onTestFinished, test } from 'vitest'
-import { testUser } from '../support/cli.ts'
-import { eventually, printed, tempFolder } from '../support/host.ts'
+import { expect, test } from 'vitest'
+import { eventually, printed } from '../support/host.ts'
+import { userOnSmallDisk } from '../support/small-disk.ts'
 
 const diskIsFull = { code: 'unavailable', message: expect.stringMatching(/disk is full.*labhost gc/) }
 
@@ -16,33 +12,6 @@ block = bytes(65536)
 while True:
     try: os.write(hog, block)
     except OSError: pass`
-
-/** A user whose data folder is on a file system of 30 MB, which only their commands see. */
-async function userOnSmallDisk(config = {}) {
-  const disk = tempFolder()
-  const mount = 'mount -t tmpfs -o size=30m tmpfs "$0" && echo mounted && exec cat'
-  const holder = spawn('unshare', ['-rm', 'sh', '-c', mount, disk], { stdio: ['pipe', 'pipe', 'inherit'] })
-  onTestFinished(() => void holder.kill())
-  const [said] = await Promise.race([once(holder.stdout, 'data'), once(holder, 'exit')])
-  expect(String(said)).toBe('mounted\n')
-
-  const cwd = tempFolder({ 'c.mjs': `export default ${JSON.stringify(config)}` })
-  const enter = ['nsenter', '-t', String(holder.pid), '-U', '-m', '--preserve-credentials', `--wdns=${cwd}`]
-  const user = testUser({}, { LABHOST_DATA_DIR: join(disk, 'data'), LABHOST_CONFIG: join(cwd, 'c.mjs') }, enter)
-  const seen = `/proc/${holder.pid}/root${disk}`
-  const free = () => statfsSync(seen).bavail * statfsSync(seen).bsize
-  return {
-    ...user,
-    free,
-    fill: () => expect(() => appendFileSync(join(seen, 'other'), Buffer.alloc(32e6))).toThrow('ENOSPC'),
-    makeRoom: () => rmSync(join(seen, 'other')),
-    audit: async (method: string) =>
-      (await user.labhost(['audit', '--json', '--method', method])).stdout
-        .split('\n')
-        .filter(Boolean)
-        .map((line) => JSON.parse(line)),
-  }
-}
 
 /** The store's log has some room of its own, which this uses up. */
 async function firstRefusal(session: SessionHandle) {

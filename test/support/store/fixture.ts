@@ -21,7 +21,7 @@ export function restore(version: string, folder: string) {
     writeFileSync(join(folder, path), content.base64 ? Buffer.from(content.base64, 'base64') : content)
   }
   const store = new Database(join(folder, 'data', 'labhost.db'))
-  store.exec(`PRAGMA foreign_keys = OFF; ${read('store.sql')}`).close()
+  store.exec(`PRAGMA journal_mode = WAL; PRAGMA foreign_keys = OFF; ${read('store.sql')}`).close()
   return JSON.parse(read('reads.json'))
 }
 
