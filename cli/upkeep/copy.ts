@@ -12,10 +12,10 @@ import {
   symlinkSync,
   utimesSync,
 } from 'node:fs'
+import { asFile } from '#lib/no-follow/file'
 import { messageOf } from '../../sdk/errors.ts'
 import { type Entry, hasVanished, walk } from './walk.ts'
 
-const { COPYFILE_FICLONE, O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = constants
 const attempts = 5
 
 /** Copies folders that are in use. A file that cannot be read is noted, and one that cannot be written throws. */
@@ -60,7 +60,7 @@ export class Copier {
       linkSync(twin, destination)
       return
     }
-    copyFileSync(`/dev/fd/${descriptor}`, destination, COPYFILE_FICLONE)
+    copyFileSync(`/dev/fd/${descriptor}`, destination, constants.COPYFILE_FICLONE)
     utimesSync(destination, stats.atime, stats.mtime)
     if (stats.nlink > 1) this.#copies.set(identityOf(stats), destination)
     this.bytes += Number(stats.size)
@@ -85,10 +85,13 @@ function identityOf({ dev, ino, size, mtimeNs }: BigIntStats): string {
   return [dev, ino, size, mtimeNs].join()
 }
 
-/** A running cell can swap a folder for a link, which would bring files that it may not see into its workspace. */
+/**
+ * A running cell can swap a folder for a link, which would bring files that it may not see into its workspace.
+ * The path is checked after the open, since the no-follow `Folder` takes only names that are text.
+ */
 function openInPlace(path: Buffer): number {
   for (let attempt = 0; attempt < attempts; attempt++) {
-    const descriptor = openSync(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK)
+    const descriptor = openSync(path, asFile)
     const opened =
       process.platform === 'linux'
         ? readlinkSync(`/proc/self/fd/${descriptor}`, 'buffer')

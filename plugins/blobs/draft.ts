@@ -72,6 +72,7 @@ export class Draft {
   moveTo(file: string): void {
     this.#requireWhole()
     renameSync(this.#link ?? this.#file, file)
+    if (!this.#link) this.#discarding = Promise.resolve()
   }
 
   /** It never fails. What cannot be removed now goes with the session. */

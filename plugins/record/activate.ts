@@ -30,10 +30,10 @@ export function activate(context: Context): Implementation<typeof methods, { tap
         return path === undefined ? undefined : files().assess(call, path, 'write')
       },
       async handle({ format, path, overwrite }, call) {
-        const { exportSession, toHandout, toWorkspace } = await import('./export/export.ts')
+        const { exportSession, toExportFolder, toWorkspace } = await import('./export/export.ts')
         return exportSession(context, call, format, (content) =>
           path === undefined
-            ? toHandout(call.session, format, content)
+            ? toExportFolder(call.session, format, content)
             : toWorkspace(context, call, { files: files(), path, overwrite }, content),
         )
       },

@@ -61,18 +61,8 @@ export function activate(context: Context): Implementation<typeof methods, { ses
 
     pendingPermissions({ limit }, { session }) {
       const all = host.pendingApprovals(session)
-      // A request's target and title are made from its input, so they are withheld with it.
-      const pending = all
-        .slice(0, clamp(limit))
-        .map(({ id, method, action_id, sub_agent, dangerous, created_at, expires_at }) => ({
-          id,
-          method,
-          action_id,
-          sub_agent,
-          dangerous,
-          created_at,
-          expires_at,
-        }))
+      // The output's schema drops a request's input, and its target and title, which are made from that.
+      const pending = all.slice(0, clamp(limit))
       return { count: all.length, pending, truncated: pending.length < all.length }
     },
   }

@@ -8,7 +8,7 @@ import { migrate } from '../../core/store/migrate.ts'
 import { coreMigrations } from '../../core/store/tables.ts'
 import { testUser } from '../support/cli.ts'
 import { replay, statusesOf, unzip } from '../support/crates.ts'
-import { tempFolder, testHost } from '../support/host.ts'
+import { python, tempFolder, testHost } from '../support/host.ts'
 import { openLab } from '../support/lab/lab.ts'
 import { userOnSmallDisk } from '../support/small-disk.ts'
 import { restore } from '../support/store/fixture.ts'
@@ -69,7 +69,7 @@ async function expectWhole({ folder, dataDir, files }) {
     expect(packed).toEqual(
       expect.arrayContaining(files.filter((file) => file.includes('/tape/')).map((file) => basename(file))),
     )
-    const report = await replay(host, path)
+    const report = await replay(host, path, { kernelOptions: { python } })
     expect([report.status, statusesOf(report)]).toEqual(['identical', expect.arrayContaining(['total.svg identical'])])
 
     const counts = []

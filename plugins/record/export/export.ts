@@ -55,7 +55,7 @@ function firstOf([first, ...others]: string[], key: keyof Exported): string {
   return others.length > 0 ? `${first} See ${key} for ${others.length} more.` : `${first}`
 }
 
-export async function toHandout(
+export async function toExportFolder(
   session: Session,
   format: Format,
   content: AsyncIterable<Uint8Array>,

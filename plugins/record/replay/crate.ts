@@ -1,4 +1,5 @@
 import { parseJson } from '#lib/json'
+import { isWithin } from '#lib/paths'
 import { clip } from '#lib/wording'
 import { messageOf, z } from '#sdk'
 import { CellFacts, formatVersion, Manifest, names, TapeEntry } from '../format.ts'
@@ -77,7 +78,7 @@ function readManifest(text: string): Manifest {
 }
 
 function refuseOutsidePaths(files: { path: string }[], { session }: Manifest): void {
-  const isMounted = (path: string): boolean => session.mounts.some((mount) => `${path}/`.startsWith(`${mount.path}/`))
+  const isMounted = (path: string): boolean => session.mounts.some((mount) => isWithin(path, mount.path))
   const outside = files.find(({ path }) => path.startsWith('/') && !isMounted(path))
   if (outside)
     throw refusal(`it would write ${JSON.stringify(clip(outside.path, 200))}, outside its workspace and mounts.`)

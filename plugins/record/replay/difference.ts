@@ -1,4 +1,4 @@
-import type { Folders } from './renaming.ts'
+import type { Renaming } from './renaming.ts'
 
 interface Content {
   bytes: number
@@ -12,7 +12,7 @@ const stamps =
   /\/(?:Creation|Mod)Date \([^)]{0,40}\)|%%CreationDate:.*|<dc:date>[^<]{0,40}|(?<=[#"])(?:[pmh]|image)[0-9a-f]{10}\b/g
 
 /** Says where two files part. It never makes them count as the same. */
-export async function explainDifference(recorded: Content, replayed: Content, folders: Folders): Promise<string> {
+export async function explainDifference(recorded: Content, replayed: Content, folders: Renaming): Promise<string> {
   const sizes = `It had ${recorded.bytes} bytes, and has ${replayed.bytes}.`
   const [before, after] = [await textOf(recorded), await textOf(replayed)]
   if (before === undefined || after === undefined) return sizes

@@ -10,7 +10,7 @@ interface CallKey {
 }
 
 interface Waiting extends CallKey {
-  /** The entries that answer this question, in the order in which they did. */
+  /** The entries that answer this call, in the order in which they did. */
   unused: string[]
 }
 
@@ -19,27 +19,27 @@ const shownChars = 600
 
 /** The taped calls of one cell. They are matched by method and arguments, so threads may make them in any order. */
 export class TapedCalls {
-  readonly #byQuestion = new Map<string, Waiting>()
+  readonly #byKey = new Map<string, Waiting>()
 
   add(name: string, { method, args }: TapeEntry): void {
-    const question = { method, args: canonical(args) }
-    const waiting = this.#byQuestion.get(keyOf(question)) ?? { ...question, unused: [] }
-    this.#byQuestion.set(keyOf(question), waiting)
+    const key = { method, args: canonical(args) }
+    const waiting = this.#byKey.get(textOf(key)) ?? { ...key, unused: [] }
+    this.#byKey.set(textOf(key), waiting)
     waiting.unused.push(name)
   }
 
-  take(question: CallKey): string | undefined {
-    return this.#byQuestion.get(keyOf(question))?.unused.shift()
+  take(key: CallKey): string | undefined {
+    return this.#byKey.get(textOf(key))?.unused.shift()
   }
 
   get unused(): number {
-    return [...this.#byQuestion.values()].reduce((sum, { unused }) => sum + unused.length, 0)
+    return [...this.#byKey.values()].reduce((sum, { unused }) => sum + unused.length, 0)
   }
 
   explainDrift(asked: CallKey): string {
     const opening = `Drift: the tape has no answer to ${show(asked)}.`
-    if (this.#byQuestion.has(keyOf(asked))) return `${opening} This cell made that call fewer times.`
-    const ranked = [...this.#byQuestion.values()].map((taped) => ({
+    if (this.#byKey.has(textOf(asked))) return `${opening} This cell made that call fewer times.`
+    const ranked = [...this.#byKey.values()].map((taped) => ({
       taped,
       dissimilarity: dissimilarity(asked, taped),
     }))
@@ -50,7 +50,7 @@ export class TapedCalls {
   }
 }
 
-function keyOf({ method, args }: CallKey): string {
+function textOf({ method, args }: CallKey): string {
   return `${method} ${args}`
 }
 

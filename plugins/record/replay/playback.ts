@@ -7,13 +7,14 @@ import { canonical } from '../json.ts'
 import { withoutSuspects } from '../secrets/patterns.ts'
 import { type Crate, type RecordedCell, readEntry } from './crate.ts'
 import { TapedCalls } from './matching.ts'
-import { type Folders, Ids } from './renaming.ts'
+import { Renaming } from './renaming.ts'
 import type { Drift } from './report.ts'
 import { Versions } from './versions.ts'
 
 interface PlaybackSetup {
   crate: Crate
-  folders: Folders
+  /** Cells see the replay's own folders, since those are what they can open. */
+  folders: Renaming
   /** The methods that run for real, unless the tape says that they were refused. */
   rerun: Set<string>
   /** The methods as they were declared, before they became stand-ins. */
@@ -22,7 +23,8 @@ interface PlaybackSetup {
 
 /** TapedCalls a kernel's calls from a crate. */
 export class Playback {
-  readonly ids = new Ids()
+  /** Cells see the recorded ids, since their code may spell one out, and their files may cite one. */
+  readonly ids = new Renaming('ids')
   readonly versions: Versions
   readonly drift: Drift[] = []
   readonly notes = new Set<string>()
@@ -59,10 +61,10 @@ export class Playback {
 
     const { policy } = declared.get(method.name) ?? method
     const args = withoutSuspects(withoutKeys(folders.toRecorded(input), policy.secret))
-    const question = { method: method.name, args: canonical(args) }
-    const name = this.#answers.take(question) ?? this.#betweenCells?.take(question)
+    const key = { method: method.name, args: canonical(args) }
+    const name = this.#answers.take(key) ?? this.#betweenCells?.take(key)
     if (name === undefined)
-      return rerun.has(method.name) ? run() : this.#drifted(method.name, this.#answers.explainDrift(question))
+      return rerun.has(method.name) ? run() : this.#drifted(method.name, this.#answers.explainDrift(key))
 
     const entry = await readEntry(crate.archive, name)
     await this.#checkReads(call, entry, files)

@@ -13,15 +13,16 @@ import {
   tape,
   z,
 } from '#sdk'
+import type { Environment } from '../format.ts'
 import type { Crate, RecordedCell } from './crate.ts'
 import type { Playback } from './playback.ts'
-import type { Folders } from './renaming.ts'
+import type { Renaming } from './renaming.ts'
 import { type CellReport, differences, type Report, verdictOn } from './report.ts'
 
 export interface ReplayPlan {
   crate: Crate
   playback: Playback
-  folders: Folders
+  folders: Renaming
   /** For each cell. */
   timeout?: number
   /** Resolves if the cells may run with no sandbox. */
@@ -73,7 +74,7 @@ async function playAll(plan: ReplayPlan, needs: Needs, call: Call): Promise<Repo
   const cells: CellReport[] = []
   let generation: number | undefined
   let kernel: number | null | undefined
-  let environment: ReturnType<typeof needs.kernels.environment>
+  let environment: Environment | undefined
   for (const [index, cell] of crate.cells.entries()) {
     call.signal.throwIfAborted()
     const isRestart = generation !== undefined && (cell.generation ?? generation) !== generation
@@ -87,7 +88,8 @@ async function playAll(plan: ReplayPlan, needs: Needs, call: Call): Promise<Repo
     const ran = cell.generation === null ? undefined : await runCell(plan, call, cell, index + 1)
     await versions.afterCell(call)
     kernel = ran?.generation ?? kernel
-    environment ??= needs.kernels.environment(call)
+    const runtime = needs.kernels.runtime(call)
+    environment ??= runtime && { python: runtime.version, packages: runtime.packages() }
     cells.push(reportOn(cell, index + 1, ran))
     plan.onCell?.(cells.at(-1) as CellReport, crate.cells.length)
   }

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
-import { Folders } from './renaming.ts'
+import { Renaming } from './renaming.ts'
 
-const folders = new Folders()
+const folders = new Renaming('folders')
 folders.pair('/data', '/new')
 folders.pair('/data/work', '/workspace')
 

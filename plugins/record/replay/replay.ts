@@ -15,7 +15,7 @@ import type { Manifest } from '../format.ts'
 import { type Crate, openCrate, readCells } from './crate.ts'
 import { Playback } from './playback.ts'
 import { play, player, type ReplayPlan } from './player.ts'
-import { Folders } from './renaming.ts'
+import { Renaming } from './renaming.ts'
 import type { Report } from './report.ts'
 import { absentPlugins, rerunMethods, withStandIns } from './stand-ins.ts'
 
@@ -60,11 +60,12 @@ export async function replayCrate(request: ReplayRequest): Promise<Report> {
 
 async function replayIn(home: string, crate: Crate, request: ReplayRequest): Promise<Report> {
   const { session } = crate.manifest
-  const { folders, ...places } = await makeFolders(home, session)
+  const { folders, workspace, mounts } = await makeFolders(home, session)
   const { createHost, settings, kernelOptions } = request
   const host = await createHost(
     {
-      ...places,
+      workspace,
+      mounts,
       ...isolation(settings, kernelOptions),
       plugins: pluginsFor(crate, folders, request),
       dataDir: join(home, 'data'),
@@ -80,7 +81,7 @@ async function replayIn(home: string, crate: Crate, request: ReplayRequest): Pro
   }
 }
 
-function pluginsFor(crate: Crate, folders: Folders, request: ReplayRequest): Plugin[] {
+function pluginsFor(crate: Crate, folders: Renaming, request: ReplayRequest): Plugin[] {
   const methodsOf = ({ methods = {} }: Plugin): Method[] => Object.values(methods)
   const isRecorder = ({ provides = {} }: Plugin): boolean =>
     Object.values<{ id: string }>(provides).some(({ id }) => id === tape.id)
@@ -98,8 +99,8 @@ function pluginsFor(crate: Crate, folders: Folders, request: ReplayRequest): Plu
 async function makeFolders(
   home: string,
   session: Manifest['session'],
-): Promise<{ folders: Folders; workspace: string; mounts: string[] }> {
-  const folders = new Folders()
+): Promise<{ folders: Renaming; workspace: string; mounts: string[] }> {
+  const folders = new Renaming('folders')
   const mounts: string[] = []
   const workspace = join(home, 'workspace')
   await mkdir(workspace)

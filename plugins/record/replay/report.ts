@@ -24,7 +24,7 @@ export interface Drift {
   message: string
 }
 
-export interface Difference {
+interface Difference {
   name: string
   recorded: string | null
   replayed: string | null

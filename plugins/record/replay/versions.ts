@@ -4,14 +4,14 @@ import { type Call, messageOf, type Session } from '#sdk'
 import type { Artifact } from '../format.ts'
 import type { Crate } from './crate.ts'
 import { explainDifference } from './difference.ts'
-import type { Folders, Ids } from './renaming.ts'
+import type { Renaming } from './renaming.ts'
 import type { ArtifactReport } from './report.ts'
 
 /** Pairs each version of the record with its counterpart in the replay. */
 export class Versions {
   readonly #crate: Crate
-  readonly #ids: Ids
-  readonly #folders: Folders
+  readonly #ids: Renaming
+  readonly #folders: Renaming
   readonly #recorded: Map<string, Artifact>
   readonly #counterparts = new Map<string, Version>()
   readonly #paired = new Set<string>()
@@ -21,7 +21,7 @@ export class Versions {
   #dueSince = 0
   #store?: ArtifactStore
 
-  constructor(crate: Crate, ids: Ids, folders: Folders) {
+  constructor(crate: Crate, ids: Renaming, folders: Renaming) {
     this.#crate = crate
     this.#ids = ids
     this.#folders = folders
