@@ -2,7 +2,7 @@ import { createInterface } from 'node:readline/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Answer, Approval, Connection } from '#sdk'
 import { describeApproval } from '#sdk/describe-approval'
-import { messageOf } from '../sdk/errors.ts'
+import { messageOf } from '#sdk/errors'
 import { tell } from './print.ts'
 
 const pollMs = 150
@@ -59,8 +59,12 @@ async function prompt({ scopes }: Approval, signal: AbortSignal): Promise<Answer
   )
 }
 
+export async function confirm(question: string, signal?: AbortSignal): Promise<boolean> {
+  return ['y', 'yes'].includes(await askOnTerminal(`${question} [y/N]: `, signal))
+}
+
 /** What was typed, trimmed and in lower case. It is empty if the input ends, or the signal aborts. */
-export async function askOnTerminal(question: string, signal: AbortSignal): Promise<string> {
+async function askOnTerminal(question: string, signal?: AbortSignal): Promise<string> {
   process.stderr.write(question)
   // The terminal stays in its usual mode, so Ctrl-C still reaches the command.
   const lines = createInterface({ input: process.stdin, terminal: false, signal })

@@ -22,17 +22,22 @@ export interface GlobalOptions {
   port?: number
 }
 
-/** Starts a host in this process, and closes it when `work` ends. */
-export async function withHost<Result>(
-  command: Command,
-  work: (host: Host) => Result,
-  launch: Launch = {},
-): Promise<Awaited<Result>> {
+/** Starts a host in this process. */
+export async function openHost(command: Command, launch: Launch = {}): Promise<Host> {
   const { createHost } = await import('../index.ts')
   const { engineOf } = await import('../app/host.ts')
   const { config, ...found } = await configure(command)
   const host = await createHost(config, { ...found, label: `labhost ${command.name()}`, surface: 'cli', ...launch })
   tellAs(host.settings.log, (text) => engineOf(host).secrets.maskAll(text))
+  return host
+}
+
+export async function withHost<Result>(
+  command: Command,
+  work: (host: Host) => Result,
+  launch?: Launch,
+): Promise<Awaited<Result>> {
+  const host = await openHost(command, launch)
   try {
     return await work(host)
   } finally {
@@ -84,11 +89,15 @@ export function refuseUrl(command: Command): void {
   )
 }
 
-/** The settings that a host would start with. The store is not opened. */
 export async function settingsOf(command: Command): Promise<Settings> {
+  return (await configOf(command)).settings
+}
+
+/** What a host would start with. The store is not opened. */
+export async function configOf(command: Command): Promise<Pick<LoadedConfig, 'config'> & { settings: Settings }> {
   const { resolveSettings } = await import('../core/config/settings.ts')
   const { config, ...launch } = await configure(command)
-  return resolveSettings(config, launch)
+  return { config, settings: resolveSettings(config, launch) }
 }
 
 async function configure(command: Command): Promise<Launch & LoadedConfig> {
@@ -107,7 +116,7 @@ async function configure(command: Command): Promise<Launch & LoadedConfig> {
   }
 }
 
-async function connectTo(url: string, command: Command, kind: TokenKind): Promise<Connection> {
+export async function connectTo(url: string, command: Command, kind: TokenKind): Promise<Connection> {
   if (!/^https?:\/\//.test(url) || !URL.canParse(url)) {
     throw new UsageError(`"${url}" is not a URL. Give --url as the host printed it, such as http://127.0.0.1:8642.`)
   }

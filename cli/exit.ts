@@ -23,3 +23,10 @@ export function onStopRequest(stop: () => void): void {
     })
   }
 }
+
+/** Aborts at the first request to stop. */
+export function stopSignal(reason?: Error): AbortSignal {
+  const stop = new AbortController()
+  onStopRequest(() => stop.abort(reason))
+  return stop.signal
+}

@@ -1,4 +1,4 @@
-import { inert } from './print.ts'
+import { inert } from '#lib/wording'
 
 interface TestCase {
   name: string

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { inspect } from 'node:util'
 import { CommanderError } from 'commander'
-import { ConfigError, messageOf } from '../sdk/errors.ts'
+import { ConfigError, messageOf } from '#sdk/errors'
 import { exitStatus, UsageError } from './exit.ts'
 import { releaseMemoryWhenIdle } from './idle-memory.ts'
 import { tell, tellAs } from './print.ts'

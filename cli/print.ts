@@ -2,10 +2,8 @@ import { Console } from 'node:console'
 import { Writable } from 'node:stream'
 import { stringifyJson } from '#lib/json'
 import { inert } from '#lib/wording'
+import type { LogLevel } from '#sdk/settings'
 import { createLog, type Log, type LogSettings } from '../core/log.ts'
-import type { LogLevel } from '../sdk/settings.ts'
-
-export { inert }
 
 let jsonLog: Log | undefined
 let mask: (text: string) => string = String

@@ -1,5 +1,5 @@
 import { Command } from 'commander'
-import { version } from '../sdk/version.ts'
+import { version } from '#sdk/version'
 import { collect } from './arguments.ts'
 import { approvals } from './commands/approvals.ts'
 import { ask } from './commands/ask.ts'

@@ -1,5 +1,5 @@
 import type { Connection, HostEvent, MethodDescription, SessionHandle, SessionSummary } from '#sdk'
-import { HostError } from '../sdk/errors.ts'
+import { HostError } from '#sdk/errors'
 import { type ClientOptions, createTransport } from './transport.ts'
 
 export type { ClientOptions, Connection, HostEvent, MethodDescription, SessionHandle, SessionSummary }

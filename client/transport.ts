@@ -1,7 +1,7 @@
 import { type EventSourceMessage, EventSourceParserStream } from 'eventsource-parser/stream'
 import { parseJson, stringifyJson } from '#lib/json'
 import type { AttachOptions, HostEvent, Notice } from '#sdk'
-import { type Failure, HostError, messageOf } from '../sdk/errors.ts'
+import { type Failure, HostError, messageOf } from '#sdk/errors'
 
 export interface ClientOptions {
   url: string

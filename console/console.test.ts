@@ -1,12 +1,12 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { formatBytes, unmasked } from './format.ts'
+import { escapeInvisible, formatBytes } from './format.ts'
 import { excerpt } from './outputs/excerpt.ts'
 import { parseRows } from './pages/artifacts/rows.ts'
 
 test('characters that hide or reorder text are spelt out, and others are left', () => {
-  expect(unmasked('ls \u202e; rm\u200b\r\u001b[2K')).toBe('ls \\u{202e}; rm\\u{200b}\\u{d}\\u{1b}[2K')
-  expect(unmasked('é\t細胞\n🧬')).toBe('é\t細胞\n🧬')
+  expect(escapeInvisible('ls \u202e; rm\u200b\r\u001b[2K')).toBe('ls \\u{202e}; rm\\u{200b}\\u{d}\\u{1b}[2K')
+  expect(escapeInvisible('é\t細胞\n🧬')).toBe('é\t細胞\n🧬')
 })
 
 test('an excerpt is the two ends of the text, and counts all that lies between', () => {

@@ -26,6 +26,6 @@ export function formatJson(value: unknown): string {
 }
 
 /** Spells out the characters that could hide or reorder a part of what a person is asked to approve. */
-export function unmasked(text: string): string {
+export function escapeInvisible(text: string): string {
   return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (each) => `\\u{${each.codePointAt(0)?.toString(16)}}`)
 }

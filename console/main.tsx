@@ -1,7 +1,15 @@
-import { render } from 'preact'
+import { render, type VNode } from 'preact'
+import { token } from './api/connection.ts'
 import { redeemLink } from './api/sign-in.ts'
-import { App } from './app.tsx'
+import { SignIn } from './pages/sign-in.tsx'
+import { Shell } from './shell.tsx'
+import { useObservable } from './store.ts'
 import './styles/index.css'
+
+function App(): VNode {
+  const { value } = useObservable(token)
+  return value ? <Shell key={value} /> : <SignIn />
+}
 
 await redeemLink()
 // A link that is pasted into an open tab changes only the fragment.

@@ -1,4 +1,4 @@
-import { Store, useChanging } from './store.ts'
+import { Store, useObservable } from './store.ts'
 
 export type Page = 'sessions' | 'approvals' | 'artifacts' | 'plugins' | 'audit'
 export type Params = Record<string, string | undefined>
@@ -10,7 +10,7 @@ addEventListener('hashchange', () => {
 
 /** Where the operator is lives in the fragment, so that Back, reloading and bookmarks all work. */
 export function useRoute(): { page: string; params: Params } {
-  const [, page = 'sessions', query] = /^#\/(\w+)\??(.*)/.exec(useChanging(fragment).value) ?? []
+  const [, page = 'sessions', query] = /^#\/(\w+)\??(.*)/.exec(useObservable(fragment).value) ?? []
   return { page, params: Object.fromEntries(new URLSearchParams(query)) }
 }
 

@@ -12,7 +12,7 @@ import { AuditPage } from './pages/audit/page.tsx'
 import { PluginsPage } from './pages/plugins/page.tsx'
 import { SessionsPage } from './pages/sessions/page.tsx'
 import { linkTo, type Page, type Params, useRoute } from './route.ts'
-import { useChanging } from './store.ts'
+import { useObservable } from './store.ts'
 import { Boundary, Problem } from './ui/feedback.tsx'
 
 const pages = [
@@ -42,7 +42,7 @@ export function Shell(): VNode {
       <button type="button" class="skip" onClick={() => main.current?.focus()}>
         Skip to the page
       </button>
-      <header class="masthead">
+      <header class="top-bar">
         <span class="brand">
           <img src="/console/icon.svg" alt="" /> labhost
         </span>
@@ -85,7 +85,7 @@ function Account(): VNode {
 }
 
 function Offline(): VNode {
-  const { value } = useChanging(isOnline)
+  const { value } = useObservable(isOnline)
   return (
     <div role="status" class="offline">
       {!value && 'The host is not answering, so this page may be out of date. It will catch up by itself.'}

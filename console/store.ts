@@ -1,7 +1,7 @@
 import { useLayoutEffect, useReducer } from 'preact/hooks'
 
 /** Something that changes outside any component. */
-export class Changing {
+export class Observable {
   readonly #listeners = new Set<() => void>()
 
   subscribe(listener: () => void): () => void {
@@ -14,7 +14,7 @@ export class Changing {
   }
 }
 
-export class Store<Value> extends Changing {
+export class Store<Value> extends Observable {
   #value: Value
 
   constructor(value: Value) {
@@ -34,7 +34,7 @@ export class Store<Value> extends Changing {
 }
 
 /** Renders the component again at each change. */
-export function useChanging<Source extends Changing>(source: Source): Source {
+export function useObservable<Source extends Observable>(source: Source): Source {
   const [, render] = useReducer<number, void>((count) => count + 1, 0)
   useLayoutEffect(() => source.subscribe(render), [source])
   return source

@@ -1,6 +1,6 @@
 import type { SessionHandle } from '#sdk'
+import { HostError, messageOf } from '#sdk/errors'
 import type { Report } from '../../plugins/delegation/methods.ts'
-import { HostError, messageOf } from '../../sdk/errors.ts'
 import { onStopRequest } from '../exit.ts'
 import { tell } from '../print.ts'
 import { Steps } from './steps.ts'

@@ -1,7 +1,8 @@
+import { inert } from '#lib/wording'
 import type { HostEvent } from '#sdk'
 import { isFinished, type OutputChange } from '../../plugins/kernel/contract.ts'
 import type { ToolCall } from '../../plugins/llm/contract.ts'
-import { inert, tell } from '../print.ts'
+import { tell } from '../print.ts'
 import { Terminal } from '../run/terminal.ts'
 
 /** Shows, on stderr, the root agent's steps in full, and when each of its descendants starts and ends. */

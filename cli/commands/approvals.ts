@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander'
 import type { Answer, Connection } from '#sdk'
 import { describeApproval } from '#sdk/describe-approval'
-import { HostError } from '../../sdk/errors.ts'
+import { HostError } from '#sdk/errors'
 import { withConnection } from '../connect.ts'
 import { formatTime, printJson, printTable, tell } from '../print.ts'
 

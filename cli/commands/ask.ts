@@ -1,12 +1,14 @@
 import { readFileSync } from 'node:fs'
 import { text } from 'node:stream/consumers'
 import type { Command } from 'commander'
+import { inert } from '#lib/wording'
+import { hasCode } from '#sdk/error-codes'
+import { messageOf } from '#sdk/errors'
 import type { Report } from '../../plugins/delegation/methods.ts'
-import { HostError, messageOf } from '../../sdk/errors.ts'
 import { toCount } from '../arguments.ts'
 import { withSession } from '../connect.ts'
 import { exitStatus, UsageError } from '../exit.ts'
-import { inert, printJson, tell } from '../print.ts'
+import { printJson, tell } from '../print.ts'
 
 interface AskOptions {
   schema?: string
@@ -50,10 +52,9 @@ function readSchema(file: string): unknown {
 
 /** Once an agent has begun, its failures are in its report, so these mean a wrong request or config. */
 function blameUsage(error: unknown): never {
-  if (!(error instanceof HostError)) throw error
-  if (error.code === 'unknown_method')
+  if (hasCode(error, 'unknown_method'))
     throw new UsageError('This host has no agents. Add the plugins "llm", "completion" and "delegation" to its config.')
-  throw ['invalid_input', 'too_large', 'unavailable'].includes(error.code) ? new UsageError(error.message) : error
+  throw hasCode(error, 'invalid_input', 'too_large', 'unavailable') ? new UsageError(error.message) : error
 }
 
 function tellVerdict({ status, stop_reason, detail, output, completion_bullets, verified }: Report): void {

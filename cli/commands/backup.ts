@@ -1,8 +1,9 @@
 import type { Command } from 'commander'
+import { inert } from '#lib/wording'
 import { collect } from '../arguments.ts'
 import { refuseUrl, settingsOf } from '../connect.ts'
 import { exitStatus } from '../exit.ts'
-import { formatBytes, inert, printJson, tell } from '../print.ts'
+import { formatBytes, printJson, tell } from '../print.ts'
 
 export function backup(program: Command): void {
   program

@@ -1,11 +1,12 @@
 import { text } from 'node:stream/consumers'
 import type { Command } from 'commander'
 import { parseJson } from '#lib/json'
-import type { Notice } from '../../sdk/call.ts'
-import { HostError, messageOf, toFailure } from '../../sdk/errors.ts'
+import { inert } from '#lib/wording'
+import type { Notice } from '#sdk/call'
+import { HostError, messageOf, toFailure } from '#sdk/errors'
 import { withSession } from '../connect.ts'
-import { exitStatus, onStopRequest } from '../exit.ts'
-import { inert, printJson, tell } from '../print.ts'
+import { exitStatus, stopSignal } from '../exit.ts'
+import { printJson, tell } from '../print.ts'
 
 export function call(program: Command): void {
   program
@@ -22,10 +23,9 @@ export function call(program: Command): void {
         const message = `The arguments are not valid JSON: ${messageOf(error)}. Quote them, as in '{"query": "EGFR"}'.`
         return fail(new HostError('invalid_input', message), exitStatus.usage)
       }
-      const cancel = new AbortController()
-      onStopRequest(() => cancel.abort(new HostError('failed', `${method} was cancelled by its caller.`)))
+      const signal = stopSignal(new HostError('failed', `${method} was cancelled by its caller.`))
       try {
-        const options = { signal: cancel.signal, onNotice: ({ message }: Notice) => tell(inert(message)) }
+        const options = { signal, onNotice: ({ message }: Notice) => tell(inert(message)) }
         printJson({ result: await withSession(command, session, ({ call }) => call(method, input, options)) })
       } catch (error) {
         if (!(error instanceof HostError)) throw error

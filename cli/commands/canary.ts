@@ -1,8 +1,9 @@
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { type Command, Option } from 'commander'
+import { hasCode } from '#sdk/error-codes'
+import { messageOf } from '#sdk/errors'
 import type { CanaryResult } from '../../plugins/science/contract.ts'
-import { HostError, messageOf } from '../../sdk/errors.ts'
 import { toSeconds } from '../arguments.ts'
 import { withConnection } from '../connect.ts'
 import { exitStatus, UsageError } from '../exit.ts'
@@ -49,7 +50,7 @@ async function ask(command: Command, method: string, input: object): Promise<Can
     })
   } catch (error) {
     // Status 1 means drift, so a canary that could not even run must not end with it.
-    const isAbsent = error instanceof HostError && error.code === 'unknown_method'
+    const isAbsent = hasCode(error, 'unknown_method')
     throw new UsageError(isAbsent ? 'The canary needs the science plugin. Add it to "plugins".' : messageOf(error))
   }
 }

@@ -47,7 +47,7 @@ async function untilStopped(host: Host, { port = 0, open }: Options): Promise<vo
 }
 
 async function openBrowser(link: string, { settings }: Host): Promise<void> {
-  const { trustedProgram } = await import('../../sdk/programs.ts')
+  const { trustedProgram } = await import('#sdk/programs')
   const isMac = process.platform === 'darwin'
   const hasScreen = isMac || settings.env.DISPLAY || settings.env.WAYLAND_DISPLAY
   const opener = hasScreen && trustedProgram(isMac ? 'open' : 'xdg-open', settings)

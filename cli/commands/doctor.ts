@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import type { Finding } from '#sdk'
+import { version } from '#sdk/version'
 import type { Host } from '../../app/host.ts'
-import { version } from '../../sdk/version.ts'
 import { withHost } from '../connect.ts'
 import { exitStatus } from '../exit.ts'
 import { printJson, printTable } from '../print.ts'

@@ -3,11 +3,13 @@ import { copyFile, rename, rm } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { type Command, Option } from 'commander'
 import { digestOf } from '#lib/hash'
+import { inert } from '#lib/wording'
+import { hasCode } from '#sdk/error-codes'
+import { messageOf } from '#sdk/errors'
 import type { Exported } from '../../plugins/record/methods.ts'
-import { HostError, messageOf } from '../../sdk/errors.ts'
 import { withSession } from '../connect.ts'
-import { onStopRequest, UsageError } from '../exit.ts'
-import { inert, printJson, tell } from '../print.ts'
+import { stopSignal, UsageError } from '../exit.ts'
+import { printJson, tell } from '../print.ts'
 
 interface Options {
   format?: Exported['format']
@@ -29,10 +31,9 @@ export function exportCommand(program: Command): void {
     .option('--json', 'print {format, path, bytes, sha256, cells, gaps, …}')
     .action(async (session: string, { out, overwrite = false, json, ...options }: Options, command: Command) => {
       const { format = /\.zip$/i.test(out ?? '') ? 'crate' : 'ipynb' } = options
-      const cancel = new AbortController()
-      onStopRequest(() => cancel.abort())
+      const signal = stopSignal()
       const exported = await withSession(command, session, async ({ id, call }) => {
-        const made = await call<Exported>('session_export', { format }, { signal: cancel.signal }).catch(explain)
+        const made = await call<Exported>('session_export', { format }, { signal }).catch(explain)
         const path = out ?? `${id}.${format === 'crate' ? 'crate.zip' : 'ipynb'}`
         await move(made, path, overwrite)
         return { ...made, path }
@@ -44,8 +45,9 @@ export function exportCommand(program: Command): void {
 }
 
 function explain(error: unknown): never {
-  if (!(error instanceof HostError) || error.code !== 'unknown_method') throw error
-  throw new UsageError('An export needs the record plugin. Add it to "plugins".')
+  throw hasCode(error, 'unknown_method')
+    ? new UsageError('An export needs the record plugin. Add it to "plugins".')
+    : error
 }
 
 /** The file appears whole, though the two places may be on different disks. */

@@ -1,11 +1,9 @@
 import type { Command } from 'commander'
 import { newId } from '#lib/ids'
-import type { Connection } from '#sdk'
-import type { Host } from '../../app/host.ts'
+import { HostError, messageOf } from '#sdk/errors'
 import { localUser } from '../../core/identity/team.ts'
 import type { Access } from '../../plugins/mcp-server/client-state.ts'
-import { HostError, messageOf } from '../../sdk/errors.ts'
-import { remoteUrl, withConnection, withHost } from '../connect.ts'
+import { connectTo, openHost, remoteUrl } from '../connect.ts'
 import { onStopRequest } from '../exit.ts'
 import { tell } from '../print.ts'
 
@@ -16,28 +14,24 @@ export function mcp(program: Command): void {
     .action(async (_, command: Command) => {
       const { serveOnStdio } = await import('../../plugins/mcp-server/stdio.ts')
       const url = remoteUrl(command)
-      const { access, close } = url ? remoteHost(command, url) : ownHost(command)
+      const access = url ? remoteHost(command, url) : ownHost(command)
       await serveOnStdio(access, new Promise(onStopRequest), tell)
-      await close()
+      await access.close()
     })
 }
 
-interface Held {
-  access: Access
-  /** Throws what kept the host from starting, which decides the exit status. */
-  close(): Promise<void>
-}
+/** Closing throws what kept the host from starting, which decides the exit status. */
+type ClosableAccess = Access & { close(): Promise<unknown> }
 
-function ownHost(command: Command): Held {
-  const { get, close } = onDemand<Host>((use) => {
-    const checkThenUse = async (host: Host): Promise<void> => {
-      for (const warning of await host.preflight()) tell(warning)
-      await use(host)
-    }
-    return withHost(command, checkThenUse, { attended: true, surface: 'mcp' })
+function ownHost(command: Command): ClosableAccess {
+  const { get, settle } = onDemand(async () => {
+    const opened = await openHost(command, { attended: true, surface: 'mcp' })
+    const warnings = await opened.preflight().catch((error) => opened.close().then(() => Promise.reject(error)))
+    for (const warning of warnings) tell(warning)
+    return opened
   })
   let claimed: Promise<string> | undefined
-  const access: Access = {
+  return {
     connection: get,
     defaultName() {
       claimed ??= get().then(async (host) => {
@@ -49,55 +43,40 @@ function ownHost(command: Command): Held {
     resumes: true,
     answer: async (id, answer) => (await get()).answerApproval(id, answer),
     commandFlags: async () => ['--data-dir', (await get()).settings.dataDir],
+    close: async () => (await settle())?.close(),
   }
-  return { access, close }
 }
 
-function remoteHost(command: Command, url: string): Held {
-  const { get, close } = onDemand<Connection>((use) => withConnection(command, use))
+function remoteHost(command: Command, url: string): ClosableAccess {
+  const { get, settle } = onDemand(() => connectTo(url, command, 'agent'))
   const defaultName = newId('mcp-client')
-  const answer: Access['answer'] = (id, answer) =>
-    withConnection(command, (operator) => operator.answerApproval(id, answer), { tokenKind: 'operator' })
-  const access: Access = {
+  const answer: Access['answer'] = async (id, answer) =>
+    (await connectTo(url, command, 'operator')).answerApproval(id, answer)
+  return {
     connection: get,
     defaultName: async () => defaultName,
     resumes: false,
     // Handing over the operator's token is how they opt in.
     answer: process.env.LABHOST_OPERATOR_TOKEN ? answer : undefined,
     commandFlags: async () => ['--url', url],
+    close: settle,
   }
-  return { access, close }
 }
 
-/** Enters a `with…` function at the first `get`, so that listing tools waits for no host, and leaves it at `close`. */
-function onDemand<Value>(within: (use: (value: Value) => Promise<void>) => Promise<void>): {
-  get(): Promise<Value>
-  close(): Promise<void>
-} {
-  let entered: Promise<Value> | undefined
-  let left: Promise<void> | undefined
-  let leave = (): void => {}
-  const closing = new Promise<void>((resolve) => {
-    leave = resolve
-  })
+/** Starts at the first `get`, so that listing tools waits for no host. `settle` waits only for a start that has begun. */
+function onDemand<Value>(start: () => Promise<Value>): { get(): Promise<Value>; settle(): Promise<Value | undefined> } {
+  let started: Promise<Value> | undefined
+  let explained: Promise<Value> | undefined
   return {
     get() {
-      entered ??= new Promise((resolve, reject) => {
-        left = within((value) => {
-          resolve(value)
-          return closing
-        })
-        left.catch((error) => {
-          const message = `labhost could not start. ${messageOf(error)} Once that is fixed, restart this MCP server.`
-          tell(message)
-          reject(new HostError('unavailable', message))
-        })
+      started ??= start()
+      explained ??= started.catch((error) => {
+        const message = `labhost could not start. ${messageOf(error)} Once that is fixed, restart this MCP server.`
+        tell(message)
+        throw new HostError('unavailable', message)
       })
-      return entered
+      return explained
     },
-    async close() {
-      leave()
-      await left
-    },
+    settle: async () => started,
   }
 }

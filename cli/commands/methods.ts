@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import { didYouMean } from '#lib/wording'
 import type { MethodDescription } from '#sdk'
 import { withConnection } from '../connect.ts'
 import { UsageError } from '../exit.ts'
@@ -14,13 +15,8 @@ export function methods(program: Command): void {
       const all = await withConnection(command, (connection) => connection.listMethods())
       const named = all.find((method) => method.name === name)
       if (name !== undefined && !named) {
-        const { didYouMean } = await import('#lib/wording')
-        throw new UsageError(
-          `There is no method "${name}".${didYouMean(
-            name,
-            all.map((method) => method.name),
-          )}`,
-        )
+        const names = all.map((method) => method.name)
+        throw new UsageError(`There is no method "${name}".${didYouMean(name, names)}`)
       }
       if (json) printJson({ methods: named ? [named] : all })
       else if (named) describe(named)

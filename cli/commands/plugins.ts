@@ -1,8 +1,8 @@
 import type { Command } from 'commander'
+import { messageOf } from '#sdk/errors'
 import type { Host } from '../../app/host.ts'
 import type { PluginSummary } from '../../app/plugin-summary.ts'
 import type { CanaryResult } from '../../plugins/science/contract.ts'
-import { messageOf } from '../../sdk/errors.ts'
 import { withHost } from '../connect.ts'
 import { formatTime, printJson, printTable, tell } from '../print.ts'
 

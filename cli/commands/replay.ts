@@ -1,11 +1,12 @@
 import type { Command } from 'commander'
+import { inert } from '#lib/wording'
+import { HostError } from '#sdk/errors'
 import { type ArtifactReport, hasFailed, type Report } from '../../plugins/record/replay/report.ts'
-import { HostError } from '../../sdk/errors.ts'
-import { askOnTerminal, isOnTerminal } from '../approve.ts'
+import { confirm, isOnTerminal } from '../approve.ts'
 import { toCount, toSeconds } from '../arguments.ts'
-import { type GlobalOptions, settingsOf } from '../connect.ts'
-import { exitStatus, onStopRequest } from '../exit.ts'
-import { inert, printJson, printTable, tell } from '../print.ts'
+import { configOf, type GlobalOptions } from '../connect.ts'
+import { exitStatus, stopSignal } from '../exit.ts'
+import { printJson, printTable, tell } from '../print.ts'
 
 interface Options {
   notebook?: string
@@ -28,16 +29,13 @@ export function replay(program: Command): void {
     .addHelpText('after', '\nExit status: 0 if nothing differs, 1 if something does or the crate is refused.')
     .action(async (file: string, { maxGib, allowUnsandboxed, json, ...options }: Options, command: Command) => {
       const { replayCrate } = await import('../../plugins/record/replay/replay.ts')
-      const { loadConfig } = await import('../../app/config/load.ts')
       const { createHost } = await import('../../app/create-host.ts')
       const { builtIn } = await import('../../app/built-in.ts')
       const { withCompanions } = await import('../../app/companions.ts')
       const { bundled } = await import('../../plugins/index.ts')
       const named = command.optsWithGlobals<GlobalOptions>().config
-      const settings = await settingsOf(command)
-      const { config } = await loadConfig(named || process.env.LABHOST_CONFIG)
-      const cancel = new AbortController()
-      onStopRequest(() => cancel.abort())
+      const { config, settings } = await configOf(command)
+      const signal = stopSignal()
       const report = await replayCrate({
         createHost,
         ...options,
@@ -48,8 +46,8 @@ export function replay(program: Command): void {
         plugins: withCompanions((named && config.plugins) || bundled),
         settings,
         kernelOptions: config.options.kernel,
-        signal: cancel.signal,
-        withoutSandbox: async (reason) => (allowUnsandboxed ? undefined : askFirst(reason, cancel.signal)),
+        signal,
+        withoutSandbox: async (reason) => (allowUnsandboxed ? undefined : askFirst(reason, signal)),
         onCell: ({ number, replayed }, count) => isOnTerminal() && tell(`Cell ${number} of ${count}: ${replayed}`),
       }).catch((error) => {
         // A refusal quotes the crate.
@@ -67,8 +65,7 @@ async function askFirst(reason: string, signal: AbortSignal): Promise<void> {
   if (!isOnTerminal())
     throw new HostError('denied', `${danger} Nobody is there to ask. If you trust the crate, pass --allow-unsandboxed.`)
   tell(danger, 'warn')
-  const word = await askOnTerminal('Run it? [y/N]: ', signal)
-  if (!/^y(es)?$/.test(word)) throw new HostError('denied', 'The crate was verified, and not run.')
+  if (!(await confirm('Run it?', signal))) throw new HostError('denied', 'The crate was verified, and not run.')
 }
 
 const origins: Record<ArtifactReport['origin'], string> = {

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander'
 import type { SessionHandle } from '#sdk'
-import { type TaskMode, taskModes } from '../../sdk/call.ts'
+import { type TaskMode, taskModes } from '#sdk/call'
 import { toSeconds } from '../arguments.ts'
 import { withSession } from '../connect.ts'
 import { exitStatus } from '../exit.ts'

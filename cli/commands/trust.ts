@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import type { Command } from 'commander'
-import { askOnTerminal, isOnTerminal } from '../approve.ts'
+import { confirm, isOnTerminal } from '../approve.ts'
 import { UsageError } from '../exit.ts'
 import { tell } from '../print.ts'
 
@@ -16,18 +16,17 @@ export function trust(program: Command): void {
       const stats = (file: string): ReturnType<typeof statSync> => statSync(file, { throwIfNoEntry: false })
       const file = stats(path)?.isDirectory() ? resolve(path, configName) : resolve(path)
       if (!stats(file)) throw new UsageError(`There is no ${file}. Create one with "labhost init".`)
-      await (revoke ? withdraw(file) : confirm(file))
+      await (revoke ? withdraw(file) : grant(file))
     })
 }
 
-async function confirm(file: string): Promise<void> {
+async function grant(file: string): Promise<void> {
   const { contentOf, standingOf, trust } = await import('../../app/config/trust.ts')
   const content = await contentOf(file)
   const standing = await standingOf(file, content)
   if (standing.status === 'changed') {
     tell(['Since you last trusted it:', ...standing.changes].join('\n'))
-    const answer = isOnTerminal() ? await askOnTerminal('Trust this? [y/N]: ', new AbortController().signal) : 'yes'
-    if (!['y', 'yes'].includes(answer)) throw new Error(`${file} is still not trusted.`)
+    if (isOnTerminal() && !(await confirm('Trust this?'))) throw new Error(`${file} is still not trusted.`)
   }
   trust(file, content)
   const imported = Object.keys(content).length - 1

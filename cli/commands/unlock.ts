@@ -1,6 +1,7 @@
 import type { Command } from 'commander'
+import { inert } from '#lib/wording'
 import { refuseUrl, settingsOf } from '../connect.ts'
-import { inert, tell } from '../print.ts'
+import { tell } from '../print.ts'
 
 export function unlock(program: Command): void {
   program

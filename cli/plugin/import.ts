@@ -2,8 +2,8 @@ import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { Plugin } from '#sdk'
+import { messageOf } from '#sdk/errors'
 import { enableTypeScript } from '../../app/config/load.ts'
-import { messageOf } from '../../sdk/errors.ts'
 import { UsageError } from '../exit.ts'
 
 /** Loads a package's plugin as a config would: TypeScript works, and `labhost` is the one that is running. */

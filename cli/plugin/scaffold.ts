@@ -1,14 +1,14 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { basename, dirname, join } from 'node:path'
+import { ownFolder } from '#sdk/version'
 import { connectorsOf } from '../../plugins/science/check/fixtures.ts'
 import science from '../../plugins/science/index.ts'
 import { UsageError } from '../exit.ts'
 
 const require = createRequire(import.meta.url)
-const root = dirname(require.resolve('labhost/package.json'))
 /** The template is a real example, so that it is type-checked and tested with the rest. */
-const template = join(root, 'examples', 'connector')
+const template = join(ownFolder, 'examples', 'connector')
 const templateId = 'my-connector'
 
 /** Returns the new connector's id. */
@@ -73,9 +73,9 @@ function packageFiles(): Record<string, string> {
         skipLibCheck: true,
         // A dependency by path would make npm run labhost's build, whose sources an installed copy lacks.
         paths: {
-          labhost: [join(root, 'dist/index')],
-          'labhost/testing': [join(root, 'dist/testing/index')],
-          'labhost/plugins/*/contract': [join(root, 'dist/plugins/*/contract')],
+          labhost: [join(ownFolder, 'dist/index')],
+          'labhost/testing': [join(ownFolder, 'dist/testing/index')],
+          'labhost/plugins/*/contract': [join(ownFolder, 'dist/plugins/*/contract')],
         },
       },
     }),

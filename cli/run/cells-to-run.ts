@@ -1,9 +1,10 @@
 import { isUtf8 } from 'node:buffer'
 import { once } from 'node:events'
 import { resolve } from 'node:path'
+import { inert } from '#lib/wording'
 import { withOrigin } from '../../plugins/kernel/script.ts'
 import { UsageError } from '../exit.ts'
-import { inert, tell } from '../print.ts'
+import { tell } from '../print.ts'
 import { readCells, type SourceCell } from './read-cells.ts'
 
 const maxStdinBytes = 2 ** 20

@@ -1,15 +1,16 @@
+import { inert } from '#lib/wording'
 import type { SessionHandle } from '#sdk'
+import { hasCode } from '#sdk/error-codes'
+import { messageOf } from '#sdk/errors'
 import type { Standing, Submission } from '../../plugins/completion/contract.ts'
-import { HostError, messageOf } from '../../sdk/errors.ts'
-import { inert, tell } from '../print.ts'
+import { tell } from '../print.ts'
 
 /** The cells have run by now, so a failure here must not cost their report. */
 export async function fetchStanding(session: SessionHandle): Promise<Standing> {
   try {
     return await session.call<Standing>('submission_status')
   } catch (error) {
-    const lacksPlugin = error instanceof HostError && error.code === 'unknown_method'
-    if (!lacksPlugin) tell(`Cannot tell whether a submission was accepted: ${messageOf(error)}`)
+    if (!hasCode(error, 'unknown_method')) tell(`Cannot tell whether a submission was accepted: ${messageOf(error)}`)
     return { submission: null, withdrawn_reason: null }
   }
 }

@@ -1,4 +1,4 @@
-import { type ErrorCode, HostError } from '../../sdk/errors.ts'
+import { nullIf } from '../../sdk/error-codes.ts'
 import { type Params, queryString } from '../route.ts'
 import { transport } from './connection.ts'
 import type * as Api from './types.ts'
@@ -36,11 +36,7 @@ export const host = {
     transport().field<Api.Result<Name>>('result', 'POST', `${pathOf('sessions', session)}/call/${method}`, { body }),
 }
 
-export function hasCode(error: unknown, ...codes: ErrorCode[]): boolean {
-  return error instanceof HostError && codes.includes(error.code)
-}
-
 /** For what a session may not have, or a host may lack the plugin for. */
 export function orNothing<Value>(reply: Promise<Value>): Promise<Value | null> {
-  return reply.catch((error) => (hasCode(error, 'not_found', 'unknown_method') ? null : Promise.reject(error)))
+  return reply.catch(nullIf('not_found', 'unknown_method'))
 }

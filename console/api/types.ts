@@ -8,16 +8,16 @@ import type { jobMethods } from '../../plugins/remote-compute/jobs/methods.ts'
 import type { methods as science } from '../../plugins/science/methods.ts'
 
 export type { AuditPage } from '../../app/routes/audit.ts'
-export type { PluginListing } from '../../app/routes/plugins.ts'
-export type { TimelinePage } from '../../app/routes/timeline.ts'
 // Only types cross over from the host, so a change to a method that the page uses fails the type check.
 export type { Identity } from '../../app/routes/identity.ts'
+export type { PluginListing } from '../../app/routes/plugins.ts'
+export type { TimelinePage } from '../../app/routes/timeline.ts'
 export type { AuditRow } from '../../core/store/audit-log.ts'
 export type { Version } from '../../plugins/data/contract.ts'
 export type { Lineage } from '../../plugins/data/methods/lineage.ts'
 export type { CellStatus, Output, OutputChange } from '../../plugins/kernel/contract.ts'
 export type { CanaryResult } from '../../plugins/science/results.ts'
-export type { Answer, Answered, Approval, HostEvent, Rule, SessionSummary } from '../../sdk/index.ts'
+export type { Answer, Answered, Approval, HostEvent, Notice, Rule, SessionSummary } from '../../sdk/index.ts'
 
 interface Methods {
   artifact_read: typeof artifactMethods.artifactRead

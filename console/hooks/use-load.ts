@@ -1,6 +1,6 @@
 import { useEffect, useMemo } from 'preact/hooks'
 import { isOnline, isVisible, reconnections } from '../api/connection.ts'
-import { Changing, useChanging } from '../store.ts'
+import { Observable, useObservable } from '../store.ts'
 
 interface Options {
   /** Loads again this often. */
@@ -13,7 +13,7 @@ interface Options {
 }
 
 /** The latest answer to one question. It is kept while a newer one is on its way, and while the host is away. */
-export class Loaded<Value> extends Changing {
+export class Loaded<Value> extends Observable {
   value: Value | undefined
   error: unknown
   readonly #load: () => Promise<Value>
@@ -55,7 +55,7 @@ export class Loaded<Value> extends Changing {
 
 /** `key` names the question: when it changes, the old answer is dropped. */
 export function useLoad<Value>(key: unknown[], load: () => Promise<Value>, options: Options = {}): Loaded<Value> {
-  const loaded = useChanging(useMemo(() => new Loaded(load), key))
+  const loaded = useObservable(useMemo(() => new Loaded(load), key))
   const { everyMs, revision, evenHidden, isPaused } = options
 
   useEffect(() => {

@@ -2,13 +2,13 @@ import type { VNode } from 'preact'
 import { signInProblem } from '../api/connection.ts'
 import { signInWith } from '../api/sign-in.ts'
 import { useAction } from '../hooks/use-action.ts'
-import { useChanging } from '../store.ts'
+import { useObservable } from '../store.ts'
 import { Problem } from '../ui/feedback.tsx'
 import { Form } from '../ui/form.tsx'
 
 export function SignIn(): VNode {
   const signingIn = useAction()
-  const problem = useChanging(signInProblem).value
+  const problem = useObservable(signInProblem).value
   return (
     <main class="sign-in">
       <div class="card stack">

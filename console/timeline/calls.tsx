@@ -1,9 +1,10 @@
 import type { VNode } from 'preact'
-import { counted, formatJson, unmasked } from '../format.ts'
+import type { Notice } from '../api/types.ts'
+import { counted, escapeInvisible, formatJson } from '../format.ts'
 import { linkTo } from '../route.ts'
 import { Disclosure, Facts } from '../ui/layout.tsx'
 import { Mark } from '../ui/status.tsx'
-import type { Action, Call, Notice } from './entries.ts'
+import type { Action, Call } from './entries.ts'
 
 /** `isLive` says whether a call that has no end can still be running. */
 export function Calls({ action, isLive }: { action: Action; isLive: boolean }): VNode | null {
@@ -32,7 +33,7 @@ function CallLine({ call: { begin, end }, isLive }: { call: Call; isLive: boolea
     <>
       <Mark status={end?.status ?? (isLive ? 'running' : 'no_end_recorded')} />
       <span class="mono">{begin?.kind}</span>
-      <span class="mono muted clipped">{unmasked(begin?.title.slice(begin.kind.length) ?? '')}</span>
+      <span class="mono muted clipped">{escapeInvisible(begin?.title.slice(begin.kind.length) ?? '')}</span>
       {end?.status === 'error' && <span class="bad clipped">{end.summary}</span>}
     </>
   )

@@ -56,7 +56,7 @@ export function Cell({ cell, session, agents }: Props): VNode {
             <Outputs outputs={streamed.current ?? outputs} />
             <Notices notices={isFinal ? notices : cell.notices} />
             <Calls action={cell} isLive={!isFinal} />
-            {files_written.length > 0 && <footer class="small muted">Wrote {files_written.join(', ')}</footer>}
+            {files_written.length > 0 && <footer class="small muted clipped">Wrote {files_written.join(', ')}</footer>}
           </>
         )}
       </WhenLoaded>

@@ -1,10 +1,5 @@
-import type { CellStatus, HostEvent, OutputChange, TimelinePage } from '../api/types.ts'
+import type { CellStatus, HostEvent, Notice, OutputChange, TimelinePage } from '../api/types.ts'
 import { LiveOutputs } from './live-outputs.ts'
-
-export interface Notice {
-  kind: string
-  message: string
-}
 
 export interface Call {
   step_id: string

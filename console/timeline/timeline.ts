@@ -2,14 +2,14 @@ import { useEffect, useMemo } from 'preact/hooks'
 import { isOnline, isVisible } from '../api/connection.ts'
 import { host } from '../api/host.ts'
 import type { HostEvent } from '../api/types.ts'
-import { Changing, useChanging } from '../store.ts'
+import { Observable, useObservable } from '../store.ts'
 import { Entries, type Entry } from './entries.ts'
 
 const retryMs = 2000
 const maxPagesAtOnce = 10
 
-/** A session's story: its latest page at first, earlier pages when asked, and news as it comes. */
-export class Timeline extends Changing {
+/** A session's history: its latest page at first, earlier pages when asked, and news as it comes. */
+export class Timeline extends Observable {
   /** Undefined until the first page has come. */
   entries?: Entry[]
   error: unknown
@@ -99,8 +99,8 @@ export class Timeline extends Changing {
 
 /** A hidden tab gives its stream up, and a stream that may have died in silence is replaced. */
 export function useTimeline(session: string): Timeline {
-  const timeline = useChanging(useMemo(() => new Timeline(session), [session]))
-  const isFollowing = [useChanging(isVisible).value, useChanging(isOnline).value].every(Boolean)
+  const timeline = useObservable(useMemo(() => new Timeline(session), [session]))
+  const isFollowing = [useObservable(isVisible).value, useObservable(isOnline).value].every(Boolean)
   useEffect(() => {
     const leaving = new AbortController()
     if (isFollowing) void timeline.follow(leaving.signal)

@@ -10,7 +10,7 @@ interface FormProps {
 export function Form({ label, onSubmit, children }: FormProps): VNode {
   return (
     <form
-      class="form"
+      class="row form"
       aria-label={label}
       onSubmit={(event) => {
         event.preventDefault()

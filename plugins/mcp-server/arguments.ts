@@ -4,7 +4,7 @@ import { parseJson, unquoteBigInts } from '#lib/json'
 const blanks: unknown[] = [null, '', 'null']
 
 /** The same schema, for clients and models that fill unused arguments with blanks, or send a value as its JSON. */
-export function forgiving(schema: z.ZodObject): z.ZodType<Record<string, unknown>> {
+export function lenient(schema: z.ZodObject): z.ZodType<Record<string, unknown>> {
   const tidy = (given: Record<string, unknown>): object =>
     Object.fromEntries(
       Object.entries(given).flatMap(([name, value]) => {

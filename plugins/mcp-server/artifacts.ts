@@ -7,7 +7,8 @@ import {
   ResourceTemplate,
 } from '@modelcontextprotocol/server'
 import type { Version } from 'labhost/plugins/data/contract'
-import type { ErrorCode, SessionHandle } from '#sdk'
+import type { SessionHandle } from '#sdk'
+import { nullIf } from '#sdk/error-codes'
 import { HostError } from '#sdk/errors'
 import type { McpClientState } from './client-state.ts'
 
@@ -78,11 +79,4 @@ function encode(bytes: Buffer, mimeType: string): { mimeType: string } & ({ text
   return textual.test(mimeType) && isUtf8(bytes)
     ? { mimeType, text: bytes.toString() }
     : { mimeType, blob: bytes.toString('base64') }
-}
-
-function nullIf(...codes: ErrorCode[]): (error: unknown) => null {
-  return (error) => {
-    if (error instanceof HostError && codes.includes(error.code)) return null
-    throw error
-  }
 }

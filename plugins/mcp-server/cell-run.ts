@@ -5,10 +5,10 @@ import type { Approval, Notice, SessionHandle } from '#sdk'
 import { excerpt } from './excerpt.ts'
 import { bytesAsJson, leading, limits } from './limits.ts'
 import { fitNotices } from './notices.ts'
+import { getCellHint, type Operation, type Page, type Unfinished } from './operation.ts'
 import { imagesOf, plain, textOf } from './outputs.ts'
-import { type Page, pickUp, type Unfinished, type Work } from './work.ts'
 
-export class CellRun implements Work {
+export class CellRun implements Operation {
   readonly id: string
   readonly session: SessionHandle
   #cell: Cell
@@ -50,7 +50,9 @@ export class CellRun implements Work {
   async reply(page: Page, unfinished?: Unfinished): Promise<CallToolResult> {
     const cell = this.#cell
     const outputs = cell.outputs.map(plain)
-    const { text, isCut, next_offset } = excerpt(textOf(outputs), page.offset, (offset) => pickUp(this, { offset }))
+    const { text, isCut, next_offset } = excerpt(textOf(outputs), page.offset, (offset) =>
+      getCellHint(this, { offset }),
+    )
     const isLaterText = Boolean(page.offset) && !page.first_image
     const { images, remarks } = await this.#images(isLaterText ? [] : imagesOf(cell.outputs), page.first_image ?? 0)
     const files = leading(cell.files_written, limits.fileBytes)
@@ -94,7 +96,7 @@ export class CellRun implements Work {
       return remark ? [{ kind: image ? 'image_scaled' : 'images_left_out', message }] : []
     })
     if (all.length > next) {
-      const message = `There are ${all.length - next} more images: ${pickUp(this, { first_image: next })}`
+      const message = `There are ${all.length - next} more images: ${getCellHint(this, { first_image: next })}`
       remarks.push({ kind: 'images_left_out', message })
     }
     return { images: fitted.flatMap(({ image }) => image ?? []), remarks }

@@ -1,10 +1,11 @@
 import { setMaxListeners } from 'node:events'
 import type { ServerContext } from '@modelcontextprotocol/server'
 import type { Answer, Answered, Connection, SessionHandle } from '#sdk'
+import { hasCode } from '#sdk/error-codes'
 import { HostError } from '#sdk/errors'
+import { BoundedMap } from './bounded-map.ts'
+import { Elicitations } from './elicitations.ts'
 import type { MethodCall } from './method-call.ts'
-import { Questions } from './questions.ts'
-import { Recent } from './recent.ts'
 
 /** How a transport reaches the host. */
 export interface Access {
@@ -21,7 +22,7 @@ export interface Access {
 }
 
 /** One `tools/call`. */
-export interface Exchange {
+export interface ToolRequest {
   client: McpClientState
   request: ServerContext['mcpReq']
   /** How this client can put a question to its user: in a request from us, or by retrying its own. */
@@ -32,10 +33,10 @@ export interface Exchange {
 export class McpClientState {
   readonly access: Access
   /** Unfinished calls, and finished ones whose reply is not yet wholly read. */
-  readonly calls = new Recent<MethodCall>(100)
-  readonly questions: Questions
+  readonly calls = new BoundedMap<MethodCall>(100)
+  readonly elicitations: Elicitations
   /** The sessions, beside the default one, whose artifacts are listed. */
-  readonly usedSessions = new Recent<true>(20)
+  readonly usedSessions = new BoundedMap<true>(20)
   /** Set once the default session has been opened. */
   defaultId: string | undefined
   readonly #attachments = new Map<string, Promise<void>>()
@@ -43,7 +44,7 @@ export class McpClientState {
 
   constructor(access: Access) {
     this.access = access
-    this.questions = new Questions(access)
+    this.elicitations = new Elicitations(access)
   }
 
   async session(idOrName?: string): Promise<SessionHandle> {
@@ -78,7 +79,7 @@ export class McpClientState {
 /** Models write "default" for the default session, which is what it means unless a session has that name. */
 function resume(connection: Connection, idOrName: string): Promise<SessionHandle | undefined> {
   return connection.resumeSession(idOrName).catch((error) => {
-    if (!(error instanceof HostError && error.code === 'not_found')) throw error
+    if (!hasCode(error, 'not_found')) throw error
     if (idOrName === 'default') return undefined
     const advice = 'Leave "session" out for the default one, or make it with open_session.'
     throw new HostError('not_found', `No session has the id or name "${idOrName}". ${advice}`)

@@ -1,6 +1,7 @@
 import { newId } from '#lib/ids'
 import { realPath } from '#lib/paths'
-import { type Connection, HostError, type SessionHandle, type Settings } from '#sdk'
+import type { Connection, Settings } from '#sdk'
+import { nullIf } from '#sdk/error-codes'
 
 const prefix = 'mcp-default'
 
@@ -12,13 +13,8 @@ export async function claimDefaultSession(host: Connection & { settings: Setting
   const latest = (await host.listSessions()).find(
     (each) => each.user === user && each.project === project && isDefault(each.name),
   )
-  const resumed = latest && (await host.resumeSession(latest.id).catch(unlessInUse))
+  const resumed = latest && (await host.resumeSession(latest.id).catch(nullIf('conflict')))
   const name = (resumed && latest.name) || newId(prefix)
   await host.openSession({ name })
   return name
-}
-
-function unlessInUse(error: unknown): SessionHandle | null {
-  if (error instanceof HostError && error.code === 'conflict') return null
-  throw error
 }

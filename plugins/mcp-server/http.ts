@@ -13,9 +13,9 @@ import { newId } from '#lib/ids'
 import { quoteBigInts } from '#lib/json'
 import { clip } from '#lib/wording'
 import type { PluginContext, Principal, RouteHandler, RouteHost } from '#sdk'
+import { AbandonedKernels } from './abandoned-kernels.ts'
 import type { Access } from './client-state.ts'
 import { HttpClient } from './http-client.ts'
-import { LeftKernels } from './left-kernels.ts'
 import { createServer } from './server.ts'
 
 /** Of each kind, for one token. The one that has been silent for longest is dropped. */
@@ -38,7 +38,7 @@ interface Served<Server> {
 class Endpoint {
   readonly #tokenId: string | undefined
   readonly #access: TokenAccess
-  readonly #leftKernels: LeftKernels
+  readonly #abandonedKernels: AbandonedKernels
   /** The 2025 revisions give each client a transport session. */
   readonly #bySession = servedClients<WebStandardStreamableHTTPServerTransport>()
   /** In 2026-07-28, all that tells two clients apart is the name of the program. */
@@ -47,7 +47,7 @@ class Endpoint {
   constructor(context: Context, host: RouteHost, principal: Principal) {
     this.#tokenId = principal.tokenId
     this.#access = accessFor(context, host, principal)
-    this.#leftKernels = new LeftKernels(context, host)
+    this.#abandonedKernels = new AbandonedKernels(context, host)
   }
 
   async serve(request: Request, parsedBody: unknown, response: ServerResponse): Promise<Response> {
@@ -94,7 +94,7 @@ class Endpoint {
   #newClient(defaultName: string, resumes: boolean): HttpClient {
     const access = { ...this.#access, defaultName: async () => defaultName, resumes }
     const client = new HttpClient(access, () => {
-      if (client.state.defaultId) this.#leftKernels.add(client.state.defaultId)
+      if (client.state.defaultId) this.#abandonedKernels.add(client.state.defaultId)
     })
     return client
   }

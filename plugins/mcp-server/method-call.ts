@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { CallToolResult } from '@modelcontextprotocol/server'
 import { newId } from '#lib/ids'
 import { stringifyJson } from '#lib/json'
@@ -5,8 +6,8 @@ import type { Approval, Failure, Notice, Outcome, SessionHandle } from '#sdk'
 import { toFailure } from '#sdk/errors'
 import { excerpt } from './excerpt.ts'
 import { inToolTerms } from './notices.ts'
+import { getCellHint, type Operation, type Page, type Unfinished } from './operation.ts'
 import { failure, structured } from './replies.ts'
-import { type Page, pickUp, type Unfinished, type Work } from './work.ts'
 
 interface Request {
   session: SessionHandle
@@ -17,7 +18,7 @@ interface Request {
 }
 
 /** A call that may outlast the request that made it. It stays in `calls` while there is more to hear of it. */
-export class MethodCall implements Work {
+export class MethodCall implements Operation {
   readonly id = newId('call')
   readonly session: SessionHandle
   readonly #request: Request
@@ -47,12 +48,7 @@ export class MethodCall implements Work {
   }
 
   async advance(seconds: number): Promise<boolean> {
-    let timer: NodeJS.Timeout | undefined
-    const patience = new Promise((resolve) => {
-      timer = setTimeout(resolve, seconds * 1000)
-    })
-    await Promise.race([this.#ended, patience])
-    clearTimeout(timer)
+    await Promise.race([this.#ended, sleep(seconds * 1000, undefined, { ref: false })])
     return this.#outcome !== undefined
   }
 
@@ -90,7 +86,7 @@ export class MethodCall implements Work {
     // First, so that they are on the first page of a long result.
     const told = this.#notices.length > 0 ? { notices: this.#notices, ...this.#outcome } : this.#outcome
     const whole = stringifyJson(told)
-    const { text, isCut, next_offset } = excerpt(whole, page.offset, (offset) => pickUp(this, { offset }))
+    const { text, isCut, next_offset } = excerpt(whole, page.offset, (offset) => getCellHint(this, { offset }))
     if (isCut) {
       return { content: [{ type: 'text', text }], structuredContent: { ...place, truncated: true, next_offset, text } }
     }

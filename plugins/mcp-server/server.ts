@@ -6,9 +6,9 @@ import {
 } from '@modelcontextprotocol/server'
 import { toFailure } from '#sdk/errors'
 import { version } from '#sdk/version'
-import { forgiving } from './arguments.ts'
+import { lenient } from './arguments.ts'
 import { offerArtifacts } from './artifacts.ts'
-import type { Exchange, McpClientState } from './client-state.ts'
+import type { McpClientState, ToolRequest } from './client-state.ts'
 import { instructions } from './instructions.ts'
 import { failure } from './replies.ts'
 import { tools } from './tools.ts'
@@ -21,7 +21,7 @@ export function createServer(client: McpClientState): McpServer {
     { instructions, capabilities: { tools: { listChanged: false }, resources: { listChanged: false } } },
   )
 
-  function asksBy({ envelope }: ServerContext['mcpReq']): Exchange['asksBy'] {
+  function asksBy({ envelope }: ServerContext['mcpReq']): ToolRequest['asksBy'] {
     const perRequest = (envelope as Record<string, ClientCapabilities> | undefined)?.[CLIENT_CAPABILITIES_META_KEY]
     const { elicitation } = perRequest ?? server.server.getClientCapabilities() ?? {}
     // A capability that names no mode means forms.
@@ -31,10 +31,10 @@ export function createServer(client: McpClientState): McpServer {
   }
 
   for (const [name, { run, inputSchema, ...listing }] of Object.entries(tools)) {
-    server.registerTool(name, { ...listing, inputSchema: forgiving(inputSchema) }, (input, { mcpReq: request }) => {
-      const exchange = { client, request, asksBy: asksBy(request) }
+    server.registerTool(name, { ...listing, inputSchema: lenient(inputSchema) }, (input, { mcpReq: request }) => {
+      const toolRequest = { client, request, asksBy: asksBy(request) }
       const state = request.requestState<string>()
-      const reply = state === undefined ? run(input, exchange) : resume(state, exchange)
+      const reply = state === undefined ? run(input, toolRequest) : resume(state, toolRequest)
       return reply.catch((error) => failure(toFailure(error, 'failed')))
     })
   }

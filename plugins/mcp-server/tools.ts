@@ -5,18 +5,18 @@ import type { SessionHandle } from '#sdk'
 import { taskModes } from '#sdk/call'
 import { HostError } from '#sdk/errors'
 import { searchCapabilities } from './capabilities.ts'
-import type { Exchange, McpClientState } from './client-state.ts'
+import type { McpClientState, ToolRequest } from './client-state.ts'
 import { MethodCall } from './method-call.ts'
+import type { Operation } from './operation.ts'
 import { structured } from './replies.ts'
 import { type Reply, waitFor } from './wait.ts'
-import type { Work } from './work.ts'
 
 interface Tool<Input extends z.ZodObject = z.ZodObject> {
   title: string
   description: string
   inputSchema: Input
   annotations?: ToolAnnotations
-  run(input: z.output<Input>, exchange: Exchange): Promise<Reply>
+  run(input: z.output<Input>, toolRequest: ToolRequest): Promise<Reply>
 }
 
 const tool = <Input extends z.ZodObject>(definition: Tool<Input>): Tool => definition
@@ -40,11 +40,11 @@ export const tools: Record<string, Tool> = {
       timeout: z.number().positive().optional().describe('Seconds until the cell is interrupted. Default: never.'),
       wait,
     }),
-    async run({ code, timeout, wait, ...input }, exchange) {
-      const session = await exchange.client.session(input.session)
-      exchange.request.signal.throwIfAborted()
+    async run({ code, timeout, wait, ...input }, toolRequest) {
+      const session = await toolRequest.client.session(input.session)
+      toolRequest.request.signal.throwIfAborted()
       const cell = await session.call<Cell>('kernel.execute', { code, timeout, wait: 0 })
-      return waitFor(await follow(session, cell), { wait, isOwner: true }, exchange)
+      return waitFor(await follow(session, cell), { wait, isOwner: true }, toolRequest)
     },
   }),
 
@@ -59,10 +59,10 @@ export const tools: Record<string, Tool> = {
       first_image: z.int().min(0).optional().describe('Skip this many images.'),
     }),
     annotations: { readOnlyHint: true },
-    async run({ cell_id, session, ...waiting }, exchange) {
-      const { client } = exchange
-      const work = findCall(client, cell_id) ?? (await findCell(await client.session(session), cell_id))
-      return waitFor(work, { ...waiting, isOwner: false }, exchange)
+    async run({ cell_id, session, ...waiting }, toolRequest) {
+      const { client } = toolRequest
+      const operation = findCall(client, cell_id) ?? (await findCell(await client.session(session), cell_id))
+      return waitFor(operation, { ...waiting, isOwner: false }, toolRequest)
     },
   }),
 
@@ -120,8 +120,8 @@ export const tools: Record<string, Tool> = {
       session,
       wait,
     }),
-    async run({ input, wait, ...rest }, exchange) {
-      const { client } = exchange
+    async run({ input, wait, ...rest }, toolRequest) {
+      const { client } = toolRequest
       const method = rest.method.replace(/^host\./, '')
       // The host would say so too, but only after a person had approved the command.
       if (method === 'bash') {
@@ -129,9 +129,9 @@ export const tools: Record<string, Tool> = {
       }
       const session = await client.session(rest.session)
       const earlier = await (await client.access.connection()).listApprovals()
-      exchange.request.signal.throwIfAborted()
+      toolRequest.request.signal.throwIfAborted()
       const call = new MethodCall({ session, method, input, earlier }, client.calls)
-      return waitFor(call, { wait, isOwner: true }, exchange)
+      return waitFor(call, { wait, isOwner: true }, toolRequest)
     },
   }),
 }
@@ -142,14 +142,14 @@ function findCall({ calls }: McpClientState, id: string | undefined): MethodCall
   throw new HostError('not_found', `The reply to ${id} is no longer kept. It was read, or the server has restarted.`)
 }
 
-async function findCell(session: SessionHandle, id: string | undefined): Promise<Work> {
+async function findCell(session: SessionHandle, id: string | undefined): Promise<Operation> {
   const cell_id = id || (await session.call<{ cells: Cell[] }>('kernel.cells', { limit: 1 })).cells[0]?.cell_id
   if (!cell_id) throw new HostError('not_found', 'This session has no cells yet. Run one with run_cell.')
   return follow(session, await session.call('kernel.result', { cell_id, wait: 0 }))
 }
 
 /** Imported late, since the kernel's contract brings in the whole host, and listing the tools must be quick. */
-async function follow(session: SessionHandle, cell: Cell): Promise<Work> {
+async function follow(session: SessionHandle, cell: Cell): Promise<Operation> {
   const { CellRun } = await import('./cell-run.ts')
   return new CellRun(session, cell)
 }

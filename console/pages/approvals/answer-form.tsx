@@ -2,7 +2,7 @@ import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
 import { host } from '../../api/host.ts'
 import type { Answer, Answered, Approval } from '../../api/types.ts'
-import { unmasked } from '../../format.ts'
+import { escapeInvisible } from '../../format.ts'
 import { useAction } from '../../hooks/use-action.ts'
 import { Problem } from '../../ui/feedback.tsx'
 
@@ -57,7 +57,7 @@ export function AnswerForm({ approval, isReady, onAnswered }: Props): VNode {
           when the target is
           <select class="mono" onChange={({ currentTarget }) => setPatternIndex(currentTarget.selectedIndex)}>
             {suggested_patterns.map((pattern) => (
-              <option key={pattern}>{unmasked(pattern)}</option>
+              <option key={pattern}>{escapeInvisible(pattern)}</option>
             ))}
           </select>
         </label>

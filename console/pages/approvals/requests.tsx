@@ -2,7 +2,7 @@ import type { VNode } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import { host } from '../../api/host.ts'
 import type { Answered, Approval } from '../../api/types.ts'
-import { counted, formatJson, unmasked } from '../../format.ts'
+import { counted, escapeInvisible, formatJson } from '../../format.ts'
 import { useLoad } from '../../hooks/use-load.ts'
 import { useOverview } from '../../overview.ts'
 import { WhenLoaded } from '../../ui/feedback.tsx'
@@ -55,15 +55,15 @@ function Request({ approval, position, onAnswered }: RequestProps): VNode {
         <h3 class="mono">{method}</h3>
         {approval.dangerous && <span class="tag warn">use care</span>}
         <span class="muted grow">
-          Asked by {sub_agent ? `the child agent ${unmasked(sub_agent)} of user` : 'user'} {user}, in{' '}
+          Asked by {sub_agent ? `the child agent ${escapeInvisible(sub_agent)} of user` : 'user'} {user}, in{' '}
           <SessionLink id={session_id} />
         </span>
         <span class="muted small">
           Expires at <Time at={approval.expires_at} />
         </span>
       </header>
-      {target && <pre class="code">{unmasked(target)}</pre>}
-      {approval.scopes.length === 1 && <p class="note warn">{unmasked(title)}</p>}
+      {target && <pre class="code">{escapeInvisible(target)}</pre>}
+      {approval.scopes.length === 1 && <p class="note warn">{escapeInvisible(title)}</p>}
       <Arguments input={input} target={target} />
       {action_id.startsWith('cell_') && <AskingCell session={session_id} cell_id={action_id} />}
       <AnswerForm approval={approval} isReady={settledAt === position} onAnswered={onAnswered} />
@@ -78,8 +78,8 @@ function Arguments({ input, target }: Pick<Approval, 'input' | 'target'>): VNode
   const shown = named
     .filter((each) => each !== alreadyShown)
     .map(([name, value]) => [
-      unmasked(name),
-      <pre key={name}>{unmasked(typeof value === 'string' ? value || '""' : formatJson(value))}</pre>,
+      escapeInvisible(name),
+      <pre key={name}>{escapeInvisible(typeof value === 'string' ? value || '""' : formatJson(value))}</pre>,
     ])
   return <Facts facts={Object.fromEntries(shown)} />
 }
@@ -90,7 +90,7 @@ function AskingCell({ session, cell_id }: { session: string; cell_id: string }):
     <WhenLoaded loaded={cell}>
       {({ execution_count, code }) => (
         <Disclosure summary={`From cell ${execution_count ?? cell_id}`}>
-          <pre class="code">{unmasked(code)}</pre>
+          <pre class="code">{escapeInvisible(code)}</pre>
         </Disclosure>
       )}
     </WhenLoaded>

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import { host } from '../../api/host.ts'
 import type { Rule } from '../../api/types.ts'
-import { unmasked } from '../../format.ts'
+import { escapeInvisible } from '../../format.ts'
 import { useAction } from '../../hooks/use-action.ts'
 import { useLoad } from '../../hooks/use-load.ts'
 import { Empty, Problem, WhenLoaded } from '../../ui/feedback.tsx'
@@ -40,7 +40,7 @@ function RuleRow({ rule, onRemove }: { rule: Rule; onRemove(): void }): VNode {
         <Status status={decision} />
       </td>
       <td class="mono">{method}</td>
-      <td class="mono wraps">{unmasked(target)}</td>
+      <td class="mono wraps">{escapeInvisible(target)}</td>
       <td>
         {scope_id ? `${scope} ` : 'everywhere'}
         {scope === 'session' && scope_id ? <SessionLink id={scope_id} /> : scope_id}

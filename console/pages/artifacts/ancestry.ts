@@ -1,6 +1,6 @@
 import { host } from '../../api/host.ts'
 import type { Lineage } from '../../api/types.ts'
-import { unmasked } from '../../format.ts'
+import { escapeInvisible } from '../../format.ts'
 
 export interface Ancestor {
   id: string
@@ -66,5 +66,5 @@ function sourcesOf({ retrievals, remote_jobs, unresolved_inputs }: Lineage): { n
 }
 
 function node(id: string, kind: Ancestor['kind'], title: string, detail: string): Ancestor {
-  return { id, kind, title: unmasked(title), detail }
+  return { id, kind, title: escapeInvisible(title), detail }
 }

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import { host } from '../../api/host.ts'
 import type { Lineage } from '../../api/types.ts'
-import { formatBytes, formatTime, unmasked } from '../../format.ts'
+import { escapeInvisible, formatBytes, formatTime } from '../../format.ts'
 import { useAction } from '../../hooks/use-action.ts'
 import { useLoad } from '../../hooks/use-load.ts'
 import { Text } from '../../outputs/text.tsx'
@@ -57,7 +57,7 @@ function Heading({ session, version }: Props): VNode {
   return (
     <>
       <header class="row">
-        <h2 class="wraps">{unmasked(filename)}</h2>
+        <h2 class="wraps">{escapeInvisible(filename)}</h2>
         <span class="muted grow">{formatBytes(size_bytes)}</span>
         <select
           aria-label="Version"

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
 import { host } from '../../api/host.ts'
-import { counted, formatBytes, unmasked } from '../../format.ts'
+import { counted, escapeInvisible, formatBytes } from '../../format.ts'
 import { useLoad } from '../../hooks/use-load.ts'
 import { useOverview } from '../../overview.ts'
 import { goTo, linkTo, type Params } from '../../route.ts'
@@ -73,7 +73,7 @@ function Browser({ session, version }: { session: string; version?: string }): V
                   href={linkTo('artifacts', { session, version: version_id })}
                   aria-current={version_id === shown}
                 >
-                  <span class="clipped">{unmasked(filename)}</span>
+                  <span class="clipped">{escapeInvisible(filename)}</span>
                   <span class="small muted">
                     {formatBytes(size_bytes)} · {counted(number, 'version')}
                   </span>

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
 import type { AuditRow } from '../../api/types.ts'
-import { formatDuration, formatJson, unmasked } from '../../format.ts'
+import { escapeInvisible, formatDuration, formatJson } from '../../format.ts'
 import { linkTo } from '../../route.ts'
 import { Facts, SessionLink, Time } from '../../ui/layout.tsx'
 import { Status } from '../../ui/status.tsx'
@@ -21,7 +21,7 @@ export function Row({ row }: { row: AuditRow }): VNode {
             {row.method}
           </button>
         </td>
-        <td class="mono fills">{unmasked(row.resources.join(', '))}</td>
+        <td class="mono fills">{escapeInvisible(row.resources.join(', '))}</td>
         <td>
           <Status status={row.status} label={row.error_code ?? row.status} />
         </td>
@@ -43,7 +43,7 @@ export function Row({ row }: { row: AuditRow }): VNode {
 }
 
 function Details({ row }: { row: AuditRow }): VNode {
-  const code = (text: string | null): VNode | null => (text ? <pre>{unmasked(text)}</pre> : null)
+  const code = (text: string | null): VNode | null => (text ? <pre>{escapeInvisible(text)}</pre> : null)
   return (
     <Facts
       facts={{

@@ -1,4 +1,5 @@
-import { hasCode, host } from '../../api/host.ts'
+import { hasCode } from '../../../sdk/error-codes.ts'
+import { host } from '../../api/host.ts'
 
 const name = 'Console trials'
 

@@ -18,12 +18,12 @@ export function Session({ id }: { id: string }): VNode {
   const session = useLoad([id], () => host.session(id), { everyMs: 2000 })
   return (
     <div class="session">
-      <WhenLoaded loaded={session}>{(summary) => <Workbench session={summary} />}</WhenLoaded>
+      <WhenLoaded loaded={session}>{(summary) => <SessionView session={summary} />}</WhenLoaded>
     </div>
   )
 }
 
-function Workbench({ session }: { session: SessionSummary }): VNode {
+function SessionView({ session }: { session: SessionSummary }): VNode {
   const { id, name, owner, project } = session
   const { approvals, me } = useOverview()
   const timeline = useTimeline(id)
@@ -43,8 +43,8 @@ function Workbench({ session }: { session: SessionSummary }): VNode {
         <a href={linkTo('artifacts', { session: id })}>Its artifacts</a>
         <a href={linkTo('audit', { session: id })}>Its audit</a>
       </header>
-      <div class="workbench">
-        <div class="story">
+      <div class="session-columns">
+        <div class="main-column">
           <TimelineView session={session} timeline={timeline} agents={agentNames(children.value)} jumps={cellsSent} />
           <Requests approvals={approvals.value?.filter(({ session_id }) => session_id === id) ?? []} />
           {isElsewhere ? (

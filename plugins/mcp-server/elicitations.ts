@@ -3,17 +3,17 @@ import { type InputRequiredResult, inputRequired, inputResponse } from '@modelco
 import type { Approval } from '#sdk'
 import { HostError } from '#sdk/errors'
 import { answerIn, type FormResponse, formFor } from './approval-form.ts'
-import type { Access, Exchange } from './client-state.ts'
-import { Recent } from './recent.ts'
-import type { Pause } from './wait.ts'
+import { BoundedMap } from './bounded-map.ts'
+import type { Access, ToolRequest } from './client-state.ts'
+import type { PausedRequest } from './wait.ts'
 
 /** Puts approvals to a client's user, each once, and keeps track of what the model has been told. */
-export class Questions {
+export class Elicitations {
   readonly #access: Access
-  readonly #stages = new Recent<'asked' | 'unanswered' | 'told'>(1000)
+  readonly #stages = new BoundedMap<'asked' | 'unanswered' | 'told'>(1000)
   readonly #forms = new Map<string, AbortController>()
   /** By the state that the client will echo. It is only a key, so a client can forge nothing with it. */
-  readonly #pauses = new Recent<Pause>(100)
+  readonly #pauses = new BoundedMap<PausedRequest>(100)
 
   constructor(access: Access) {
     this.#access = access
@@ -41,7 +41,7 @@ export class Questions {
   }
 
   /** The 2025 way. The form may outlast the request, since a person may be slower than a client's timeout. */
-  askByRequest(approval: Approval, request: Exchange['request']): void {
+  askByRequest(approval: Approval, request: ToolRequest['request']): void {
     const form = new AbortController()
     this.#stages.set(approval.id, 'asked')
     this.#forms.set(approval.id, form)
@@ -59,14 +59,14 @@ export class Questions {
   }
 
   /** The 2026 way. */
-  askByRetry(pause: Pause): InputRequiredResult {
+  askByRetry(pause: PausedRequest): InputRequiredResult {
     const requestState = randomUUID()
     this.#stages.set(pause.approval.id, 'asked')
     this.#pauses.set(requestState, pause)
     return inputRequired({ requestState, inputRequests: { approval: inputRequired.elicit(formFor(pause.approval)) } })
   }
 
-  async takeRetry(state: string, responses: Record<string, unknown> | undefined): Promise<Pause | undefined> {
+  async takeRetry(state: string, responses: Record<string, unknown> | undefined): Promise<PausedRequest | undefined> {
     const pause = this.#pauses.get(state)
     this.#pauses.delete(state)
     const response = inputResponse(responses, 'approval')

@@ -15,7 +15,7 @@ export interface Unfinished {
 }
 
 /** A cell or a method call. It runs once, however many requests wait for it. */
-export interface Work {
+export interface Operation {
   readonly id: string
   readonly session: SessionHandle
   /** Waits at most this long, and says whether the work has ended. */
@@ -28,6 +28,6 @@ export interface Work {
 }
 
 /** The arguments with which `get_cell` finds this work again. */
-export function pickUp({ id, session }: Pick<Work, 'id' | 'session'>, page: Page = {}): string {
+export function getCellHint({ id, session }: Pick<Operation, 'id' | 'session'>, page: Page = {}): string {
   return `get_cell ${JSON.stringify({ cell_id: id, session: session.id, ...page })}`
 }

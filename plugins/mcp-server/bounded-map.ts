@@ -1,5 +1,5 @@
 /** A map that forgets its oldest entry when it is full. */
-export class Recent<Value> extends Map<string, Value> {
+export class BoundedMap<Value> extends Map<string, Value> {
   readonly #most: number
 
   constructor(most: number) {

@@ -5,7 +5,7 @@ import { messageOf, type PluginContext, type RouteHost } from '#sdk'
 const maxKept = 3
 
 /** The kernels of the default sessions that one token's clients have left. Each new client would add one for ever. */
-export class LeftKernels {
+export class AbandonedKernels {
   readonly #context: Pick<PluginContext, 'host' | 'log'>
   readonly #host: RouteHost
   /** Oldest first. */
