@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
+import { builtIn } from '../app/built-in.ts'
 import { checkout, testUser, tokens } from './support/cli.ts'
 import { eventually, printed } from './support/host.ts'
 import { loopbackServer } from './support/loopback.ts'
@@ -70,10 +71,9 @@ describe('a config', () => {
     expect(refused).toMatchObject({ status: 2, stderr: expect.stringContaining('labhost trust') })
     expect(refused.stderr).not.toContain('loaded')
     await user.labhost(['trust'])
-    expect((await user.labhost(['plugins', '--json'])).json().plugins.map(({ id }) => id)).toEqual([
-      'kernel',
-      'capabilities',
-    ])
+    expect((await user.labhost(['plugins', '--json'])).json().plugins.map(({ id }) => id)).toEqual(
+      builtIn.map(({ id }) => id),
+    )
     expect(await user.labhost(['init'])).toMatchObject({ status: 2, stderr: expect.stringContaining('already exists') })
   })
 
