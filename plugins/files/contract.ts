@@ -15,6 +15,7 @@ export {
   sensitiveNames,
   templateNames,
 } from './rules/names.ts'
+export { requireWriter } from './rules/writer.ts'
 export type { DeniedTargets } from './watch/denials.ts'
 export type { Guarded, WatchedTree } from './watch/tree.ts'
 

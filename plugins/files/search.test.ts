@@ -151,6 +151,37 @@ describe('what a search skips', () => {
   })
 })
 
+test('searches leave out exactly what read_file refuses', async () => {
+  const name = fc.constantFrom('a', 'B', 'gh', '.config', '.ſſh', 'x.PEM', '.env.example', 'Credentials')
+  const path = fc.array(name, { minLength: 1, maxLength: 3 }).map((names) => names.join('/'))
+  const links = fc.array(fc.tuple(name, path), { maxLength: 3 })
+  const property = fc.asyncProperty(fc.array(path, { minLength: 8 }), links, async (given, links) => {
+    const paths = [...new Set(given)].filter((each) => !given.some((other) => other.startsWith(`${each}/`)))
+    const workspace = tempFolder({ ...Object.fromEntries(paths.map((each) => [`in/${each}`, 'hit'])), 'by/a.txt': '' })
+    for (const [link, target] of new Map(links)) symlinkSync(`../in/${target}`, join(workspace, 'by', link))
+    const host = await hostIn(workspace)
+    const [readable, listed] = [[], []]
+    for (const path of paths.map((each) => `in/${each}`).sort()) {
+      const refusal = await host.call('read_file', { path }).then(() => '', String)
+      if (!refusal) readable.push(path)
+      if (!refusal.includes('is a secret path')) listed.push(path)
+    }
+    expect((await host.call('grep', { pattern: 'hit' })).matches.map(({ file }) => file)).toEqual(readable)
+    expect((await host.call('glob', { pattern: 'in/**' })).matches).toEqual(listed)
+  })
+  const examples = [
+    [
+      ['a/gh/a', 'a/a', 'B/a', 'gh'],
+      [
+        ['.config', 'a'],
+        ['Credentials', 'B'],
+        ['x.PEM', 'gh'],
+      ],
+    ],
+  ]
+  await fc.assert(property, { seed: 1, numRuns: 15, examples })
+})
+
 test('collections keep the first by name, and count the rest', async () => {
   const names = Array.from({ length: 300 }, (_, index) => `f${String(index).padStart(3, '0')}`)
   const folder = tempFolder(Object.fromEntries(names.map((name) => [name, `hit ${'x'.repeat(2000)}\nhit\n`])))

@@ -22,9 +22,9 @@ export function createService(context: Context, known?: PathRules): WorkspaceFil
       onHidden({ path, relative }) {
         if (rules.isDenied(path)) visitor.passOver({ path: relative, reason: 'denied' })
       },
-      visit({ kind, path, relative, folder, name }) {
+      visit({ kind, relative, isSensitive, folder, name }) {
         if (kind === 'folder') return
-        const stats = kind === 'file' && !rules.isSensitive(path) ? folder.stat(name) : undefined
+        const stats = kind === 'file' && !isSensitive ? folder.stat(name) : undefined
         const reason = ({ link: 'link', other: 'special', file: stats ? 'hard_link' : 'sensitive' } as const)[kind]
         if (stats && isPlainFile(stats)) visitor.file({ path: relative, stats })
         else visitor.passOver({ path: relative, reason })

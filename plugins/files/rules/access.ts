@@ -9,6 +9,7 @@ import { Aliases } from './aliases.ts'
 import { type Access, type Admitted, PathRules, privatePathsIn } from './path-rules.ts'
 import { SecretSearch } from './secret-paths.ts'
 import { TreeIndex } from './tree-index.ts'
+import { requireWriter } from './writer.ts'
 
 const treesRemembered = 64
 /** Work that follows its guard this closely has waited for nobody, and need not look for links again. */
@@ -89,8 +90,7 @@ export class AccessChecker {
 
   async #check(call: Call, given: string, use: Use, known?: PathRules): Promise<Checked> {
     const access = use === 'write' ? 'write' : 'read'
-    if (access === 'write' && !call.frame.can('write_file') && !call.frame.can('bash'))
-      throw new HostError('denied', 'This child agent may not write files. Its parent can give it "write_file".')
+    if (access === 'write') requireWriter(call)
     const rules = known ?? (await this.rules(call))
     const target = rules.admit(given, access)
     if (use !== 'list') holdToFileRules(call, target, access)

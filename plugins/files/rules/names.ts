@@ -61,6 +61,9 @@ const patterns = {
   git: /(?:^|\/)(?:\.git|head)$/,
 }
 const endsInFirstHalf = new RegExp(`(?:^|/)(${anyOf(firstHalves)})$`)
+const lastParts = new RegExp(
+  `^${anyOf([...secretNames, ...secretFolders, ...sensitiveNames].map((name) => basename(name)))}$`,
+)
 
 export type Tier = keyof typeof patterns
 const tiers = Object.keys(patterns) as Tier[]
@@ -72,6 +75,11 @@ export function isInTier(tier: Tier, pathBelowRoot: string): boolean {
 /** Judges by name alone. Give only the part below the workspace or mount: what lies above it does not count. */
 export function isSecretPath(pathBelowRoot: string): boolean {
   return isInTier('secret', pathBelowRoot)
+}
+
+/** False if an entry of this folded name is secret or sensitive only where its folder is. */
+export function mayBeginTier(name: string): boolean {
+  return lastParts.test(name)
 }
 
 /** Whether this is a folder such as `.vscode`, in which some names are run. */

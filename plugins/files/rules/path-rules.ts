@@ -1,5 +1,5 @@
 import { homedir } from 'node:os'
-import { isAbsolute, resolve } from 'node:path'
+import { basename, isAbsolute, resolve } from 'node:path'
 import { isWithin } from '#lib/paths'
 import type { Call, Settings } from '#sdk'
 import { beginsRepository, gitPathsAbove } from '../autorun/git.ts'
@@ -7,11 +7,15 @@ import { type AutorunPath, autorunPaths, isInert } from '../autorun/paths.ts'
 import type { ResolvedPath } from '../disk/disk.ts'
 import { explaining, refusal } from '../disk/failures.ts'
 import type { Aliases } from './aliases.ts'
-import { foldCase, foldersHiddenFrom, isInTier, type Tier } from './names.ts'
+import { foldCase, foldersHiddenFrom, isInTier, mayBeginTier, type Tier } from './names.ts'
 import { below, resolveLinks } from './paths.ts'
 import type { Tree } from './tree-index.ts'
 
 export type Access = 'read' | 'write'
+
+/** What is `sensitive` is listed, but read only once a person has approved. */
+export type Visibility = 'open' | 'sensitive' | 'hidden'
+type Classify = (folder: string, name: string) => Visibility
 
 export interface Admitted extends ResolvedPath {
   /** The caller's own spelling, tidied, but with its links left in. */
@@ -111,7 +115,7 @@ export class PathRules {
 
   /** Whether listings and searches leave out this real path. */
   hides(path: string): boolean {
-    return this.#isPrivate(path) || this.#nameIn('secret', path) !== undefined || this.isDenied(path)
+    return this.#isSecret(path) || this.isDenied(path)
   }
 
   /** Whether a rule keeps it from this call. */
@@ -120,8 +124,21 @@ export class PathRules {
     return this.#call.isDenied(name, path) || this.#call.isDeniedTo('read_file', name, path)
   }
 
-  isSensitive(path: string): boolean {
-    return this.#nameIn('sensitive', path) !== undefined
+  /** For the many real paths of one scan. Each folder is judged in full, and a file only if its name could matter. */
+  classifier(): Classify {
+    const inFull = (path: string): Visibility =>
+      this.#isSecret(path) ? 'hidden' : this.#nameIn('sensitive', path) === undefined ? 'open' : 'sensitive'
+    const linked = [this.#aliases, ...this.mountAliases.values()].flatMap(({ targets }) => [...targets])
+    const singledOut = [...Object.values(this.#private).flat(), ...linked].map((path) => foldCase(basename(path)))
+    const names = new Set(singledOut)
+    const folders = new Map<string, Visibility>()
+    return (folder, name) => {
+      const path = `${folder}/${name}`
+      if (this.isDenied(path)) return 'hidden'
+      const ofFolder = folders.get(folder) ?? folders.set(folder, inFull(folder)).get(folder)
+      const folded = foldCase(name)
+      return ofFolder === 'open' && !names.has(folded) && !mayBeginTier(folded) ? 'open' : inFull(path)
+    }
   }
 
   /** The host's private paths under a folder. */
@@ -135,6 +152,10 @@ export class PathRules {
       : this.#roots.findLast((each) => isWithin(path, each.path))?.path
     if (root === undefined) return undefined
     return this.#aliases.nameInTier(tier, root, path) ?? this.mountAliases.get(root)?.nameInTier(tier, root, path)
+  }
+
+  #isSecret(path: string): boolean {
+    return this.#isPrivate(path) || this.#nameIn('secret', path) !== undefined
   }
 
   #isPrivate(path: string): boolean {

@@ -10,6 +10,8 @@ export class Smallest<Item> {
   offered = 0
   readonly #size: number
   #kept: [key: string, item: Item][] = []
+  /** The largest key that can still be among them. */
+  #limit: string | undefined
 
   constructor(size: number) {
     this.#size = size
@@ -17,6 +19,7 @@ export class Smallest<Item> {
 
   offer(key: string, item: Item): void {
     this.offered++
+    if (this.#limit !== undefined && key > this.#limit) return
     if (this.#kept.push([key, item]) >= 2 * this.#size) this.#trim()
   }
 
@@ -27,6 +30,7 @@ export class Smallest<Item> {
 
   #trim(): void {
     this.#kept = this.#kept.sort(([a], [b]) => compare(a, b)).slice(0, this.#size)
+    this.#limit = this.#kept[this.#size - 1]?.[0]
   }
 }
 

@@ -33,11 +33,15 @@ export async function countByName(search: Search): Promise<Counts | undefined> {
 
 async function countMatches(search: Search, counts: Counts): Promise<boolean> {
   const { start, rules, include } = search
+  const classify = rules.classifier()
   const withCrLines: string[] = []
 
   function ifSearchable(relative: string, use: (path: string) => void): void {
     const path = `${start.path}/${relative}`
-    if (!rules.hides(path) && !withholds(search, path) && include?.matches(relative) !== false) attempt(() => use(path))
+    const slash = path.lastIndexOf('/')
+    const visibility = classify(path.slice(0, slash), path.slice(slash + 1))
+    const mayRead = visibility === 'open' || (visibility === 'sensitive' && search.isApproved)
+    if (mayRead && include?.matches(relative) !== false) attempt(() => use(path))
   }
 
   function count(path: string, lines: number): void {
@@ -96,10 +100,6 @@ export async function countByDescriptor(search: Search): Promise<Counts> {
   return counts
 }
 
-function withholds({ isApproved, rules }: Search, path: string): boolean {
-  return !isApproved && rules.isSensitive(path)
-}
-
 /** Visits the regular files that the search may read, and counts the rest as skipped. */
 async function forEachWanted(search: Search, counts: Counts, visit: (file: Found) => unknown): Promise<void> {
   const { include, rules } = search
@@ -110,7 +110,7 @@ async function forEachWanted(search: Search, counts: Counts, visit: (file: Found
     visit(found) {
       if (found.kind !== 'file') return skipIfWanted(search, found, include, skips)
       if (include?.matches(found.relative) === false) return
-      if (!withholds(search, found.path)) return visit(found)
+      if (!found.isSensitive || search.isApproved) return visit(found)
       const name = rules.nameOf(found.path)
       counts.withheld.offer(name, name)
       skips.addUnnamed('sensitive')

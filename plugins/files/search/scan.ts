@@ -22,6 +22,7 @@ export interface Found extends Entry {
   path: string
   /** From the folder at which the scan began. */
   relative: string
+  isSensitive: boolean
   /** Holds it, and is open only during the visit. */
   folder: Folder
 }
@@ -40,6 +41,7 @@ export async function scan(
   start: ResolvedPath,
   visitor: Visitor,
 ): Promise<string | null> {
+  const classify = rules.classifier()
   let incomplete: string | null = null
 
   function miss({ path }: Found, why: string | null): void {
@@ -48,12 +50,15 @@ export async function scan(
   }
 
   async function scanFolder(folder: Folder, prefix: string, depth: number): Promise<void> {
+    const folderPath = prefix ? `${start.path}/${prefix}` : start.path
     try {
       for (const { name, kind } of folder.entries()) {
         if (budget.spend(1)) await budget.pause()
         const relative = childOf(prefix, name)
-        const found: Found = { name, kind, relative, path: `${start.path}/${relative}`, folder }
-        if (rules.hides(found.path)) {
+        const visibility = classify(folderPath, name)
+        const isSensitive = visibility === 'sensitive'
+        const found: Found = { name, kind, relative, path: `${folderPath}/${name}`, isSensitive, folder }
+        if (visibility === 'hidden') {
           visitor.skips?.addUnnamed('hidden')
           visitor.onHidden?.(found)
           continue
