@@ -1,4 +1,5 @@
 import { dirname, join } from 'node:path'
+import { isWithin } from '#lib/paths'
 import { ownFolder } from '../../sdk/version.ts'
 
 /** What a checkout of labhost compiles and runs at its next start. */
@@ -31,19 +32,19 @@ export function codePaths(configFile: string | null, imported: readonly string[]
   const holder = (file: string): string => {
     const packages = /^.*?\/node_modules(?=\/)/.exec(file)?.[0]
     // A plugin with a folder of its own may import the rest of that folder later.
-    const sharesFolder = [configFolder, ...worked].some((folder) => `${folder}/`.startsWith(`${dirname(file)}/`))
+    const sharesFolder = [configFolder, ...worked].some((folder) => isWithin(folder, dirname(file)))
     return packages ?? (sharesFolder ? file : dirname(file))
   }
   const own = [...ownCode, ...resolution].map((name) => join(ownFolder, name))
   const loaded = [...imported, ...(configFile ? [configFile] : [])].filter(
-    (file) => !own.some((path) => file.startsWith(`${path}/`)),
+    (file) => !own.some((path) => isWithin(file, path)),
   )
   const beside = resolution.map((name) => join(configFolder, name))
   const installedIn = ownFolder.includes('/node_modules/') ? [holder(ownFolder)] : []
   // An import is looked for in every folder above the file that makes it.
   const packages = loaded
     .flatMap((file) => foldersAbove(file.replace(/\/node_modules\/.*/s, '/node_modules')))
-    .filter((folder) => worked.some((top) => `${folder}/`.startsWith(`${top}/`)))
+    .filter((folder) => worked.some((top) => isWithin(folder, top)))
     .map((folder) => join(folder, 'node_modules'))
   return [...new Set([...own, ...installedIn, ...beside, ...packages, ...loaded.map(holder)])]
 }

@@ -2,7 +2,7 @@
 import { constants, copyFileSync, lstatSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { and, eq, inArray } from 'drizzle-orm'
-import { realPath } from '#lib/paths'
+import { isWithin, realPath } from '#lib/paths'
 import { makeFolder, syncToDisk } from '#lib/sync'
 import type { Notice, Session } from '../../sdk/call.ts'
 import type { Database } from '../../sdk/plugin.ts'
@@ -14,7 +14,7 @@ const tickMs = 20
 /** Copies these files of the session's workspace to `destination`, and changes nothing in the workspace. */
 export function copyOut({ workspace }: Session, paths: readonly string[], destination: string): Notice {
   const isPlainFileInside = (file: string): boolean =>
-    file.startsWith(`${workspace}/`) && realPath(file) === file && lstatSync(file).isFile()
+    isWithin(file, workspace) && realPath(file) === file && lstatSync(file).isFile()
   const files = [...new Set(paths.map((path) => resolve(workspace, path)))].filter(isPlainFileInside)
   for (const file of files) {
     const copy = join(destination, file.slice(workspace.length))

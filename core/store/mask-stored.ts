@@ -5,7 +5,7 @@ import { type MaskedColumns, maskedColumns } from '../../sdk/masked-columns.ts'
 import type { Database } from '../../sdk/plugin.ts'
 import { approvals, audit, events } from './tables.ts'
 
-const own = [
+export const coreMasks = [
   maskedColumns(audit, ['args', 'resources', 'detail']),
   maskedColumns(events, ['data']),
   maskedColumns(approvals, ['target', 'title', 'input', 'suggested_patterns']),
@@ -18,7 +18,7 @@ export function maskStored(
   declared: readonly MaskedColumns[],
   mask: <Value>(value: Value) => Value,
 ): void {
-  for (const { table, columns, rowsOf } of [...own, ...declared]) {
+  for (const { table, columns, rowsOf } of [...coreMasks, ...declared]) {
     const fields = Object.fromEntries(Object.entries(getTableColumns(table)).filter(([key]) => columns.includes(key)))
     const rows = db.select({ id: sql`rowid` }).from(table).where(rowsOf(session))
     // One row at a time, since each may be large.
