@@ -190,10 +190,6 @@ export class Engine {
         return this.lifecycle.use(provider, work as (value: unknown) => ReturnType<typeof work>)
       },
       plugins: () => this.registry.plugins.map(({ declaration }) => declaration),
-      pythonModules: () =>
-        this.registry.plugins.flatMap(({ id, declaration: { python } }) =>
-          python ? [{ plugin: id, file: python }] : [],
-        ),
     }
   }
 }

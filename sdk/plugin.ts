@@ -83,8 +83,6 @@ export interface HostAccess {
   withService<Value, Result>(service: Service<Value>, work: (value: Value) => Promise<Result>): Promise<Result>
   /** What the loaded plugins declare. */
   plugins(): readonly Plugin[]
-  /** The Python modules that plugins ship. */
-  pythonModules(): { plugin: string; file: URL }[]
   /** Stores an event on a session, outside any call. */
   emit(session: Session, type: string, data: object): void
 }
@@ -103,8 +101,6 @@ export interface Secrets {
   knowsAny(session: Session): boolean
   /** For text that comes in pieces. `rest` may be the start of a secret, so put it before the next piece. */
   maskPiece(session: Session, text: string): { masked: string; rest: string }
-  /** How much of the end of a stream's text to hold back, because a known value may begin there. */
-  unfinishedLength(session: Session, text: string): number
 }
 
 /** Where a plugin connects to. */

@@ -64,10 +64,6 @@ export class SecretBroker implements Secrets {
     return { masked: whole.slice(0, end), rest: whole.slice(end) }
   }
 
-  unfinishedLength({ id }: Session, text: string): number {
-    return unfinishedSecretLength(text, this.#known(id))
-  }
-
   /** For the log, which all sessions share. */
   maskAll(text: string): string {
     return maskValues(text, [...this.#bySession.values(), this.#everywhere].flat())
