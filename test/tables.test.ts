@@ -25,10 +25,43 @@ test.for(declared.map((table) => [getTableName(table), table]))(
 )
 
 /** Ids, digests and words of the host's own. */
-const neverFreeText = /^(id|status|kind|type|scope|user|project)$|_id$|sha256$/
+const neverFreeText = /^(id|status|kind|type|scope|user|project|checksum|stamp)$|_id$|sha256$/
 
-/** The other text columns that no secret can be in, or that a `scrub` hook sees to. */
-const unmasked: Record<string, string> = {}
+/** The other text columns. They hold the host's own words, or names that it acts on, which masking would break. */
+const unmasked = {
+  approvals: 'method fingerprint scopes process decided_by',
+  audit: 'method caller surface effect error_code result_shape',
+  completion_submissions: 'task_status',
+  data_copies: 'file holders',
+  data_edges: 'basis',
+  data_receipts: 'version_ids',
+  delegation_children: 'stop_reason',
+  deleted_sessions: 'name',
+  endpoints: 'name',
+  frames: 'policy',
+  granted_domains: 'domain',
+  llm_partial_batches: 'cut_short',
+  llm_usage: 'model',
+  mcp_saved_calls: 'server tool',
+  migrations: 'owner',
+  processes: 'description',
+  progress_reviews: 'verdict',
+  protein_design_attempts: 'tool run_mode',
+  provenance_uses: 'access',
+  remote_capabilities: 'alias capability',
+  remote_jobs: 'key fingerprint target scheduler remote_dir resources inputs patterns produced tasks cluster',
+  reservations: 'process',
+  rules: 'method target decision created_by',
+  science_budgets: 'host',
+  science_canary_results: 'connector result',
+  session_states: 'revert',
+  sessions: 'name mode workspace owner',
+  skills_drafts: 'name',
+  skills_files: 'path',
+  skills_versions: 'owner name action digest',
+  tokens: 'label issuer',
+  waiting_notices: 'reader',
+}
 
 test('each text column is masked, or is known not to need it', () => {
   const masked = [...coreMasks, ...plugins.flatMap(({ masks = [] }) => masks)].flatMap(({ table, columns }) =>

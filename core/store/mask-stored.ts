@@ -3,12 +3,14 @@ import { stringifyJson } from '#lib/json'
 import type { Session } from '../../sdk/call.ts'
 import { type MaskedColumns, maskedColumns } from '../../sdk/masked-columns.ts'
 import type { Database } from '../../sdk/plugin.ts'
-import { approvals, audit, events } from './tables.ts'
+import { approvals, audit, events, frames, waitingNotices } from './tables.ts'
 
 export const coreMasks = [
   maskedColumns(audit, ['args', 'resources', 'detail']),
   maskedColumns(events, ['data']),
-  maskedColumns(approvals, ['target', 'title', 'input', 'suggested_patterns']),
+  maskedColumns(approvals, ['target', 'title', 'input', 'suggested_patterns', 'sub_agent']),
+  maskedColumns(frames, ['name']),
+  maskedColumns(waitingNotices, ['message']),
 ]
 
 /** A secret is in a cell's source before the host learns that it is one, so the record is rewritten. */

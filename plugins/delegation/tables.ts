@@ -16,7 +16,7 @@ export const children = sqliteTable('delegation_children', {
   unread_messages: integer().notNull(),
 })
 
-export const masks = [maskedColumns(children, ['request', 'detail'])]
+export const masks = [maskedColumns(children, ['name', 'request', 'detail'])]
 
 export const migrations = [
   `CREATE TABLE delegation_children (
