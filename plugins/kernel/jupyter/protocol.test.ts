@@ -22,6 +22,19 @@ test('a message is read only with the key that signed it, and only unaltered', (
   expect(wire.decode(framesOf(wire, {}).with(5, Buffer.from('{"a":1}')))).toBeNull()
 })
 
+test('a message keeps its identities, headers, metadata and buffers', () => {
+  const bytes = fc.array(fc.uint8Array().map(Buffer.from), { maxLength: 3 })
+  const dictionary = fc.dictionary(fc.stringMatching(/^[a-z]{1,5}$/), fc.oneof(fc.string(), fc.integer()))
+  const parts = { header: dictionary, parent: dictionary, metadata: dictionary, content: dictionary }
+  fc.assert(
+    fc.property(fc.record({ type: fc.string(), identities: bytes, buffers: bytes, ...parts }), (message) => {
+      const { id, frames } = new Wire('key').encode(message)
+      const header = expect.objectContaining({ ...message.header, msg_id: id })
+      expect(new Wire('key').decode(frames.map((frame) => Buffer.from(frame)))).toEqual({ ...message, header })
+    }),
+  )
+})
+
 test('any frames at all are dropped without an error', () => {
   const frame = fc.oneof(fc.uint8Array().map(Buffer.from), fc.constant(Buffer.from('<IDS|MSG>')))
   fc.assert(fc.property(fc.array(frame), (frames) => new Wire('key').decode(frames) === null))
