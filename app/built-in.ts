@@ -1,3 +1,4 @@
+import anndata from '../plugins/anndata/index.ts'
 import blobs from '../plugins/blobs/index.ts'
 import capabilities from '../plugins/capabilities/index.ts'
 import kernel from '../plugins/kernel/index.ts'
@@ -7,4 +8,4 @@ import python from '../plugins/python/index.ts'
 import sandbox from '../plugins/sandbox/index.ts'
 
 /** Loaded whatever the config lists. */
-export const builtIn = [kernel, sandbox, python, capabilities, mcpServer, blobs, provenance] as const
+export const builtIn = [kernel, sandbox, python, capabilities, mcpServer, blobs, provenance, anndata] as const
