@@ -38,12 +38,26 @@ export class Folder {
 
   /** The way to `root` is trusted. Only what lies below it may be another's work. */
   static open(root: string, relative = '', ifMissing: IfMissing = 'fail', calls = loadOpenat()): Folder {
-    return new Folder(openSync(root, asFolder), calls).#descend(relative, ifMissing)
+    const top = new Folder(openSync(root, asFolder), calls)
+    return relative ? top.use(() => top.enter(relative, ifMissing)) : top
   }
 
   /** Opens a folder below this one, one name at a time. */
   enter(relative: string, ifMissing: IfMissing = 'fail'): Folder {
-    return this.#child('.').#descend(relative, ifMissing)
+    let folder: Folder = this
+    for (const name of relative.split('/').filter(Boolean)) {
+      const parent = folder
+      try {
+        if (ifMissing === 'make') parent.#ensureFolder(name)
+        folder = parent.#child(name)
+      } catch (error) {
+        if (ifMissing === 'stop' && errnoOf(error) === 'ENOENT') break
+        if (parent !== this) parent.close()
+        throw error
+      }
+      if (parent !== this) parent.close()
+    }
+    return folder === this ? this.#child('.') : folder
   }
 
   /** Runs `work`, and closes the folder. */
@@ -144,24 +158,6 @@ export class Folder {
 
   #child(name: string): Folder {
     return new Folder(this.#calls.open([this.descriptor, name], asFolder), this.#calls)
-  }
-
-  /** Takes this folder over: it is closed, unless it is the one returned. */
-  #descend(relative: string, ifMissing: IfMissing): Folder {
-    let folder: Folder = this
-    for (const name of relative.split('/').filter(Boolean)) {
-      const parent = folder
-      try {
-        if (ifMissing === 'make') parent.#ensureFolder(name)
-        folder = parent.#child(name)
-      } catch (error) {
-        if (ifMissing === 'stop' && errnoOf(error) === 'ENOENT') return parent
-        parent.close()
-        throw error
-      }
-      parent.close()
-    }
-    return folder
   }
 
   #ensureFolder(name: string): void {

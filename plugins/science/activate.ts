@@ -5,11 +5,11 @@ import { ResultCache } from './cache.ts'
 import { runCanary, storedResults, storeResults } from './canary.ts'
 import { Catalogue } from './catalogue.ts'
 import { Evidence } from './evidence.ts'
-import { Budget } from './kit/budget.ts'
 import type { Connector } from './kit/connector.ts'
 import { download, wantedFile } from './kit/download.ts'
 import { fetchRecords } from './kit/fetch.ts'
 import { readIds } from './kit/ids.ts'
+import { RateLimiter } from './kit/rate-limiter.ts'
 import { Retrieval } from './kit/retrieval.ts'
 import { readFilters, search } from './kit/search.ts'
 import { httpTransport, type Route } from './kit/transport.ts'
@@ -25,7 +25,7 @@ export function activate(
 ): Implementation<typeof methods, { listing: typeof databaseListing }> {
   const { options, settings, db } = context
   const catalogue = new Catalogue(context.needs.connectors, settings.flags)
-  const budget = new Budget(db)
+  const limiter = new RateLimiter(db)
   const cache = new ResultCache(options)
   const evidence = context.needs.artifacts && new Evidence(context.needs.artifacts, context.secrets)
   refuseMisspeltNames(options, catalogue.all)
@@ -45,7 +45,7 @@ export function activate(
     const key = keyOf(connector)
     const allowed = (key && connector.key?.perSecond) || connector.rate.perSecond
     const perSecond = options.requestsPerSecond[connector.id] ?? allowed
-    return { connector, call, budget, perSecond, key, contact, mirror, retries, retryDelaySeconds, timeoutSeconds }
+    return { connector, call, limiter, perSecond, key, contact, mirror, retries, retryDelaySeconds, timeoutSeconds }
   }
 
   /** Every search and fetch ends here. */

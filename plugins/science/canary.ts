@@ -1,4 +1,5 @@
 import { desc, eq, sql } from 'drizzle-orm'
+import pLimit from 'p-limit'
 import type { Database } from '#sdk'
 import { probe } from './kit/probe.ts'
 import type { Retrieval } from './kit/retrieval.ts'
@@ -8,19 +9,14 @@ import { canaryResults } from './tables.ts'
 const probesAtOnce = 16
 
 /** Probes side by side, since most of the time goes in waiting for different upstreams. */
-export async function runCanary(retrievals: Retrieval[], mirrored: boolean): Promise<CanaryResult[]> {
-  const results: CanaryResult[] = []
-  const waiting = retrievals.entries()
-  const work = async (): Promise<void> => {
-    for (const [index, retrieval] of waiting) {
-      const checked_at = Date.now()
-      const diagnosis = await probe(retrieval)
-      const duration_ms = Date.now() - checked_at
-      results[index] = { id: retrieval.connector.id, ...diagnosis, checked_at, duration_ms, mirrored }
-    }
+export function runCanary(retrievals: Retrieval[], mirrored: boolean): Promise<CanaryResult[]> {
+  const limit = pLimit(probesAtOnce)
+  async function run(retrieval: Retrieval): Promise<CanaryResult> {
+    const checked_at = Date.now()
+    const diagnosis = await probe(retrieval)
+    return { id: retrieval.connector.id, ...diagnosis, checked_at, duration_ms: Date.now() - checked_at, mirrored }
   }
-  await Promise.all(Array.from({ length: probesAtOnce }, work))
-  return results
+  return Promise.all(retrievals.map((retrieval) => limit(run, retrieval)))
 }
 
 export function storeResults(db: Database, results: CanaryResult[]): void {

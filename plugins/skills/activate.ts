@@ -25,7 +25,7 @@ export function activate({ db, settings, options, needs, secrets }: Context): Sk
       async list(frame, session) {
         if (!frame.can('skills')) return []
         const deadline = AbortSignal.timeout(settings.limits.callSeconds * 1000)
-        const { skills } = await library.view({ frame, session }).survey(deadline)
+        const { skills } = await library.visible({ frame, session }).loadAll(deadline)
         return skills.map(({ name, description }) => ({ name, description }))
       },
     },

@@ -3,7 +3,7 @@ import { type Call, HostError } from '#sdk'
 import type { Library } from './library.ts'
 import type { Scope } from './methods.ts'
 import { isUsableName, moduleOf, nameRule } from './names.ts'
-import { bundledShelf } from './shelves/bundled-shelf.ts'
+import { bundledSource } from './sources/bundled.ts'
 
 /** Refuses a change that this caller may not make, whatever the rules say. */
 export function requireAuthority(library: Library, call: Call, name: string, scope: Scope): void {
@@ -11,7 +11,7 @@ export function requireAuthority(library: Library, call: Call, name: string, sco
   if (library.settings.team) requireTeamRole(call, scope)
   if (!isUsableName(name))
     throw new HostError('invalid_input', `${JSON.stringify(clip(name, 100))} cannot name a skill. ${nameRule}.`)
-  const reserved = bundledShelf.names().find((each) => moduleOf(each) === moduleOf(name))
+  const reserved = bundledSource.names().find((each) => moduleOf(each) === moduleOf(name))
   if (reserved)
     throw new HostError('denied', `"${reserved}" is bundled, and read-only. Write a skill under another name.`)
 }

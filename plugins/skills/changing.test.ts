@@ -45,7 +45,7 @@ test('an edit reaches only its own session, until it is published', async () => 
   expect(await qc('status')).toMatchObject({ exists: true, version_id: null })
 })
 
-test.each(process.platform === 'linux' ? (['personal', 'project'] as const) : (['personal'] as const))(
+test.each(['personal', 'project'] as const)(
   'a %s skill that was written by hand can be brought back whole, after publishing and deleting',
   async (scope) => {
     const { edit, qc, ...folders } = await setUp()
@@ -178,6 +178,6 @@ test.each(['personal', 'project'])('and in a %s skill that the session has publi
   await edit('SKILL.md', manifest('qc', 'x', 'Use correct-horse-battery'))
   await qc('publish', { scope })
   await host.call('credentials.set', { name: 'KEY', value: 'correct-horse-battery' })
-  const shelf = scope === 'project' ? [host.workspace, '.agents/skills'] : [host.settings.dataDir, 'skills/personal']
-  expect(readFileSync(join(...shelf, 'qc/SKILL.md'), 'utf8')).toContain('Use [redacted]')
+  const folder = scope === 'project' ? [host.workspace, '.agents/skills'] : [host.settings.dataDir, 'skills/personal']
+  expect(readFileSync(join(...folder, 'qc/SKILL.md'), 'utf8')).toContain('Use [redacted]')
 })

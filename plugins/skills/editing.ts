@@ -3,11 +3,11 @@ import { requireAuthority } from './authority.ts'
 import type { Library } from './library.ts'
 import type { editingMethods } from './methods.ts'
 import { manifestFile, pathInSkill, sidecarFile } from './names.ts'
-import { type Files, requireFileFits, requireSkillFits, type SkillFile, tooLarge } from './shelves/shelf.ts'
 import type { SidecarGate } from './sidecar-gate.ts'
+import { type Files, requireFileFits, requireSkillFits, type SkillFile, tooLarge } from './sources/source.ts'
 import { textOf } from './text.ts'
 import { History } from './versions.ts'
-import { type Entry, parse, reasonOf } from './view.ts'
+import { type Entry, parse, reasonOf } from './visible.ts'
 
 interface Draft {
   name: string
@@ -26,25 +26,25 @@ export function editing(library: Library, gate: SidecarGate, secrets: Secrets): 
 
   /** A first edit starts from a copy of the skill that is in effect, if there is one. */
   function open(call: Call, name: string): Draft {
-    const base = library.viewWithNotices(call).entry(name)
-    const { files, omitted = [] } = base?.shelf.contents(base.name) ?? {}
+    const base = library.visibleWithNotices(call).entry(name)
+    const { files, omitted = [] } = base?.source.contents(base.name) ?? {}
     return { name: base?.name ?? name, files: new Map(files), warnings: omitted }
   }
 
   function save({ session, principal }: Call, { name, files, warnings }: Draft) {
     requireSkillFits(files, limits)
-    const shelf = library.shelves(session).draft
-    if (!shelf.versionOf(name) && shelf.names().length >= limits.scopeSkills)
+    const source = library.sources(session).draft
+    if (!source.versionOf(name) && source.names().length >= limits.scopeSkills)
       throw tooLarge(`A session may have ${limits.scopeSkills} drafts`, 'scopeSkills')
     const authorship = { action: 'edit', user: principal.user, session_id: session.id } as const
-    const version_id = new History(db, shelf, name).add(files, authorship)
-    shelf.activate(name, version_id)
-    return { ok: true as const, name, version_id, warnings: [...warnings, ...remarksOn({ name, shelf }, files)] }
+    const version_id = new History(db, source, name).add(files, authorship)
+    source.activate(name, version_id)
+    return { ok: true as const, name, version_id, warnings: [...warnings, ...remarksOn({ name, source }, files)] }
   }
 
   return {
     edit: {
-      guard: guard,
+      guard,
       async handle({ name, content, old_string, ...input }, call) {
         const draft = open(call, name)
         const path = pathInSkill(input.path)
@@ -66,9 +66,9 @@ export function editing(library: Library, gate: SidecarGate, secrets: Secrets): 
     },
 
     removeFile: {
-      guard: guard,
+      guard,
       handle(input, call) {
-        library.view(call).require(input.name)
+        library.visible(call).require(input.name)
         const draft = open(call, input.name)
         const path = pathInSkill(input.path)
         if (!draft.files.delete(path)) throw new HostError('not_found', `The skill "${draft.name}" has no "${path}".`)

@@ -7,20 +7,20 @@ export function inspecting(library: Library): Implementation<typeof inspectingMe
   /** A deleted skill still has its history. */
   function inspect(call: Call, name: string, scope: Scope) {
     library.requireAllowed(call, name)
-    const shelves = library.shelves(call.session)
-    const shelf = shelves[scope]
-    const history = new History(library.db, shelf, name)
-    const view = library.viewWithNotices(call)
-    const entry = view.entry(name)
-    if (entry?.name !== name && history.list(1).length === 0) throw view.missing(name)
-    const exists = shelf.names().includes(name)
+    const sources = library.sources(call.session)
+    const source = sources[scope]
+    const history = new History(library.db, source, name)
+    const visible = library.visibleWithNotices(call)
+    const entry = visible.entry(name)
+    if (entry?.name !== name && history.list(1).length === 0) throw visible.missing(name)
+    const exists = source.names().includes(name)
     const status = {
       name,
       scope,
       exists,
-      version_id: (exists && history.holding(shelf.contents(name).files)) || null,
-      draft_version_id: shelves.draft.versionOf(name) ?? null,
-      in_effect: entry?.shelf.origin ?? null,
+      version_id: (exists && history.holding(source.contents(name).files)) || null,
+      draft_version_id: sources.draft.versionOf(name) ?? null,
+      in_effect: entry?.source.origin ?? null,
     }
     return { status, history }
   }

@@ -6,9 +6,9 @@ import { requireAuthority } from './authority.ts'
 import type { Library } from './library.ts'
 import type { Origin, publishingMethods, Scope } from './methods.ts'
 import { sidecarFile } from './names.ts'
-import type { FolderShelf } from './shelves/folder-shelf.ts'
-import type { Files } from './shelves/shelf.ts'
 import type { SidecarGate } from './sidecar-gate.ts'
+import type { FolderSource } from './sources/folder.ts'
+import type { Files } from './sources/source.ts'
 import { filesOf, History, type StoredVersion } from './versions.ts'
 
 /** What a call is about to do, worked out without changing anything. */
@@ -50,34 +50,34 @@ export function publishing(library: Library, gate: SidecarGate): Implementation<
     }
   }
 
-  /** What the shelf has under this name now, provided that a version can hold all of it. */
-  function replaceable(shelf: FolderShelf, name: string): Files | undefined {
-    shelf.requireRoomFor(name)
-    if (!shelf.has(name)) return undefined
-    const { files, omitted } = shelf.contents(name)
+  /** What the source has under this name now, provided that a version can hold all of it. */
+  function replaceable(source: FolderSource, name: string): Files | undefined {
+    source.requireRoomFor(name)
+    if (!source.has(name)) return undefined
+    const { files, omitted } = source.contents(name)
     if (omitted.length === 0) return files
-    throw new HostError('conflict', `${omitted[0]} It would be lost. Move it out of ${join(shelf.path, name)} first.`)
+    throw new HostError('conflict', `${omitted[0]} It would be lost. Move it out of ${join(source.path, name)} first.`)
   }
 
   /** Plans to replace a folder. What someone wrote there by hand first becomes a version. */
-  function replacement(shelf: FolderShelf, name: string): (files: Files | null) => void {
-    const present = replaceable(shelf, name)
+  function replacement(source: FolderSource, name: string): (files: Files | null) => void {
+    const present = replaceable(source, name)
     return (files) => {
-      const history = new History(db, shelf, name)
+      const history = new History(db, source, name)
       if (present?.size && !history.holding(present))
         history.add(present, { action: 'found', user: null, session_id: null })
-      shelf.replace(name, files)
+      source.replace(name, files)
     }
   }
 
   function record(call: Call, scope: Scope, name: string, files: Files, action: StoredVersion['action']): string {
     const session_id = action === 'publish' || scope === 'draft' ? call.session.id : null
-    const history = new History(db, library.shelves(call.session)[scope], name)
+    const history = new History(db, library.sources(call.session)[scope], name)
     return history.add(files, { action, user: call.principal.user, session_id })
   }
 
   function outcome(call: Call, name: string, scope: Scope, expected: Origin | null) {
-    const in_effect = library.view(call).entry(name)?.shelf.origin ?? null
+    const in_effect = library.visible(call).entry(name)?.source.origin ?? null
     if (in_effect && in_effect !== expected)
       call.notice(
         'skill_in_effect',
@@ -91,13 +91,13 @@ export function publishing(library: Library, gate: SidecarGate): Implementation<
     publish: approved<Methods['publish']>(
       ({ name, scope }, call) => {
         requireAuthority(library, call, name, scope)
-        const { draft, [scope]: shelf } = library.shelves(call.session)
-        const view = library.view(call)
-        const entry = view.require(name)
+        const { draft, [scope]: source } = library.sources(call.session)
+        const visible = library.visible(call)
+        const entry = visible.require(name)
         const version = draft.versionOf(name)
         if (!version) throw new HostError('not_found', `This session has no draft named "${name}". Use skills.edit.`)
-        view.load(entry)
-        const replaceWith = replacement(shelf, name)
+        visible.load(entry)
+        const replaceWith = replacement(source, name)
         return {
           subject: version,
           carryOut() {
@@ -110,21 +110,21 @@ export function publishing(library: Library, gate: SidecarGate): Implementation<
         }
       },
       async ({ name }, call) => {
-        const source = library.shelves(call.session).draft.read(name, sidecarFile)
-        const error = source && (await gate.check(call, source)).error
+        const code = library.sources(call.session).draft.read(name, sidecarFile)
+        const error = code && (await gate.check(call, code)).error
         if (error) throw new HostError('failed', `"${name}" was not published, because of its ${sidecarFile}: ${error}`)
       },
     ),
 
     delete: approved<Methods['delete']>(({ name, ...input }, call) => {
       library.requireAllowed(call, name)
-      const origin = input.scope ?? library.view(call).require(name).shelf.origin
+      const origin = input.scope ?? library.visible(call).require(name).source.origin
       // A bundled name is refused in every scope.
       const scope = origin === 'bundled' ? 'personal' : origin
       requireAuthority(library, call, name, scope)
-      const shelves = library.shelves(call.session)
-      if (!shelves[scope].names().includes(name)) throw library.view(call).missing(name)
-      const remove = scope === 'draft' ? () => shelves.draft.close(name) : replacement(shelves[scope], name)
+      const sources = library.sources(call.session)
+      if (!sources[scope].names().includes(name)) throw library.visible(call).missing(name)
+      const remove = scope === 'draft' ? () => sources.draft.close(name) : replacement(sources[scope], name)
       return {
         subject: scope,
         carryOut() {
@@ -136,23 +136,23 @@ export function publishing(library: Library, gate: SidecarGate): Implementation<
 
     rollback: approved<Methods['rollback']>(({ name, version_id, scope }, call) => {
       requireAuthority(library, call, name, scope)
-      const shelves = library.shelves(call.session)
-      const history = new History(db, shelves[scope], name)
+      const sources = library.sources(call.session)
+      const history = new History(db, sources[scope], name)
       const [version] = history.list(1, { version_id })
-      if (!version && history.list(1).length === 0) library.view(call).require(name)
+      if (!version && history.list(1).length === 0) library.visible(call).require(name)
       if (!version)
         throw new HostError(
           'not_found',
           `The ${scope} skill "${name}" has no version ${version_id}. See skills.history.`,
         )
-      const replaceWith = scope === 'draft' ? undefined : replacement(shelves[scope], name)
+      const replaceWith = scope === 'draft' ? undefined : replacement(sources[scope], name)
       return {
         subject: version.digest,
         carryOut() {
           const files = filesOf(db, version_id)
           replaceWith?.(files)
           const restored = record(call, scope, name, files, 'rollback')
-          if (scope === 'draft') shelves.draft.activate(name, restored)
+          if (scope === 'draft') sources.draft.activate(name, restored)
           return { ...outcome(call, name, scope, scope), version_id: restored }
         },
       }

@@ -142,7 +142,7 @@ test('links and pipes in the workspace are neither followed nor waited for', asy
   symlinkSync(outside, project)
   expect((await host.call('skills.list')).skipped).toMatchObject([{ name: null, origin: 'project' }])
   await host.call('skills.edit', { name: 'x', path: 'SKILL.md', content: manifest('x') })
-  await expect(host.call('skills.publish', { name: 'x', scope: 'project' })).rejects.toThrow(/is a link|Only on Linux/)
+  await expect(host.call('skills.publish', { name: 'x', scope: 'project' })).rejects.toThrow(/is a link/)
 })
 
 test('what is over a limit is skipped, and the limit is named', async () => {

@@ -6,7 +6,7 @@ import { importOf, pathInSkill, sidecarFile } from './names.ts'
 import { namedLike, SkillSearch } from './search.ts'
 import type { SidecarGate } from './sidecar-gate.ts'
 import { textOf } from './text.ts'
-import { type Entry, reasonOf, type Skill, type View } from './view.ts'
+import { type Entry, reasonOf, type Skill, type VisibleSkills } from './visible.ts'
 
 const docChars = 1500
 
@@ -15,9 +15,9 @@ export function reading(library: Library, gate: SidecarGate): Implementation<typ
 
   async function sidecarOf(call: Call, entry: Entry): Promise<{ import: string | null; sidecar_gate: Gate | null }> {
     try {
-      const source = entry.shelf.read(entry.name, sidecarFile)
-      if (!source) return { import: null, sidecar_gate: null }
-      return { import: importOf(entry.name), sidecar_gate: await gate.check(call, source) }
+      const code = entry.source.read(entry.name, sidecarFile)
+      if (!code) return { import: null, sidecar_gate: null }
+      return { import: importOf(entry.name), sidecar_gate: await gate.check(call, code) }
     } catch (error) {
       return { import: null, sidecar_gate: { ok: false, error: reasonOf(error) } }
     }
@@ -25,9 +25,9 @@ export function reading(library: Library, gate: SidecarGate): Implementation<typ
 
   return {
     async search({ query, limit }, call) {
-      const view = library.viewWithNotices(call)
-      const { skills, skipped } = await view.survey(call.signal)
-      const unread = skipped.length - view.skipped.length
+      const visible = library.visibleWithNotices(call)
+      const { skills, skipped } = await visible.loadAll(call.signal)
+      const unread = skipped.length - visible.skipped.length
       if (unread > 0) call.notice('skills_skipped', `${unread} skill(s) could not be searched. skills.list says why.`)
       const found = []
       for (const { skill, score } of (await search.rank(skills, query)).slice(0, limit)) {
@@ -38,9 +38,9 @@ export function reading(library: Library, gate: SidecarGate): Implementation<typ
     },
 
     load: {
-      guard: async ({ name }, call) => ({ target: (await closest(library.view(call), name, call.signal)).name }),
+      guard: async ({ name }, call) => ({ target: (await closest(library.visible(call), name, call.signal)).name }),
       async handle({ name }, call) {
-        const skill = await closest(library.viewWithNotices(call), name, call.signal)
+        const skill = await closest(library.visibleWithNotices(call), name, call.signal)
         if (skill.name !== name)
           call.notice('skill_substituted', `"${name}" was taken to mean the skill "${skill.name}".`)
         return { ...summary(skill), content: skill.content, ...(await sidecarOf(call, skill)) }
@@ -48,16 +48,16 @@ export function reading(library: Library, gate: SidecarGate): Implementation<typ
     },
 
     async list(_, call) {
-      const { skills, skipped } = await library.view(call).survey(call.signal)
+      const { skills, skipped } = await library.visible(call).loadAll(call.signal)
       return { skills: skills.map(summary), skipped }
     },
 
     get: {
       guard: library.byTrueName,
       async handle({ name }, call) {
-        const view = library.viewWithNotices(call)
-        const skill = view.load(view.require(name))
-        const { files, omitted } = skill.shelf.contents(skill.name)
+        const visible = library.visibleWithNotices(call)
+        const skill = visible.load(visible.require(name))
+        const { files, omitted } = skill.source.contents(skill.name)
         return {
           ...summary(skill),
           ...(await sidecarOf(call, skill)),
@@ -70,37 +70,37 @@ export function reading(library: Library, gate: SidecarGate): Implementation<typ
     read: {
       guard: library.byTrueName,
       handle(input, call) {
-        const { name, shelf } = library.viewWithNotices(call).require(input.name)
+        const { name, source } = library.visibleWithNotices(call).require(input.name)
         const path = pathInSkill(input.path)
-        const bytes = shelf.read(name, path)
+        const bytes = source.read(name, path)
         if (!bytes)
           throw new HostError('not_found', `The skill "${name}" has no "${path}". skills.get lists its files.`)
         const text = textOf(bytes)
         const encoding = text === undefined ? 'base64' : 'text'
-        return { name, origin: shelf.origin, path, content: text ?? bytes.toString('base64'), encoding }
+        return { name, origin: source.origin, path, content: text ?? bytes.toString('base64'), encoding }
       },
     },
 
     sidecar: {
       guard: library.byTrueName,
       handle(input, call) {
-        const view = library.viewWithNotices(call)
-        const { name, shelf } = view.load(view.require(input.name))
-        const source = shelf.read(name, sidecarFile)
-        if (!source) throw new HostError('not_found', `The skill "${name}" has no ${sidecarFile} to import.`)
-        return { name, origin: shelf.origin, source_base64: source.toString('base64') }
+        const visible = library.visibleWithNotices(call)
+        const { name, source } = visible.load(visible.require(input.name))
+        const code = source.read(name, sidecarFile)
+        if (!code) throw new HostError('not_found', `The skill "${name}" has no ${sidecarFile} to import.`)
+        return { name, origin: source.origin, source_base64: code.toString('base64') }
       },
     },
   }
 }
 
 /** The skill of this name, or else the only one that it could mean. */
-async function closest(view: View, name: string, signal: AbortSignal): Promise<Skill> {
-  const exact = view.entry(name)
-  if (exact) return view.load(exact)
-  const candidates = namedLike((await view.survey(signal)).skills, name)
+async function closest(visible: VisibleSkills, name: string, signal: AbortSignal): Promise<Skill> {
+  const exact = visible.entry(name)
+  if (exact) return visible.load(exact)
+  const candidates = namedLike((await visible.loadAll(signal)).skills, name)
   const [only, another] = candidates
-  if (!only) throw view.missing(name)
+  if (!only) throw visible.missing(name)
   if (another) {
     const names = clip(candidates.map((each) => each.name).join(', '), 500)
     throw new HostError('not_found', `"${name}" could mean several skills. Name one of them: ${names}.`)
@@ -108,6 +108,6 @@ async function closest(view: View, name: string, signal: AbortSignal): Promise<S
   return only
 }
 
-function summary({ name, shelf, description, warnings }: Skill) {
-  return { name, origin: shelf.origin, description, warnings }
+function summary({ name, source, description, warnings }: Skill) {
+  return { name, origin: source.origin, description, warnings }
 }

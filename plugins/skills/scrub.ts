@@ -1,7 +1,7 @@
 import type { Database, Session, Settings } from '#sdk'
 import type { Limits } from './options.ts'
-import { FolderShelf } from './shelves/folder-shelf.ts'
-import { personalLocation, projectLocation } from './shelves/locations.ts'
+import { FolderSource } from './sources/folder.ts'
+import { personalLocation, projectLocation } from './sources/locations.ts'
 import { maskVersions } from './versions.ts'
 
 interface Scrubbing {
@@ -18,7 +18,7 @@ export function scrub({ db, session, settings, options, mask }: Scrubbing): void
     if (scope === 'draft') continue
     const location = scope === 'project' ? projectLocation(settings, session) : personalLocation(settings, session.user)
     try {
-      new FolderShelf(location, options).amend(name, path, before, after)
+      new FolderSource(location, options).amend(name, path, before, after)
     } catch {
       // A folder that someone has since replaced with a link must not stop the masking of all else.
     }

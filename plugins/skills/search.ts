@@ -2,7 +2,7 @@ import { hash } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
 import MiniSearch, { type SearchOptions } from 'minisearch'
 import { moduleOf } from './names.ts'
-import type { Skill } from './view.ts'
+import type { Skill } from './visible.ts'
 
 /** A skill says what it is for at its top. The rest is detail that would match nearly any query. */
 const indexedChars = 4000
@@ -28,7 +28,7 @@ function singular(word: string): string {
   return word.toLowerCase().replace(/(?<=\p{L}{2}[^s])s$/u, '')
 }
 
-/** Ranks skills by BM25. An index holds only one view's skills, so scores say nothing of any others. */
+/** Ranks skills by BM25. An index holds only one caller's skills, so scores say nothing of any others. */
 export class SkillSearch {
   readonly #indexes = new LRUCache<string, MiniSearch>({ max: 4 })
 

@@ -3,18 +3,18 @@ import { hash } from 'node:crypto'
 import { and, desc, eq, sql } from 'drizzle-orm'
 import { newId } from '#lib/ids'
 import type { Database, Session } from '#sdk'
-import { digestOf, type Files, type Shelf } from './shelves/shelf.ts'
+import { digestOf, type Files, type SkillSource } from './sources/source.ts'
 import { blobs, versionFiles, versions } from './tables.ts'
 
 export type StoredVersion = typeof versions.$inferSelect
 type Authorship = Pick<StoredVersion, 'action' | 'user' | 'session_id'>
 
-/** The versions of one skill on one shelf. */
+/** The versions of one skill in one source. */
 export class History {
   readonly #db: Database
   readonly #skill: Pick<StoredVersion, 'scope' | 'owner' | 'name'>
 
-  constructor(db: Database, { origin, owner }: Shelf, name: string) {
+  constructor(db: Database, { origin, owner }: SkillSource, name: string) {
     this.#db = db
     this.#skill = { scope: origin, owner, name }
   }

@@ -137,7 +137,7 @@ export interface Connector<Names extends string = string, Filters extends z.ZodR
 
   /** The only places that requests may go, as `https://host`. */
   origins: string[]
-  /** Connectors that call the same host share one budget. */
+  /** Connectors that call the same host share one rate limit. */
   rate: { perSecond: number; throttleStatuses?: number[] }
   /** An optional API key, from `options.science.keys[name]` or the variable, sent as a parameter or header. */
   key?: { name: string; variable: string; perSecond?: number } & ({ parameter: string } | { header: string })

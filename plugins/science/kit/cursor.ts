@@ -20,12 +20,12 @@ const Payload = Position.extend({ issuedAt: z.int() })
 /** `search` is whatever makes one search differ from another. */
 export function writeCursor(search: unknown, position: Position, now: number = Date.now()): string {
   const payload = Buffer.from(JSON.stringify({ ...position, issuedAt: now })).toString('base64url')
-  return `${payload}.${seal(search, payload)}`
+  return `${payload}.${checksum(search, payload)}`
 }
 
 export function readCursor(search: unknown, cursor: string, now: number = Date.now()): Position {
   const [payload = ''] = cursor.split('.', 1)
-  const isOurs = cursor === `${payload}.${seal(search, payload)}`
+  const isOurs = cursor === `${payload}.${checksum(search, payload)}`
   const parsed = isOurs && decode(payload)
   if (!parsed) {
     throw new HostError(
@@ -49,6 +49,6 @@ function decode(payload: string): z.output<typeof Payload> | undefined {
 }
 
 /** This catches mistakes. It is no secret, since a forged cursor reaches only public data. */
-function seal(search: unknown, payload: string): string {
+function checksum(search: unknown, payload: string): string {
   return hash('sha256', JSON.stringify([search, payload])).slice(0, 16)
 }

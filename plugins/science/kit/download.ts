@@ -38,7 +38,7 @@ export function wantedFile(
   return { ...asked, connector, format, download, path }
 }
 
-interface Means {
+interface DownloadContext {
   transport: Transport
   /** For any further request that the connector or a check needs. */
   lookups: Retrieval
@@ -49,7 +49,7 @@ interface Means {
 
 export async function download(
   asked: WantedFile,
-  { transport, lookups, maxBytes, write }: Means,
+  { transport, lookups, maxBytes, write }: DownloadContext,
 ): Promise<DownloadResult> {
   const { connector, id, versionedId, format } = asked
   const query = await lookups.run(async () => asked.download.query?.({ id, request: lookups.request }))

@@ -1,11 +1,12 @@
 // Turns what went wrong upstream into the error that the caller hears.
+import { retryAfterMs } from '#lib/retry'
 import { type ErrorCode, HostError } from '#sdk'
 import type { Body } from './body.ts'
 import type { Connector, Reply } from './connector.ts'
 
-interface Verdict {
+interface FailureTraits {
   /** Another try may succeed. */
-  isPassing?: boolean
+  isTransient?: boolean
   /** How long the upstream asked to be left alone. */
   pauseMs?: number
   /** The answer took too long, for us or for the upstream's gateway. */
@@ -14,18 +15,18 @@ interface Verdict {
   isRejection?: boolean
 }
 
-const verdicts = new WeakMap<object, Verdict>()
-const passingStatuses = [408, 500, 502, 503, 504]
+const traitsByError = new WeakMap<object, FailureTraits>()
+const transientStatuses = [408, 500, 502, 503, 504]
 const rejectionStatuses = [400, 404, 405, 422]
 
-export function failure(code: ErrorCode, message: string, verdict: Verdict): HostError {
+export function failure(code: ErrorCode, message: string, traits: FailureTraits): HostError {
   const error = new HostError(code, message)
-  verdicts.set(error, verdict)
+  traitsByError.set(error, traits)
   return error
 }
 
-export function verdictOn(error: unknown): Verdict {
-  return verdicts.get(error as object) ?? {}
+export function traitsOf(error: unknown): FailureTraits {
+  return traitsByError.get(error as object) ?? {}
 }
 
 export function drift({ id, source }: Connector, detail: string): HostError {
@@ -50,11 +51,11 @@ export function failureIn(connector: Connector, { status, headers }: Reply, body
     const when = pauseMs ? `in ${Math.ceil(pauseMs / 1000)} s` : 'later'
     const hint = key ? ` An API key, in ${key.variable}, raises the limit.` : ''
     const message = `${source} is throttling requests (status ${status})${said} Try again ${when}.${hint}`
-    return failure('rate_limited', message, { isPassing: true, pauseMs })
+    return failure('rate_limited', message, { isTransient: true, pauseMs })
   }
-  if (passingStatuses.includes(status)) {
+  if (transientStatuses.includes(status)) {
     const message = `${source} failed with status ${status}${said} Try again later.`
-    return failure('upstream_error', message, { isPassing: true, isSlow: status === 504 })
+    return failure('upstream_error', message, { isTransient: true, isSlow: status === 504 })
   }
   const isRejection = status === 410 || (reason !== undefined && rejectionStatuses.includes(status))
   return failure('upstream_error', `${source} refused the request (status ${status})${said}`, { isRejection })
@@ -64,11 +65,4 @@ export function failureIn(connector: Connector, { status, headers }: Reply, body
 export function commonReason({ format, text, doc }: Body): string | undefined {
   if (format === 'text') return /^[^<{[]/.test(text) ? text : undefined
   return [...doc.texts('error'), ...doc.texts('error.message'), ...doc.texts('message')].join(': ') || undefined
-}
-
-/** `Retry-After` is seconds, perhaps with a fraction, or a date. */
-function retryAfterMs(header: string | null): number | undefined {
-  if (!header) return undefined
-  const ms = Number.isNaN(Number(header)) ? Date.parse(header) - Date.now() : Number(header) * 1000
-  return ms > 0 ? ms : undefined
 }

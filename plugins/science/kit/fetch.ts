@@ -2,7 +2,7 @@ import { clip } from '#lib/wording'
 import { HostError } from '#sdk'
 import type { FetchResult } from '../results.ts'
 import { envelope, type KnownRow } from './envelope.ts'
-import { drift, verdictOn } from './failures.ts'
+import { drift, traitsOf } from './failures.ts'
 import type { AskedId } from './ids.ts'
 import type { Retrieval } from './retrieval.ts'
 import { versionWarnings } from './versions.ts'
@@ -54,13 +54,13 @@ export async function lookUp(
       const rows = await retrieval.run(async () => (await connector[among]?.({ ids: batch, request, warn })) ?? [])
       const known = retrieval.withIds(rows)
       const matched = match(batch, known)
-      if (among === 'fetch' && matched.size < batch.length) doubtStrays(retrieval, known, matched)
+      if (among === 'fetch' && matched.size < batch.length) checkUnasked(retrieval, known, matched)
       warnOfSplits(retrieval, known, matched)
       for (const [id, row] of matched) found.set(id, row)
       done += batch.length
     } catch (error) {
       const isTooLarge = error instanceof HostError && error.code === 'too_large'
-      const isTooSlow = verdictOn(error).isSlow && ++slowBatches <= maxSlowBatches
+      const isTooSlow = traitsOf(error).isSlow && ++slowBatches <= maxSlowBatches
       if (!(isTooLarge || isTooSlow) || batch.length === 1) throw error
       size = Math.ceil(batch.length / 2)
     }
@@ -83,18 +83,21 @@ function match(ids: string[], rows: KnownRow[]): Map<string, KnownRow> {
 function warnOfSplits({ connector, warn }: Retrieval, rows: KnownRow[], matched: Map<string, KnownRow>): void {
   for (const [id, row] of matched) {
     if (id === row.id || !row.formerIds?.includes(id)) continue
-    const heirs = [...new Set(rows.filter(({ formerIds }) => formerIds?.includes(id)).map((heir) => heir.id))]
-    if (heirs.length > 1) warn(`${connector.source} split ${id} into ${some(heirs)}. Only ${row.id} is given for it.`)
+    const successors = [
+      ...new Set(rows.filter(({ formerIds }) => formerIds?.includes(id)).map((successor) => successor.id)),
+    ]
+    if (successors.length > 1)
+      warn(`${connector.source} split ${id} into ${some(successors)}. Only ${row.id} is given for it.`)
   }
 }
 
 /** An upstream that ignored our ids sends other records, and then the absence of ours proves nothing. */
-function doubtStrays({ connector, warn }: Retrieval, rows: KnownRow[], matched: Map<string, KnownRow>): void {
+function checkUnasked({ connector, warn }: Retrieval, rows: KnownRow[], matched: Map<string, KnownRow>): void {
   const wanted = new Set([...matched.values()].map(({ id }) => id))
-  const strays = rows.map(({ id }) => id).filter((id) => !wanted.has(id))
-  if (strays.length === 0) return
-  if (matched.size === 0) throw drift(connector, `it sent only records that were not asked for (${some(strays)})`)
-  warn(`${connector.source} also sent ${some(strays)}, which may stand for ids that are reported as missing.`)
+  const unasked = rows.map(({ id }) => id).filter((id) => !wanted.has(id))
+  if (unasked.length === 0) return
+  if (matched.size === 0) throw drift(connector, `it sent only records that were not asked for (${some(unasked)})`)
+  warn(`${connector.source} also sent ${some(unasked)}, which may stand for ids that are reported as missing.`)
 }
 
 /** The current records are in hand, so a failure here is told, and costs the caller none of them. */

@@ -79,7 +79,7 @@ export class FileCheck {
 
   #refusal(what: string, remedy = 'Try again later.'): HostError {
     const message = `${this.#wanted.connector.source} sent ${what}, so nothing was saved. ${remedy}`
-    return failure('upstream_error', message, { isPassing: this.#size > 0 })
+    return failure('upstream_error', message, { isTransient: this.#size > 0 })
   }
 }
 

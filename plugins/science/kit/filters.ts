@@ -1,7 +1,7 @@
 import { z } from '#sdk'
 
 /** Ignores case, spaces and punctuation, so that "Phase 2" is `PHASE2`. */
-const essence = (text: string): string => text.toLowerCase().replace(/[^a-z0-9]/g, '')
+const simplified = (text: string): string => text.toLowerCase().replace(/[^a-z0-9]/g, '')
 
 function fromText<Schema extends z.ZodType>(
   convert: (text: string) => unknown,
@@ -27,9 +27,9 @@ export const filter = {
   whole: (description: string) => fromText(toNumber, z.int().positive()).describe(description),
   number: (description: string) => fromText(toNumber, z.number().nonnegative()).describe(description),
   year: (description: string) => fromText(toNumber, z.int().min(1000).max(3000)).describe(description),
-  boolean: (description: string) => fromText((text) => truths.get(essence(text)), z.boolean()).describe(description),
+  boolean: (description: string) => fromText((text) => truths.get(simplified(text)), z.boolean()).describe(description),
   choice: <const Choices extends readonly string[]>(description: string, choices: Choices) =>
-    fromText((text) => choices.find((choice) => essence(choice) === essence(text)), z.enum(choices)).describe(
+    fromText((text) => choices.find((choice) => simplified(choice) === simplified(text)), z.enum(choices)).describe(
       `${description} One of: ${choices.join(', ')}.`,
     ),
 }

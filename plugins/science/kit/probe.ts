@@ -2,7 +2,7 @@
 import { HostError, messageOf } from '#sdk'
 import type { CanaryResult, LostPath } from '../results.ts'
 import { parseBody } from './body.ts'
-import { verdictOn } from './failures.ts'
+import { traitsOf } from './failures.ts'
 import { lookUp } from './fetch.ts'
 import { isLost } from './paths.ts'
 import type { Retrieval } from './retrieval.ts'
@@ -41,7 +41,7 @@ async function askKnownAnswers(retrieval: Retrieval): Promise<string | undefined
 
 function isOutage(error: unknown): boolean {
   const outages = ['upstream_error', 'rate_limited', 'timeout', 'denied', 'unavailable']
-  return error instanceof HostError && outages.includes(error.code) && !verdictOn(error).isRejection
+  return error instanceof HostError && outages.includes(error.code) && !traitsOf(error).isRejection
 }
 
 /** An expected path counts as there if any row of any answer from its endpoint has it. */

@@ -88,7 +88,7 @@ export class Retrieval {
     if (reason) throw new HostError('upstream_error', `${source} sent an error with status ${reply.status}: ${reason}`)
     const sent = body.format === 'html' ? 'a web page' : body.text ? 'a broken answer' : 'an empty answer'
     const fault = body.format === format ? glitch?.(reply) : `${sent} in place of ${format.toUpperCase()}`
-    if (fault) throw failure('upstream_error', `${source} sent ${fault}. Try again later.`, { isPassing: true })
+    if (fault) throw failure('upstream_error', `${source} sent ${fault}. Try again later.`, { isTransient: true })
   }
 }
 

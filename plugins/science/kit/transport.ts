@@ -1,11 +1,12 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import { Countdown } from '#lib/countdown'
+import { redacted } from '#lib/masking'
+import { retry } from '#lib/retry'
 import { clip } from '#lib/wording'
 import { type Call, type EgressRequest, HostError, messageOf } from '#sdk'
-import { type Budget, maxWaitMs } from './budget.ts'
 import type { Connector, Reply } from './connector.ts'
-import { failure, verdictOn } from './failures.ts'
+import { failure, traitsOf } from './failures.ts'
 import { encode, type Outgoing } from './outgoing.ts'
+import { maxWaitMs, type RateLimiter } from './rate-limiter.ts'
 
 const maxRedirects = 5
 const maxMessageChars = 700
@@ -15,14 +16,14 @@ export interface Incoming extends Omit<Reply, 'body'> {
   chunks: AsyncIterable<Uint8Array>
 }
 
-/** Sends a request, and lets `read` take in the answer. If `read` throws a passing failure, it is sent again. */
+/** Sends a request, and lets `read` take in the answer. If `read` throws a transient failure, it is sent again. */
 export type Transport = <Result>(request: Outgoing, read: (incoming: Incoming) => Promise<Result>) => Promise<Result>
 
 /** How one call reaches one connector's upstream. */
 export interface Route {
   connector: Connector
   call: Call
-  budget: Budget
+  limiter: RateLimiter
   perSecond: number
   key: string | undefined
   contact: string | undefined
@@ -35,16 +36,15 @@ export interface Route {
 }
 
 export function httpTransport(route: Route): Transport {
-  const { call, budget, retries, retryDelaySeconds } = route
-  return async (request, read) => {
-    for (let attempt = 0; ; attempt++) {
-      try {
-        return await followRedirects(route, request, read)
-      } catch (error) {
-        call.signal.throwIfAborted()
-        const { isPassing, pauseMs = 0 } = verdictOn(error)
-        if (pauseMs > 0) budget.pause(request.url.host, pauseMs)
-        if (!isPassing || attempt === retries || pauseMs > maxWaitMs) throw fitToShow(error, route.key)
+  const { call, limiter, retries, retryDelaySeconds } = route
+  return (request, read) =>
+    retry(
+      () => followRedirects(route, request, read),
+      call.signal,
+      (error, tries) => {
+        const { isTransient, pauseMs = 0 } = traitsOf(error)
+        if (pauseMs > 0) limiter.pause(request.url.host, pauseMs)
+        if (!isTransient || tries > retries || pauseMs > maxWaitMs) throw fitToShow(error, route.key)
         if (pauseMs >= noticedPauseMs) {
           const seconds = Math.ceil(pauseMs / 1000)
           call.notice(
@@ -52,13 +52,12 @@ export function httpTransport(route: Route): Transport {
             `${route.connector.source} asked for a pause of ${seconds} s before the next try.`,
           )
         }
-        await sleep(retryDelaySeconds * 1000 * 2 ** attempt, undefined, { signal: call.signal })
-      }
-    }
-  }
+        return retryDelaySeconds * 1000 * 2 ** (tries - 1)
+      },
+    )
 }
 
-/** Redirects are followed here, so that each hop stays within the manifest, the budget and the mirror. */
+/** Redirects are followed here, so that each hop stays within the manifest, the rate limit and the mirror. */
 async function followRedirects<Result>(
   route: Route,
   first: Outgoing,
@@ -70,7 +69,7 @@ async function followRedirects<Result>(
     if (!origins.includes(request.url.origin)) {
       throw new HostError('upstream_error', `${source} redirected to ${request.url.origin}, outside its manifest.`)
     }
-    await route.budget.takeTurn(request.url.host, route.perSecond, route.call.signal)
+    await route.limiter.takeTurn(request.url.host, route.perSecond, route.call.signal)
     const deadline = new Deadline(route.timeoutSeconds)
     try {
       const incoming = await open(route, request, deadline)
@@ -94,7 +93,7 @@ async function open(route: Route, request: Outgoing, deadline: Deadline): Promis
     }
     if (error instanceof HostError && error.code === 'denied') return error
     const cause = messageOf((error as Error).cause ?? error)
-    return failure('upstream_error', `Cannot reach ${connector.source}: ${cause}`, { isPassing: true })
+    return failure('upstream_error', `Cannot reach ${connector.source}: ${cause}`, { isTransient: true })
   }
 
   const { url, headers } = addressed(route, request)
@@ -143,8 +142,8 @@ function fitToShow(error: unknown, key: string | undefined): HostError {
   // Anything else is a fault on our side, such as a full disk, and must not be taken for drift.
   const code = error instanceof HostError ? error.code : 'unavailable'
   const spellings = key ? [key, encodeURIComponent(key), encode({ '': key }).slice(1)] : []
-  const message = spellings.reduce((text, secret) => text.replaceAll(secret, '[redacted]'), messageOf(error))
-  return failure(code, clip(message, maxMessageChars), verdictOn(error))
+  const message = spellings.reduce((text, secret) => text.replaceAll(secret, redacted), messageOf(error))
+  return failure(code, clip(message, maxMessageChars), traitsOf(error))
 }
 
 class Deadline {

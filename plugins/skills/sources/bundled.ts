@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { manifestFile, moduleOf, sidecarFile } from '../names.ts'
-import type { Contents, Shelf } from './shelf.ts'
+import type { Contents, SkillSource } from './source.ts'
 
 // Each folder has its skill's module name, since mypy cannot tell apart modules in folders with dashes.
 const root = new URL('../bundled/', import.meta.url)
@@ -13,7 +13,7 @@ function contents(name: string): Contents {
   return { files: new Map(files), omitted: [] }
 }
 
-export const bundledShelf: Shelf = {
+export const bundledSource: SkillSource = {
   origin: 'bundled',
   owner: 'labhost',
   names: () =>

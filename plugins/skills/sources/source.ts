@@ -18,7 +18,7 @@ export interface Contents {
 }
 
 /** The skills of one origin. A failure is a `HostError`. */
-export interface Shelf {
+export interface SkillSource {
   readonly origin: Origin
   /** Whose they are: a session, a project, a workspace or a user. Versions are filed under it. */
   readonly owner: string

@@ -11,7 +11,7 @@ const maxPauseMs = 300_000
 const jitterMargin = 1.1
 
 /** Spaces the requests to each upstream host. The next free moment is in the store, so all processes share it. */
-export class Budget {
+export class RateLimiter {
   readonly #db: Database
   readonly #queues = new Map<string, Promise<unknown>>()
 

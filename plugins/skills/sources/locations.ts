@@ -2,7 +2,14 @@ import { hash } from 'node:crypto'
 import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Session, Settings } from '#sdk'
-import type { Location } from './folder-shelf.ts'
+
+export interface Location {
+  origin: 'project' | 'personal'
+  owner: string
+  /** The data folder or the workspace. */
+  root: string
+  below: readonly string[]
+}
 
 export const localUser = 'local'
 const teamFolders = { personal: 'users', project: 'projects' }
@@ -19,7 +26,7 @@ export function projectLocation(settings: Settings, session: Session): Location 
 }
 
 export function workspaceLocation(workspace: string): Location {
-  return { origin: 'project', owner: workspace, root: workspace, below: ['.agents', 'skills'], cellsCanWrite: true }
+  return { origin: 'project', owner: workspace, root: workspace, below: ['.agents', 'skills'] }
 }
 
 /** Every folder that a team has for this origin. */

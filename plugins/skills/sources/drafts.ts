@@ -2,10 +2,10 @@ import { and, eq } from 'drizzle-orm'
 import type { Database, Session } from '#sdk'
 import { drafts } from '../tables.ts'
 import { filesOf } from '../versions.ts'
-import type { Contents, Shelf } from './shelf.ts'
+import type { Contents, SkillSource } from './source.ts'
 
 /** One session's drafts. Each is the version in the store that was activated last. */
-export class DraftShelf implements Shelf {
+export class DraftSource implements SkillSource {
   readonly origin = 'draft'
   readonly owner: string
   readonly #db: Database
