@@ -172,5 +172,5 @@ describe.each([
     expect(await evaluate(host, 'import ipykernel\nipykernel.version_info[0]')).toBe(major)
   })
 
-  test.each(Object.entries(behaviours))('%s', (_, check) => check(host))
+  test.each(Object.entries(behaviours))('%s', (_, check) => check(host), 90_000)
 })

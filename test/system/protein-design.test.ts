@@ -87,6 +87,29 @@ test('an overrun leaves a terminal record and no process, and an operator can tu
   expect(pidsMatching('sleep 603.5')).toEqual([])
 })
 
+test("an operator's entry gives the backend variables, and a call's own timeout ends it", async () => {
+  const backend = standIn()
+  const mcp = { servers: { 'protein-design': { env: { HF_TOKEN: 'secret://HUB_KEY' } } } }
+  const env = { LABHOST_PROTEIN_PYTHON: backend.python, HUB_KEY: 'hub-key-123', OTHER: 'kept back' }
+  const host = await serve(userWith(plugins, { mcp }, {}, env))
+  backend.install(first, { before: 'echo "token $HF_TOKEN of $(expr length "$HF_TOKEN"), other=$OTHER." >&2; exit 1' })
+  await expect(host.score({ run_mode: 'canary' })).rejects.toThrow('token [redacted] of 11, other=.')
+
+  backend.install(first, { before: 'sleep 605.5' })
+  const late = host.session.call('mcp.call', { ...scoring({ run_mode: 'canary' }), timeout: 2 })
+  await expect(late).rejects.toMatchObject({ code: 'timeout' })
+  expect(pidsMatching('sleep 605.5')).toEqual([])
+  expect(await host.attempts()).toMatchObject([{ status: 'timeout' }, { status: 'failed' }])
+})
+
+test("a checkout's entry cannot set the backend's variables unasked", async () => {
+  const entries = { mcpServers: { 'protein-design': { env: { PYTHONPATH: '.' } } } }
+  const file = join(tempFolder({ '.git/HEAD': '', 'mcp.json': JSON.stringify(entries) }), 'mcp.json')
+  const call = ['call', 'mcp.call', JSON.stringify(scoring({ run_mode: 'canary' })), '--mcp-config', file]
+  const { error } = (await userOf(standIn().python).labhost(call)).json()
+  expect(error.message).toMatch(/could have written. It sets the variables/)
+})
+
 test('an interrupted call ends its backend', async () => {
   const backend = standIn()
   backend.install(first, { before: 'sleep 604.5' })
