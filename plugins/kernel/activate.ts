@@ -2,7 +2,15 @@ import { type Call, type Contribution, HostError, type Implementation, type Plug
 import type { Cell } from './cell.ts'
 import { CellQueue } from './cell-queue.ts'
 import { CellStore, type FrameKey } from './cell-store.ts'
-import type { Cell as CellResult, cellObserver, kernels, languages, launchers, Question } from './contract.ts'
+import type {
+  Cell as CellResult,
+  cellObserver,
+  kernels,
+  languages,
+  launchers,
+  Question,
+  SandboxStatus,
+} from './contract.ts'
 import { methods } from './methods.ts'
 import type { Options } from './options.ts'
 import { readImageFile } from './outputs/image-file.ts'
@@ -25,7 +33,8 @@ export async function activate(given: Context): Promise<Implementation<typeof me
     holdChosen(given, 'launcher', needs.launchers),
     holdChosen(given, 'language', needs.languages),
   ])
-  const context = { ...given, languageId, language, launcher, observer: given.needs.observer }
+  const sandbox = async (): Promise<SandboxStatus> => ({ ...(await launcher.sandbox()), mode: given.settings.sandbox })
+  const context = { ...given, languageId, language, launcher, sandbox, observer: needs.observer }
   const store = new CellStore(context.db)
   const pool = new KernelPool(context)
   /** By session, and then by frame. */
@@ -84,11 +93,7 @@ export async function activate(given: Context): Promise<Implementation<typeof me
         queueOf(call).unfinished(cellId)?.endListeners.push(listener) !== undefined,
       inspect,
       runtime: (call) => queueOf(call).kernel?.runtime,
-      environment(call) {
-        const runtime = queueOf(call).kernel?.runtime
-        return runtime && { python: runtime.version, packages: runtime.packages() }
-      },
-      sandbox: () => launcher.sandbox(),
+      sandbox,
       whyNotMountable: (path, writable) => launcher.whyNotMountable(path, writable),
       followMounts: async (call) => queueOf(call).kernel?.confinement?.followMounts(),
       async connectToServer(call, port) {

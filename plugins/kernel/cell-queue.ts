@@ -1,3 +1,4 @@
+import { untilAborted } from '#lib/abort'
 import { type Caller, HostError, messageOf, type Notice, type Outcome } from '#sdk'
 import type { BridgeConnection } from './bridge.ts'
 import { Cell, type CellContext } from './cell.ts'
@@ -7,7 +8,7 @@ import type { Kernel } from './kernel.ts'
 import type { Question } from './language.ts'
 import type { Status } from './methods.ts'
 import { BackgroundOutput, isOutput } from './outputs/background.ts'
-import { type KernelPool, unlessAborted } from './pool.ts'
+import type { KernelPool } from './pool.ts'
 
 /** Runs one frame's cells in the order in which they came, on a kernel that it replaces when it has to. */
 export class CellQueue {
@@ -239,7 +240,8 @@ export class CellQueue {
     const release = keepAlive()
     try {
       await this.#ending
-      const runtime = await unlessAborted(this.#pool.runtime(session), signal)
+      // Others may share its build, so that is not cancelled.
+      const runtime = await untilAborted(signal, this.#pool.runtime(session))
       const generation = store.nextGeneration(frame)
       const kernel = await this.#pool.kernelFor(session, frame.frame_id, runtime, signal)
       await kernel.attach(
@@ -263,12 +265,12 @@ export class CellQueue {
 
   #onStart(kernel: Kernel): void {
     const { session, frame, store, host, languageId } = this.#context
-    const { generation, runtime, process } = kernel
+    const { generation, runtime } = kernel
     const { executable } = runtime.program
     if (!this.#executable && store.hasRunCells(frame)) {
       this.#notices.push(variablesLost('the session was resumed in a new host process'))
     }
-    if (executable !== this.#executable) this.#notices.push(...runtime.introduction, ...process.introduction)
+    if (executable !== this.#executable) this.#notices.push(...kernel.introduction)
     this.#executable = executable
     this.#isKernelUsed = false
     this.kernel = kernel

@@ -1,6 +1,6 @@
 import { Countdown } from '#lib/countdown'
 import { newId } from '#lib/ids'
-import { HostError, messageOf, type Notice, type Session, z } from '#sdk'
+import { HostError, messageOf, type Notice, type Session } from '#sdk'
 import type { CellStore, FrameKey } from './cell-store.ts'
 import { type Cell as CellResult, type CellStatus, isFinished, type OutputChange } from './contract.ts'
 import { failedCommandNotices } from './failed-commands.ts'
@@ -23,6 +23,10 @@ const publishMs = 50
 /** How much of a running cell's output a crash of the host can lose. */
 const saveMs = 2000
 const maxFilesListed = 1000
+const tooManyFiles = {
+  kind: 'files_incomplete',
+  message: `files_written lists only the first ${maxFilesListed} files.`,
+}
 
 /** A cell from when it is queued until it ends. It keeps the store and the session's events current. */
 export class Cell {
@@ -149,7 +153,8 @@ export class Cell {
   receive(message: MessageBody): void {
     if (message.type === 'execute_input') {
       this.#hasBegun = true
-      this.#executionCount = z.number().nullable().catch(null).parse(message.content.execution_count)
+      const count = message.content.execution_count
+      this.#executionCount = Number.isSafeInteger(count) ? Number(count) : null
     } else if (message.type === 'labhost_files') {
       this.#inBackground(() => this.receiveReport(message.content))
     } else if (message.type === 'labhost_commands') {
@@ -167,13 +172,8 @@ export class Cell {
     const { files_written, notices } = observer.onReport(cell, report)
     this.notice(notices)
     for (const path of files_written) {
-      if (this.#filesWritten.has(path)) continue
       if (this.#filesWritten.size < maxFilesListed) this.#filesWritten.add(path)
-      else
-        this.notice({
-          kind: 'files_incomplete',
-          message: `files_written lists only the first ${maxFilesListed} files.`,
-        })
+      else if (!this.#filesWritten.has(path)) this.notice(tooManyFiles)
     }
   }
 

@@ -3,9 +3,9 @@ import { join } from 'node:path'
 import { type Call, type Caller, defineService, type Frame, type Notice, type Session, z } from '#sdk'
 import type { Channels } from './jupyter/channels.ts'
 import type { Question, Runtime } from './language.ts'
-import type { SandboxStatus } from './launcher.ts'
+import type { SandboxStatus } from './sandbox-status.ts'
 
-export type { Channel, Channels, Connection } from './jupyter/channels.ts'
+export type { Channel, Channels, OpenChannels } from './jupyter/channels.ts'
 export { type BootSettings, type Language, languages, type Program, type Question, type Runtime } from './language.ts'
 export {
   type Confinement,
@@ -13,9 +13,9 @@ export {
   type Launcher,
   type LaunchRequest,
   launchers,
-  SandboxStatus,
 } from './launcher.ts'
 export { readableText } from './readable/bundle.ts'
+export { mayGoWithout, missingSandbox, SandboxStatus } from './sandbox-status.ts'
 
 const MimeBundle = z.record(z.string(), z.unknown())
 
@@ -122,8 +122,6 @@ export interface Kernels {
   inspect(call: Call, question: Question): Promise<Record<string, unknown>>
   /** The interpreter of the caller's kernel, if that is running. */
   runtime(call: Call): Runtime | undefined
-  /** The versions of Python and of each installed package, if the caller's kernel is running. */
-  environment(call: Call): { python: string; packages: Record<string, string> } | undefined
   sandbox(): Promise<SandboxStatus>
   /** Why no sandbox may be given this real path. It completes a sentence that begins with the path. */
   whyNotMountable(path: string, writable: boolean): string | undefined
@@ -149,7 +147,7 @@ export function handoutFolder({ storageDir }: Session): string {
   return join(storageDir, 'handouts')
 }
 
-/** Whether a frame's own code may write the workspace. Code that opens a file cannot ask, so a frame that has to ask may not. */
+/** Whether a frame's own code may write the workspace. It cannot ask, so a frame that has to ask may not. */
 export function writesUnasked(frame: Frame): boolean {
   return (frame.can('write_file') || frame.can('bash')) && !frame.policy.permissions.write_file
 }

@@ -8,12 +8,14 @@ import type { Message } from './jupyter/wire.ts'
 import type { Language, Question, Runtime } from './language.ts'
 import type { Confinement, KernelProcess, Launcher } from './launcher.ts'
 import type { Options } from './options.ts'
+import { mayGoWithout, missingSandbox, type SandboxStatus } from './sandbox-status.ts'
 
 export interface KernelContext extends PluginContext<Options> {
   /** The id of the language's contribution. */
   languageId: string
   language: Language
   launcher: Launcher
+  sandbox(): Promise<SandboxStatus>
   observer: CellObserver
 }
 
@@ -31,7 +33,10 @@ const shutdownMs = 3000
 const probeMs = 2000
 const maxAnswerChars = 16_000_000
 const tooEarly: Outcome = {
-  error: { code: 'unavailable', message: 'The kernel has no session yet. Call from install(host).' },
+  error: {
+    code: 'unavailable',
+    message: 'The kernel has no session yet. Call once it has one, and not while it boots.',
+  },
 }
 
 /** One generation: a kernel process, its channels and its bridge. Nothing is shared with the next. */
@@ -40,6 +45,8 @@ export class Kernel {
   readonly runtime: Runtime
   readonly bridge: Bridge
   readonly readiness = new Readiness(() => this.client.probe(probeMs))
+  /** What a frame should hear once about what its kernels run on. */
+  readonly introduction: Notice[]
   /** What the next cell should hear about its start, or about its files. */
   readonly notices: Notice[]
   /** These two are set by `launch`. */
@@ -54,6 +61,7 @@ export class Kernel {
   constructor(context: KernelContext, runtime: Runtime) {
     this.#context = context
     this.runtime = runtime
+    this.introduction = [...runtime.introduction]
     this.notices = [...runtime.notices]
     this.bridge = new Bridge(
       context.settings.limits.requestBytes,
@@ -69,9 +77,11 @@ export class Kernel {
   async launch(session: Session, frameId: string, signal: AbortSignal): Promise<this> {
     const { launcher, host, options, settings } = this.#context
     const { runtime, bridge } = this
+    const frame = host.frame({ session, frameId })
+    await this.#checkSandbox(settings.ownCode && frame.depth === 0)
     this.process = await launcher.launch({
       session,
-      frame: host.frame({ session, frameId }),
+      frame,
       program: runtime.program,
       argv: (connectionFile) => runtime.argv(connectionFile),
       onBridgeConnection: (stream) => bridge.accept(stream),
@@ -144,6 +154,14 @@ export class Kernel {
       clearTimeout(tooSlow)
     }
     await this.kill(reason)
+  }
+
+  async #checkSandbox(isOwnCode: boolean): Promise<void> {
+    const status = await this.#context.sandbox()
+    if (status.kind || status.mode === 'off') return
+    const message = missingSandbox(status, isOwnCode)
+    if (!mayGoWithout(status, isOwnCode)) throw new HostError('unavailable', message)
+    this.introduction.push({ kind: 'no_sandbox', message })
   }
 
   async #setUp(code: string, signal: AbortSignal): Promise<void> {

@@ -1,28 +1,21 @@
 import type { Socket } from 'node:net'
 import type { Duplex } from 'node:stream'
-import { type Caller, defineExtensionPoint, type Frame, type Notice, type Service, type Session, z } from '#sdk'
+import { type Caller, defineExtensionPoint, type Frame, type Notice, type Service, type Session } from '#sdk'
 import type { Output } from './contract.ts'
 import type { Channels } from './jupyter/channels.ts'
 import type { BootSettings, Program } from './language.ts'
+import type { SandboxStatus } from './sandbox-status.ts'
 
 /** Each contribution names a service of its own plugin, which must not have `kernels` among its `needs`. */
 export const launchers = defineExtensionPoint<Service<Launcher>>('kernel.launchers')
-
-export const SandboxStatus = z.object({
-  mode: z.enum(['auto', 'required', 'off']),
-  kind: z.enum(['bubblewrap', 'seatbelt']).nullable().describe('Null when cells run with no sandbox.'),
-  direct_network: z.boolean().describe("A cell has the machine's network, and not only the host's proxy."),
-  reason: z.string().nullable().describe('Why there is no sandbox.'),
-  remedy: z.string().optional().describe('What a person can do to get one.'),
-})
-export type SandboxStatus = z.output<typeof SandboxStatus>
 
 /** Starts kernels on some machine, whatever their language. */
 export interface Launcher {
   launch(request: LaunchRequest): Promise<KernelProcess>
   /** Changes whenever a process started now would get other folders. */
   fingerprint(request: Pick<LaunchRequest, 'session' | 'frame' | 'program'>): Promise<string>
-  sandbox(): Promise<SandboxStatus>
+  /** If it has none, it is asked for a kernel only where the setting `sandbox` allows that. */
+  sandbox(): Promise<Omit<SandboxStatus, 'mode'>>
   /** Why its kernels may not be given this real path. It completes a sentence that begins with the path. */
   whyNotMountable(path: string, writable: boolean): string | undefined
 }
@@ -45,8 +38,6 @@ export interface KernelProcess {
   readonly channels: Channels
   /** Paths are as the kernel sees them. The local launcher adds keys that the sandbox's contract names. */
   readonly bootSettings: Pick<BootSettings, 'socket' | 'workspace'>
-  /** What a frame should hear once about where its kernels run. */
-  readonly introduction: readonly Notice[]
   /** Resolves when it and all that it started are gone, with the reason, as in "it exited with status 1". */
   readonly exited: Promise<string>
   /** Absent if it runs with no sandbox. */

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { HostError, messageOf, type Reservation, type Session } from '#sdk'
+import { untilAborted } from '#lib/abort'
+import { messageOf, type Reservation, type Session } from '#sdk'
 import { Kernel, type KernelContext } from './kernel.ts'
 import type { Runtime } from './language.ts'
 
@@ -75,7 +76,7 @@ export class KernelPool {
 
   async #startSpare(session: Session, signal: AbortSignal): Spare['started'] {
     const { language, log } = this.#context
-    const runtime = await unlessAborted(language.runtime(session, log), this.#closing.signal)
+    const runtime = await untilAborted(this.#closing.signal, language.runtime(session, log))
     // Taken first, so that a change during the start makes the spare stale.
     const fingerprint = await this.#fingerprint(session, runtime)
     signal.throwIfAborted()
@@ -111,7 +112,7 @@ export class KernelPool {
   }
 
   async #close(): Promise<void> {
-    this.#closing.abort(new HostError('unavailable', 'The host is stopping.'))
+    this.#closing.abort()
     await Promise.all([...this.#discards, ...[...this.#spares.keys()].map((id) => this.#discard(id))])
   }
 }
@@ -120,14 +121,4 @@ async function end({ reservation, unwanted, started }: Spare): Promise<void> {
   unwanted.abort()
   await (await started)?.kernel.kill('it was never needed')
   reservation.cancel()
-}
-
-/** Stops waiting for work that others share, and so must not be cancelled itself. */
-export function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason)
-    signal.addEventListener('abort', abort)
-    if (signal.aborted) abort()
-    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort))
-  })
 }

@@ -1,7 +1,7 @@
 import { type Notice, z } from '#sdk'
 
 /** Where a cell of a script is from, and how the script was started. */
-export interface ScriptOrigin {
+interface ScriptOrigin {
   file: string
   argv: string[]
   line: number

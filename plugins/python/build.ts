@@ -9,7 +9,7 @@ import { findOnPath } from '#lib/programs'
 import { clip } from '#lib/wording'
 import { type Environment, HostError, messageOf } from '#sdk'
 
-export interface BuildRequest {
+interface BuildRequest {
   cacheDir: string
   packages: readonly string[]
   env: Environment

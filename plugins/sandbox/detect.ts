@@ -1,15 +1,16 @@
 import { execFile } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { promisify } from 'node:util'
-import type { SandboxStatus } from 'labhost/plugins/kernel/contract'
+import { missingSandbox, type SandboxStatus } from 'labhost/plugins/kernel/contract'
 import { findOnPath } from '#lib/programs'
 import { type Finding, messageOf, type Settings } from '#sdk'
 import type { Backend } from './backend.ts'
 import { bubblewrap } from './bubblewrap.ts'
 import { obtainBubblewrap } from './obtain.ts'
 import type { Options } from './options.ts'
-import { remedyFor, thisMachine } from './remedy.ts'
+import { remedyFor } from './remedy.ts'
 import { seatbelt } from './seatbelt.ts'
+import { systemFile } from './system-file.ts'
 import { environmentBeyondCells } from './trust.ts'
 
 export interface Detected {
@@ -36,7 +37,8 @@ export async function detectSandbox(settings: Settings, options: Options): Promi
     const backend = await (process.platform === 'darwin' ? trySeatbelt() : tryBubblewrap(program))
     return { backend, program, status: { mode, kind: backend.kind, direct_network: false, reason: null } }
   } catch (error) {
-    const remedy = remedyFor(thisMachine(program && existsSync(program) ? program : undefined))
+    const tried = program && existsSync(program) ? program : undefined
+    const remedy = remedyFor({ platform: process.platform, program: tried, read: systemFile })
     return without((error as { stderr?: string }).stderr?.trim() || messageOf(error), remedy)
   }
 }
@@ -57,22 +59,6 @@ async function tryBubblewrap(program: string | undefined): Promise<Backend> {
   const trial = ['--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', '--dev', '/dev', '/bin/sh', '-c', ':']
   const [{ stdout }] = await Promise.all([run(program, ['--help']), run(program, trial)])
   return bubblewrap(program, stdout)
-}
-
-export function mayGoWithout({ mode }: SandboxStatus, isOwnCode: boolean): boolean {
-  return mode === 'off' || (mode === 'auto' && isOwnCode)
-}
-
-/** What to tell a person who has no sandbox, and did not choose that. */
-export function missingSandbox(status: SandboxStatus, isOwnCode: boolean): string {
-  const { mode, reason, remedy } = status
-  const why = `(${reason?.replace(/\.$/, '')}).\n${remedy}`
-  if (mayGoWithout(status, isOwnCode)) return `There is no sandbox, so cells can do whatever this account can ${why}`
-  if (mode === 'required') return `A sandbox is required, and there is none ${why}`
-  return (
-    `There is no sandbox, so an agent's cells are refused ${why}\n` +
-    'Then start labhost again. Or set LABHOST_SANDBOX=off, which lets cells do whatever this account can.'
-  )
 }
 
 /** A host with no sandbox still starts unless one is required, since only its cells need one. */

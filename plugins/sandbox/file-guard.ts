@@ -12,7 +12,7 @@ import type { SandboxProcesses } from './process/sandbox-processes.ts'
 import { changeRunning, type Restriction, type SandboxChange } from './remount.ts'
 import type { Lease, Trees } from './trees.ts'
 
-export interface GuardContext extends FileScope, AutorunListeners {
+interface GuardContext extends FileScope, AutorunListeners {
   settings: Settings
   trees: Trees
   /** What the process could touch if nothing in its trees were guarded. Each call gives a new one. */
@@ -27,6 +27,7 @@ export interface GuardContext extends FileScope, AutorunListeners {
 export class FileGuard {
   /** What the process starts with. */
   layout = new FileLayout()
+  readonly unguardedLayout: GuardContext['unguardedLayout']
   readonly #context: GuardContext
   readonly #autorun: AutorunWatch
   #lease: Lease
@@ -63,6 +64,7 @@ export class FileGuard {
 
   private constructor(context: GuardContext, lease: Lease) {
     this.#context = context
+    this.unguardedLayout = context.unguardedLayout
     this.#lease = lease
     this.#autorun = new AutorunWatch(context.workspace, context)
   }
@@ -133,7 +135,7 @@ export class FileGuard {
   }
 
   #watchAutorun(): Promise<void> {
-    const layout = this.#context.unguardedLayout()
+    const layout = this.unguardedLayout()
     return this.#autorun.watch(this.#lease.trees.filter(({ root }) => layout.accessTo(root) === 'write'))
   }
 
@@ -148,8 +150,8 @@ export class FileGuard {
   }
 
   #layoutOf(found: readonly Guarded[]): FileLayout {
-    const { settings, workspace, unguardedLayout } = this.#context
-    const layout = unguardedLayout()
+    const { settings, workspace } = this.#context
+    const layout = this.unguardedLayout()
     const ownFolders = workspace ? protectedFolders.map((name) => join(workspace, name)) : []
     for (const path of found.flatMap(({ hidden }) => hidden)) layout.restrict(path, 'hidden')
     for (const path of [...found.flatMap(({ readOnly }) => readOnly), ...settings.codePaths, ...ownFolders])

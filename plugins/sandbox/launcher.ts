@@ -4,6 +4,7 @@ import { createServer } from 'node:net'
 import { delimiter, join } from 'node:path'
 import {
   type Channels,
+  type Confinement,
   type KernelProcess,
   type Launcher,
   type LaunchRequest,
@@ -13,10 +14,10 @@ import {
 import { describeExit, untilExit } from '#lib/process-tree'
 import type { Call, Notice, PluginContext } from '#sdk'
 import type { Ended, Installer, SandboxBootSettings, SandboxedProgram } from './contract.ts'
-import { missingSandbox } from './detect.ts'
 import { explainFailures } from './explain.ts'
 import { type FrameFiles, frameFiles } from './frame-files.ts'
 import { gitDefaults } from './git.ts'
+import { lastLines } from './last-lines.ts'
 import { whyNotMountable } from './mountable.ts'
 import { Gateway } from './network/gateway.ts'
 import type { Handover } from './network/listeners.ts'
@@ -40,7 +41,7 @@ export class LocalLauncher implements Launcher, Installer {
     const { settings, options } = this.#context
     const { session, frame } = request
     const { workspace } = session
-    const [backend, status] = [await this.#sandbox.backend(), await this.sandbox()]
+    const backend = await this.#sandbox.backend()
     const files = frameFiles(this.#context, request)
     const gateway = new Gateway(this.#context, session, frame, request.caller)
     const bridge = createServer(request.onBridgeConnection)
@@ -57,33 +58,29 @@ export class LocalLauncher implements Launcher, Installer {
     })
 
     const { guard } = started
+    const confinement: Confinement | undefined = guard && {
+      beforeWork: () => guard.beforeWork(),
+      afterWork: () => guard.afterWork(),
+      beforeEnd: () => guard.beforeEnd(),
+      followMounts: () => guard.followMounts(),
+      afterCell(outputs) {
+        const lines = lastLines(outputs)
+        gateway.endCell(lines)
+        return explainFailures(lines, { settings, workspace, home: files.home, layout: guard.unguardedLayout })
+      },
+      onInterrupt: () => gateway.cancelAttempts(),
+      connectToServer: (port) => gateway.ownServer(new URL(`http://127.0.0.1:${port}`)),
+    }
     const refusals = backend ? refusalsIn(workspace, files.scope.denied().write, settings.codePaths) : []
     const sandboxSettings: SandboxBootSettings = { network: gateway.handover, refusals }
-    const isMissing = !backend && status.mode !== 'off'
     return {
       channels,
       bootSettings: { socket, workspace, ...sandboxSettings },
-      introduction: isMissing ? [{ kind: 'no_sandbox', message: missingSandbox(status, true) }] : [],
       exited: started.exited.finally(() => bridge.close()).then((exit) => started.fault ?? describeExit(exit)),
       log: started.log,
       signal: (name) => signalGroup(started, name),
       end: started.end,
-      confinement:
-        backend && guard
-          ? {
-              beforeWork: () => guard.beforeWork(),
-              afterWork: () => guard.afterWork(),
-              beforeEnd: () => guard.beforeEnd(),
-              followMounts: () => guard.followMounts(),
-              afterCell(outputs) {
-                gateway.endCell(outputs)
-                const layout = (): ReturnType<FrameFiles['layout']> => files.layout(backend)
-                return explainFailures(outputs, { settings, workspace, home: files.home, layout })
-              },
-              onInterrupt: () => gateway.cancelAttempts(),
-              connectToServer: (port) => gateway.ownServer(new URL(`http://127.0.0.1:${port}`)),
-            }
-          : undefined,
+      confinement,
     }
   }
 

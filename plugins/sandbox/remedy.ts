@@ -1,7 +1,5 @@
-import { readFileSync } from 'node:fs'
-
 /** What is known of a machine on which the sandbox does not work. */
-export interface Machine {
+interface Machine {
   platform: string
   /** The bubblewrap that was tried, if there is one. */
   program: string | undefined
@@ -16,17 +14,6 @@ const installers: [system: RegExp, command: string][] = [
   [/arch/, 'sudo pacman -S bubblewrap'],
   [/alpine/, 'sudo apk add bubblewrap'],
 ]
-
-export function thisMachine(program: string | undefined): Machine {
-  const read = (path: string): string | undefined => {
-    try {
-      return readFileSync(path, 'utf8').trim()
-    } catch {
-      return undefined
-    }
-  }
-  return { platform: process.platform, program, read }
-}
 
 /** What a person has to do to get a sandbox there. */
 export function remedyFor({ platform, program, read }: Machine): string {

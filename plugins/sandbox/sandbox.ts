@@ -2,12 +2,12 @@ import { randomBytes } from 'node:crypto'
 import { mkdir, realpath } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import type { SandboxStatus } from 'labhost/plugins/kernel/contract'
+import { mayGoWithout, missingSandbox, type SandboxStatus } from 'labhost/plugins/kernel/contract'
 import { CannotRun, type Command, type Supervised, supervise, untilExit, Watchdog } from '#lib/process-tree'
 import { HostError, type Notice, type Settings } from '#sdk'
 import type { Backend } from './backend.ts'
 import type { Ended, FileScope, Sandbox, Script } from './contract.ts'
-import { type Detected, detectSandbox, mayGoWithout, missingSandbox } from './detect.ts'
+import { type Detected, detectSandbox } from './detect.ts'
 import { kernelEnvironment } from './environment.ts'
 import { FileGuard } from './file-guard.ts'
 import type { FileLayout } from './layout.ts'
@@ -56,7 +56,7 @@ export class LocalSandbox implements Sandbox {
     return (await this.#detect()).status
   }
 
-  /** Null if the code may run without one, and there is none. Only a person's own may, unless the operator said so. */
+  /** Null if the code may run without one, and there is none. */
   async backend(isOwnCode = this.#settings.ownCode): Promise<Backend | null> {
     const { backend, status } = await this.#detect()
     if (backend || mayGoWithout(status, isOwnCode)) return backend

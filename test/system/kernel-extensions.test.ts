@@ -24,15 +24,15 @@ const doubler = definePlugin({
 const hostWith = (kernel: object) => ({ plugins: [stubLanguage, bareLauncher, doubler], options: { kernel } })
 
 describe.each([
-  { launcher: 'bare', introduced: ['interpreter', 'launcher'], death: 'the bare launcher saw it end with 7' },
-  { launcher: 'local', introduced: ['interpreter'], death: 'it exited with status 7' },
-])('a second language, on the $launcher launcher', ({ launcher, introduced, death }) => {
-  const host = sharedHost(hostWith({ language: 'stub', launcher }))
+  { launcher: 'bare', sandbox: 'off', death: 'the bare launcher saw it end with 7' },
+  { launcher: 'local', sandbox, death: 'it exited with status 7' },
+])('a second language, on the $launcher launcher', ({ launcher, sandbox, death }) => {
+  const host = sharedHost({ ...hostWith({ language: 'stub', launcher }), sandbox })
 
   test('runs cells, and keeps their variables', async () => {
     const first = await host.run('set gene EGFR')
     expect(first).toMatchObject({ status: 'ok', execution_count: 1, generation: 1, outputs: [] })
-    expect(noticeKinds(first)).toEqual(introduced)
+    expect(noticeKinds(first)).toEqual(['interpreter'])
     expect(printed(await host.run('get gene'))).toBe('EGFR\n')
     expect(await host.call('kernel.vars')).toMatchObject({ variables: [{ name: 'gene', preview: 'EGFR' }] })
     const status = await host.call('kernel.status')
@@ -56,8 +56,7 @@ describe.each([
 
   test('has the files that its launcher gives it', async () => {
     const cell = await host.run(`read ${join(tempFolder({ 'outside.txt': 'seen' }), 'outside.txt')}`)
-    const isConfined = launcher === 'local' && sandbox !== 'off'
-    expect(errorOf(cell)?.evalue ?? printed(cell)).toBe(isConfined ? 'ENOENT' : 'seen\n')
+    expect(errorOf(cell)?.evalue ?? printed(cell)).toBe(sandbox === 'off' ? 'seen\n' : 'ENOENT')
   })
 
   test('is replaced when it dies, with the reason that its launcher gives', async () => {
@@ -69,9 +68,14 @@ describe.each([
 })
 
 test('Python runs on a second launcher', async () => {
-  const host = await testHost(hostWith({ launcher: 'bare' }))
+  const host = await testHost({ ...hostWith({ launcher: 'bare' }), sandbox: 'off' })
   const code = 'import os\nos.environ["STARTED_BY"], host.double(4)["doubled"]'
   expect(await evaluate(host, code)).toEqual(['bare', 8])
+})
+
+test("a launcher with no sandbox gets no agent's cell, unless the operator has turned the sandbox off", async () => {
+  const host = await testHost({ ...hostWith({ language: 'stub', launcher: 'bare' }), sandbox: 'auto' })
+  await expect(host.run('set gene EGFR')).rejects.toThrow("an agent's cells are refused (It runs bare).")
 })
 
 test('a language that no plugin gives is refused, with those that there are', async () => {

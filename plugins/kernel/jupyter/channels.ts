@@ -8,10 +8,10 @@ export interface Channels {
   /** Signs the kernel's messages. */
   readonly key: string
   /** Called once, when the process has started. */
-  connect(onFrames: (channel: Channel, frames: Buffer[]) => void, onBroken: (error: unknown) => void): Connection
+  connect(onFrames: (channel: Channel, frames: Buffer[]) => void, onBroken: (error: unknown) => void): OpenChannels
 }
 
-export interface Connection {
+export interface OpenChannels {
   send(channel: SendingChannel, frames: Frames): void
   close(): void
 }

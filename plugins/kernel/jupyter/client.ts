@@ -1,5 +1,5 @@
 import { messageOf } from '#sdk'
-import type { Channel, Channels, Connection, SendingChannel } from './channels.ts'
+import type { Channel, Channels, OpenChannels, SendingChannel } from './channels.ts'
 import { type Message, type Outgoing, Wire } from './wire.ts'
 
 /** Null if the kernel went away or dropped the request. */
@@ -32,7 +32,7 @@ const droppedReplyMs = 2000
 /** Speaks Jupyter's protocol to one kernel process, whatever its language. */
 export class JupyterClient {
   readonly #wire: Wire
-  readonly #connection: Connection
+  readonly #channels: OpenChannels
   readonly #events: ClientEvents
   readonly #pending = new Map<string, Pending>()
   readonly #subscribers = new Set<Subscriber>()
@@ -45,7 +45,7 @@ export class JupyterClient {
   constructor(channels: Channels, events: ClientEvents) {
     this.#wire = new Wire(channels.key)
     this.#events = events
-    this.#connection = channels.connect(
+    this.#channels = channels.connect(
       (channel, frames) => this.#receive(channel, frames),
       (error) => events.onLost(`the connection to it broke (${messageOf(error)})`),
     )
@@ -60,7 +60,7 @@ export class JupyterClient {
   /** For a message that gets no reply, such as `comm_msg` or `input_reply`. Returns its id. */
   send(channel: Exclude<SendingChannel, 'hb'>, message: Outgoing): string {
     const { id, frames } = this.#wire.encode(message)
-    this.#connection.send(channel, frames)
+    this.#channels.send(channel, frames)
     return id
   }
 
@@ -114,14 +114,14 @@ export class JupyterClient {
   watchHeartbeat(seconds: number, misses: number): void {
     this.#heartbeat = setInterval(() => {
       if (this.#unansweredBeats++ >= misses) this.#events.onLost('it stopped answering its heartbeat')
-      else this.#connection.send('hb', ['', 'ping'])
+      else this.#channels.send('hb', ['', 'ping'])
     }, seconds * 1000)
   }
 
   close(): void {
     this.#closed = true
     clearInterval(this.#heartbeat)
-    this.#connection.close()
+    this.#channels.close()
     for (const pending of this.#pending.values()) pending.settle(null)
   }
 

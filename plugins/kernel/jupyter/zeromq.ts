@@ -5,7 +5,7 @@ import { type AddressInfo, createServer } from 'node:net'
 import { join } from 'node:path'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { Dealer, Subscriber } from 'zeromq'
-import type { Channel, Channels, Connection } from './channels.ts'
+import type { Channel, Channels, OpenChannels } from './channels.ts'
 
 const names: Channel[] = ['shell', 'iopub', 'stdin', 'control', 'hb']
 
@@ -32,7 +32,7 @@ export async function zeromqChannels(folder: string, transport: 'ipc' | 'tcp'): 
 function connect(
   addressOf: (channel: Channel) => string,
   ...[onFrames, onBroken]: Parameters<Channels['connect']>
-): Connection {
+): OpenChannels {
   // The kernel asks for input from the identity that sent it the code.
   const routingId = randomUUID()
   const sockets = {

@@ -1,5 +1,4 @@
 import type { Socket } from 'node:net'
-import type { Output } from 'labhost/plugins/kernel/contract'
 import type { Call, Caller, Failure, Frame, Notice, PluginContext, Session } from '#sdk'
 import type { Backend } from '../backend.ts'
 import type { Options } from '../options.ts'
@@ -98,13 +97,13 @@ export class Gateway implements ConnectionHandler {
   }
 
   /** Says what the cell should know of connections that did not work. */
-  endCell(outputs: readonly Output[]): void {
+  endCell(lastLines: readonly string[]): void {
     for (const pending of this.#pending) {
       if (pending.isAsking && !pending.isCellOver) this.#tell(stillWaiting(pending.origin))
       pending.isCellOver = true
     }
     this.#dropAbandoned()
-    const notice = this.#listeners.areOpen && !this.#hasExplained && noRouteIn(outputs)
+    const notice = this.#listeners.areOpen && !this.#hasExplained && noRouteIn(lastLines.join('\n'))
     if (notice) this.#tell(notice)
     this.#hasExplained = false
   }

@@ -1,5 +1,4 @@
 import { isIPv6 } from 'node:net'
-import type { Output } from 'labhost/plugins/kernel/contract'
 import { clip } from '#lib/wording'
 import type { Failure, Notice } from '#sdk'
 import { isLoopback } from './reach.ts'
@@ -13,7 +12,6 @@ const noWayOut =
   /Temporary failure in name resolution|Could not resolve host|Network is unreachable|unable to resolve host/i
 const refusedOnLoopback =
   /(?:127\.0\.0\.1|localhost)\S{0,20}(?: port |:|', )(\d{1,5}).{0,80}(?:refused|n[o']t connect|call failed)/i
-const scannedChars = 4000
 
 export function connectionFailed(origin: string, { code, message }: Failure): Notice {
   return { kind, message: `A connection to ${origin} ${code === 'denied' ? 'was refused' : 'failed'}: ${message}` }
@@ -36,13 +34,8 @@ export function noRoute(host: string, port: string): Notice {
   return { kind, message }
 }
 
-/** The same for subprocesses and C libraries, of which only their last words are known. */
-export function noRouteIn(outputs: readonly Output[]): Notice | undefined {
-  const texts = outputs.slice(-10).map((output) => {
-    if (output.output_type === 'stream') return output.text.slice(-scannedChars)
-    return output.output_type === 'error' ? output.evalue.slice(0, scannedChars) : ''
-  })
-  const text = texts.join('\n')
+/** The same for subprocesses and C libraries, from what they printed. */
+export function noRouteIn(text: string): Notice | undefined {
   const [, port] = refusedOnLoopback.exec(text) ?? []
   if (port) return noRoute('127.0.0.1', port)
   return noWayOut.test(text) ? { kind, message: `A program in this cell found no network. ${noProxy}` } : undefined

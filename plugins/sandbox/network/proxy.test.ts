@@ -79,5 +79,5 @@ test.each([
   ['ssh: Could not resolve hostname login.test: Temporary failure in name resolution', /machineNetwork/],
   ['Serving on http://127.0.0.1:8000', /^$/],
 ])('a program that prints "%s" gets the notice %s', (printed, notice) => {
-  expect(noRouteIn([{ output_type: 'stream', name: 'stderr', text: printed }])?.message ?? '').toMatch(notice)
+  expect(noRouteIn(printed)?.message ?? '').toMatch(notice)
 })

@@ -23,7 +23,7 @@ export interface ConnectionHandler {
   ownServer(url: URL): Promise<Socket | undefined>
   /** The origin that a tunnel to `host:port` counts as. */
   originOf(authority: string): string
-  /** The kernel's Python says where it failed to connect without the proxy. */
+  /** The kernel says where it failed to connect without the proxy. */
   onFailed(host: string, port: string): void
 }
 

@@ -1,6 +1,6 @@
-import { readFileSync } from 'node:fs'
 import type { Reach, Settings } from '#sdk'
 import type { Options } from '../options.ts'
+import { systemFile } from '../system-file.ts'
 
 /** Many sites answer for these from a cache of their own, so they may be at a private address. */
 const registries = [
@@ -45,9 +45,5 @@ export function isLoopback(host: string): boolean {
 
 /** A proxy that it names is left out, since a cell that could reach it could go anywhere. */
 function indexesInPipConfig(): string[] {
-  try {
-    return readFileSync('/etc/pip.conf', 'utf8').match(/^(extra[-_])?index[-_]url\b.*(\n[ \t]+.*)*/gm) ?? []
-  } catch {
-    return []
-  }
+  return systemFile('/etc/pip.conf')?.match(/^(extra[-_])?index[-_]url\b.*(\n[ \t]+.*)*/gm) ?? []
 }

@@ -1,8 +1,8 @@
 import { execFile } from 'node:child_process'
-import { readFileSync } from 'node:fs'
 import { readFile, statfs } from 'node:fs/promises'
 import { totalmem } from 'node:os'
 import { promisify } from 'node:util'
+import { systemFile } from '../system-file.ts'
 import { fieldOf, type SandboxProcesses } from './sandbox-processes.ts'
 
 export interface Usage {
@@ -12,18 +12,16 @@ export interface Usage {
 }
 
 /** The machine's memory, or less if a cgroup above this process says so, as those of containers and Slurm jobs do. */
-export function availableMemory(read: (path: string) => string = textOf): number {
-  const files = read('/proc/self/cgroup')
-    .split('\n')
-    .flatMap((line) => {
-      const [, controllers, group = ''] = /^\d+:([^:]*):(.*)/.exec(line) ?? []
-      const isUnified = controllers === ''
-      if (!isUnified && !controllers?.split(',').includes('memory')) return []
-      const folders = group.split('/').map((_, index, parts) => parts.slice(0, index + 1).join('/'))
-      return folders.map((folder) =>
-        isUnified ? `/sys/fs/cgroup${folder}/memory.max` : `/sys/fs/cgroup/memory${folder}/memory.limit_in_bytes`,
-      )
-    })
+export function availableMemory(read = systemFile): number {
+  const files = (read('/proc/self/cgroup') ?? '').split('\n').flatMap((line) => {
+    const [, controllers, group = ''] = /^\d+:([^:]*):(.*)/.exec(line) ?? []
+    const isUnified = controllers === ''
+    if (!isUnified && !controllers?.split(',').includes('memory')) return []
+    const folders = group.split('/').map((_, index, parts) => parts.slice(0, index + 1).join('/'))
+    return folders.map((folder) =>
+      isUnified ? `/sys/fs/cgroup${folder}/memory.max` : `/sys/fs/cgroup/memory${folder}/memory.limit_in_bytes`,
+    )
+  })
   return Math.min(totalmem(), ...files.map((file) => Number(read(file)) || Number.POSITIVE_INFINITY))
 }
 
@@ -59,12 +57,4 @@ export async function usageOfTree(pid: number): Promise<Usage> {
   for (const [each = 0] of tree) tree.push(...(children.get(each) ?? []))
   // Forked workers share their parent's pages, so a sum would end a kernel that fits.
   return { bytes: 1024 * Math.max(0, ...tree.map(([, , resident = 0]) => resident)), processes: tree.length }
-}
-
-function textOf(path: string): string {
-  try {
-    return readFileSync(path, 'utf8')
-  } catch {
-    return ''
-  }
 }

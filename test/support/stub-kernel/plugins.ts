@@ -67,7 +67,6 @@ async function launchBare({ session, program, argv, onBridgeConnection }: Launch
   return {
     channels,
     bootSettings: { socket, workspace: session.workspace },
-    introduction: [{ kind: 'launcher', message: 'It runs bare.' }],
     exited,
     log: () => '',
     signal: (name) => void child.kill(name),
@@ -89,7 +88,7 @@ export const bareLauncher = definePlugin({
     launcher: {
       launch: launchBare,
       fingerprint: async () => '',
-      sandbox: async () => ({ mode: 'off', kind: null, direct_network: true, reason: 'It runs bare.' }),
+      sandbox: async () => ({ kind: null, direct_network: true, reason: 'It runs bare.' }),
       whyNotMountable: () => undefined,
     } satisfies Launcher,
   }),
