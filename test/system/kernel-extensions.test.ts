@@ -73,9 +73,12 @@ test('Python runs on a second launcher', async () => {
   expect(await evaluate(host, code)).toEqual(['bare', 8])
 })
 
-test("a launcher with no sandbox gets no agent's cell, unless the operator has turned the sandbox off", async () => {
-  const host = await testHost({ ...hostWith({ language: 'stub', launcher: 'bare' }), sandbox: 'auto' })
-  await expect(host.run('set gene EGFR')).rejects.toThrow("an agent's cells are refused (It runs bare).")
+test("a launcher with no sandbox runs a person's own cells with a notice, and none if one is required", async () => {
+  const bare = hostWith({ language: 'stub', launcher: 'bare' })
+  const own = await testHost({ ...bare, sandbox: 'auto' })
+  expect(noticeKinds(await own.run('set gene EGFR'))).toEqual(['interpreter', 'no_sandbox'])
+  const strict = await testHost({ ...bare, sandbox: 'required' })
+  await expect(strict.run('set gene EGFR')).rejects.toThrow('A sandbox is required, and there is none (It runs bare).')
 })
 
 test('a language that no plugin gives is refused, with those that there are', async () => {
