@@ -55,7 +55,7 @@ export function activate(context: Context): Implementation<typeof methods, { com
     completion: {
       checkSchema: async (schema, signal) => void (await schemas.violations(schema, null, signal)),
       requireSchema: ({ session, frameId }, schema) => void requiredSchemas(session).set(frameId, schema),
-      standing: (place) => standingOf(db, place),
+      standing: (frame) => standingOf(db, frame),
     },
 
     standing: (_, call) => standingOf(db, call),

@@ -42,15 +42,15 @@ export const Standing = z.object({
 })
 export type Standing = z.output<typeof Standing>
 
-export type Place = Pick<Caller, 'session' | 'frameId'>
+export type FrameRef = Pick<Caller, 'session' | 'frameId'>
 
 export interface Completion {
   /** Throws `invalid_input` if this is no JSON Schema that can be enforced. It changes nothing. */
   checkSchema(schema: unknown, signal: AbortSignal): Promise<void>
   /** The frame's submissions must meet this schema, as well as any that they bring. Check it first. */
-  requireSchema(place: Place, schema: unknown): void
+  requireSchema(frame: FrameRef, schema: unknown): void
   /** Read it once the submitting cell has ended, since the end of that cell can withdraw a submission. */
-  standing(place: Place): Standing
+  standing(frame: FrameRef): Standing
 }
 
 export const completion = defineService<Completion>('completion.submissions')

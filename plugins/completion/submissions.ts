@@ -1,12 +1,12 @@
 import { and, desc, eq, sql } from 'drizzle-orm'
 import type { Database, Plugin } from '#sdk'
-import type { Place, Standing } from './contract.ts'
+import type { FrameRef, Standing } from './contract.ts'
 import { submissions } from './tables.ts'
 
 type Row = typeof submissions.$inferSelect
 
 /** The frame's last submission that was accepted, even if it was then withdrawn. */
-export function latestSubmission(db: Database, { session, frameId }: Place): Row | undefined {
+export function latestSubmission(db: Database, { session, frameId }: FrameRef): Row | undefined {
   return db
     .select()
     .from(submissions)
@@ -16,8 +16,8 @@ export function latestSubmission(db: Database, { session, frameId }: Place): Row
 }
 
 /** A withdrawal does not bring back an earlier submission, which its author had already replaced. */
-export function standingOf(db: Database, place: Place): Standing {
-  const row = latestSubmission(db, place)
+export function standingOf(db: Database, frame: FrameRef): Standing {
+  const row = latestSubmission(db, frame)
   if (!row) return { submission: null, withdrawn_reason: null }
   const { session_id, is_unconfirmed, withdrawn_reason, ...submission } = row
   if (withdrawn_reason !== null) return { submission: null, withdrawn_reason }

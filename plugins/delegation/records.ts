@@ -1,12 +1,12 @@
 import { and, count, eq, isNull, sql } from 'drizzle-orm'
-import type { Place } from 'labhost/plugins/completion/contract'
+import type { FrameRef } from 'labhost/plugins/completion/contract'
 import type { Database, Plugin, Session } from '#sdk'
 import { children } from './tables.ts'
 
 export type ChildRecord = typeof children.$inferSelect
 
 /** A frame's own children, oldest first. */
-export function childrenOf(db: Database, { session, frameId }: Place): ChildRecord[] {
+export function childrenOf(db: Database, { session, frameId }: FrameRef): ChildRecord[] {
   return db
     .select()
     .from(children)

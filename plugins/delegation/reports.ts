@@ -1,4 +1,4 @@
-import type { Place, Submission } from 'labhost/plugins/completion/contract'
+import type { FrameRef, Submission } from 'labhost/plugins/completion/contract'
 import { clip } from '#lib/wording'
 import { type Call, HostError } from '#sdk'
 import type { Ending } from './agent/agent.ts'
@@ -9,7 +9,7 @@ import { type ChildRecord, childrenOf } from './records.ts'
 type Submitted = Pick<Report, 'output' | 'completion_bullets' | 'task_status' | 'verified'>
 
 /** The submission that ended an agent. One that it made and then did not finish with is no result. */
-export function submissionOf(context: Context, place: Place, reason: Report['stop_reason']): Submission | null {
+export function submissionOf(context: Context, place: FrameRef, reason: Report['stop_reason']): Submission | null {
   return reason === 'submitted' ? runtimeOf(context).completion.standing(place).submission : null
 }
 
