@@ -69,7 +69,7 @@ export function activate(context: Context): Implementation<typeof methods, { com
         ...(await schemaProblems(request, call)),
       ]
       const claims = claimsIn(output, options.claims)
-      const verification = await verifyClaims(claims, call, context)
+      const verification = await verifyClaims(claims, call, needs)
       const { evidence, ...code } = await checkCode(request, call, context)
       const problems = [...ownProblems, ...code.problems, ...verification.problems]
       if (problems.length > 0) throw rejection(problems, call)

@@ -3,18 +3,16 @@ import type { PluginContext } from '#sdk'
 import { authorshipOf } from './authorship.ts'
 import type { Provenance } from './contract.ts'
 import { UseLog } from './log.ts'
-import { Recorder } from './recorder.ts'
+import { createRecorder } from './recorder.ts'
 import { writerQueries } from './writers.ts'
 
 export function activate(context: PluginContext): { provenance: Provenance; cellObserver: CellObserver } {
   const log = new UseLog(context.db)
-  const recorder = new Recorder(log, context)
+  const { onReport, afterCall, ...recorder } = createRecorder(log, context)
   return {
-    cellObserver: recorder,
+    cellObserver: { onReport, afterCall },
     provenance: {
-      recordRead: (call, path, stamp) => recorder.recordRead(call, path, stamp),
-      recordChange: (call, path, change, isCopy) => recorder.recordChange(call, path, change, isCopy),
-      reportCount: () => recorder.reportCount,
+      ...recorder,
       reads: (sessionId, span, limit) => log.reads(sessionId, span, limit),
       ...writerQueries(log),
       authorship: (session, kernels) => authorshipOf(log, session, context.host.sessions(), kernels),

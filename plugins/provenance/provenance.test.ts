@@ -2,7 +2,7 @@ import { renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import Sqlite from 'better-sqlite3'
 import { defineMethod, definePlugin, z } from 'labhost'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, test } from 'vitest'
 import { tempFolder, testHost } from '../../test/support/host.ts'
 import { restore } from '../../test/support/store/fixture.ts'
 import { workspaceFiles } from '../files/contract.ts'
@@ -37,8 +37,9 @@ const write = (session, path, content = 'x') => session.call('write_file', { pat
 
 function rows(dataDir, query) {
   const store = new Sqlite(join(dataDir, 'labhost.db'), { readonly: true })
-  onTestFinished(() => void store.close())
-  return store.prepare(query).all()
+  const found = store.prepare(query).all()
+  store.close()
+  return found
 }
 
 test('a call that writes or removes a file is its writer, and one that fails is not', async () => {

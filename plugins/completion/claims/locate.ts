@@ -6,65 +6,56 @@ import { type Call, HostError } from '#sdk'
 /** What a claim names now: a file, all that a folder holds, or a version. `absence` words it for a rejection. */
 export type Located = { files: WorkspaceFile[] } | { version: StoredVersion } | { absence: string }
 
-export class Locator {
-  readonly #call: Call
-  readonly #files: WorkspaceFiles
-  readonly #artifacts: ArtifactStore | null
-  #walk?: Walk
-
-  constructor(call: Call, files: WorkspaceFiles, artifacts: ArtifactStore | null) {
-    this.#call = call
-    this.#files = files
-    this.#artifacts = artifacts
-  }
+/** Looks up a submission's claims, and walks the workspace at most once for them all. */
+export function createLocator(
+  call: Call,
+  files: WorkspaceFiles,
+  artifacts: ArtifactStore | null,
+): (name: string, kind: 'file' | 'id') => Promise<Located> {
+  const { session } = call
+  const find = (filter: VersionFilter): StoredVersion | undefined => artifacts?.find(session, filter)
+  const inWorkspace = (path: string): string => relative(session.workspace, resolve(session.workspace, path))
+  let walk: Walk | undefined
 
   /** A file comes before an artifact of its name, since the file is what a reader will open. */
-  async byName(name: string): Promise<Located> {
-    const onDisk = await this.#onDisk(name)
-    if ('files' in onDisk) return onDisk
-    const { session } = this.#call
-    const path = this.#inWorkspace(name)
-    const version_id = this.#artifacts?.copiedTo(session, resolve(session.workspace, name))
+  async function byName(name: string): Promise<Located> {
+    const found = await onDisk(name)
+    if ('files' in found) return found
+    const path = inWorkspace(name)
+    const version_id = artifacts?.copiedTo(session, resolve(session.workspace, name))
     const filters = version_id ? [{ version_id }] : [{ filename: name }, { filename: path }, { path }, { path: name }]
-    const version = filters.map((filter) => this.#artifacts?.find(session, filter)).find((found) => found?.has_snapshot)
-    return version ? { version } : onDisk
+    const version = filters.map(find).find((each) => each?.has_snapshot)
+    return version ? { version } : found
   }
 
-  /** What looks like an id may be a name with no extension. */
-  async byId(id: string): Promise<Located> {
-    const find = (filter: VersionFilter): StoredVersion | undefined => this.#artifacts?.find(this.#call.session, filter)
-    const version = find({ version_id: id }) ?? find({ artifact_id: id })
-    if (version?.has_snapshot) return { version }
-    // If only its checksum was kept, it exists as long as its file does.
-    return this.byName(version?.path ?? id)
-  }
-
-  async #onDisk(name: string): Promise<Located> {
+  async function onDisk(name: string): Promise<Located> {
     try {
-      const { handle, ...file } = await this.#files.open(this.#call, name, { isInput: false })
+      const { handle, ...file } = await files.open(call, name, { isInput: false })
       await handle.close()
       return { files: [file] }
     } catch (error) {
       if (!(error instanceof HostError)) throw error
       if (error.code === 'not_found') return { absence: `"${name}"` }
-      const files = error.code === 'invalid_input' ? await this.#inFolder(name) : []
-      if (files.length > 0) return { files }
+      const held = error.code === 'invalid_input' ? await inFolder(inWorkspace(name)) : []
+      if (held.length > 0) return { files: held }
       if (error.code === 'invalid_input' || error.code === 'denied') return { absence: `"${name}" (${error.message})` }
       throw error
     }
   }
 
   /** Files such as `.gitkeep` are no results. */
-  async #inFolder(folder: string): Promise<WorkspaceFile[]> {
-    this.#walk ??= await this.#files.walk(this.#call)
-    const prefix = this.#inWorkspace(folder)
-    return this.#walk.files.filter(
-      ({ path }) => (prefix === '' || path.startsWith(`${prefix}/`)) && !basename(path).startsWith('.'),
+  async function inFolder(folder: string): Promise<WorkspaceFile[]> {
+    walk ??= await files.walk(call)
+    return walk.files.filter(
+      ({ path }) => (folder === '' || path.startsWith(`${folder}/`)) && !basename(path).startsWith('.'),
     )
   }
 
-  #inWorkspace(path: string): string {
-    const { workspace } = this.#call.session
-    return relative(workspace, resolve(workspace, path))
+  return async (name, kind) => {
+    if (kind === 'file') return byName(name)
+    if (!artifacts) throw new Error('Artifact ids cannot be looked up without the data plugin.')
+    const version = find({ version_id: name }) ?? find({ artifact_id: name })
+    // What looks like an id may be a name with no extension. A version with no snapshot exists while its file does.
+    return version?.has_snapshot ? { version } : byName(version?.path ?? name)
   }
 }

@@ -1,37 +1,36 @@
 import { setImmediate } from 'node:timers/promises'
 import type { StoredVersion } from 'labhost/plugins/data/contract'
-import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
 import type { Authorship } from 'labhost/plugins/provenance/contract'
 import { type Call, messageOf } from '#sdk'
-import type { Context, Needs } from '../needs.ts'
+import type { Needs } from '../needs.ts'
 import type { Claims } from './extract.ts'
-import { type Located, Locator } from './locate.ts'
+import { createLocator, type Located } from './locate.ts'
+
+interface Lookup {
+  located: Map<string, Located>
+  absent: string[]
+  /** Why some claims could not be looked for. */
+  faults: unknown[]
+}
 
 interface Verification {
   problems: string[]
   unverified_reason: string | null
 }
 
-interface Lookup {
-  located: Map<string, Located>
-  /** Why some claims could not be looked for. */
-  faults: unknown[]
-}
-
 const namedOfFolder = 5
 
 /** A fault of the host's leaves the claims unverified, since it must not make finishing impossible. */
-export async function verifyClaims(claims: Claims, call: Call, context: Context): Promise<Verification> {
+export async function verifyClaims(claims: Claims, call: Call, needs: Needs): Promise<Verification> {
   try {
-    const { located, faults } = await lookUp(claims, call, context.needs)
-    const absent = absencesIn(located)
+    const { located, absent, faults } = await lookUp(claims, call, needs)
     // One file that cannot be looked at does not excuse another that is missing.
     if (absent.length > 0) {
       const problem = `These are named in the output, but are no file or artifact of this session: ${absent.join(', ')}. A path starts at the workspace, and has no other words around it.`
       return { problems: [problem], unverified_reason: null }
     }
     if (faults.length > 0) throw faults[0]
-    const foreign = located.size > 0 ? await notMadeHere(located, call, context) : []
+    const foreign = located.size > 0 ? await notMadeHere(located, call, needs) : []
     const reason = `This session did not make ${foreign.join(', ')}. Check that each step succeeded and ended within its cell, and name inputs under another key.`
     return { problems: [], unverified_reason: foreign.length > 0 ? reason : null }
   } catch (error) {
@@ -41,24 +40,21 @@ export async function verifyClaims(claims: Claims, call: Call, context: Context)
 
 /** Why the claims no longer hold, or null if all that they name is still there. */
 export async function recheckClaims(claims: Claims, call: Call, needs: Needs): Promise<string | null> {
-  const absent = await lookUp(claims, call, needs).then(
-    ({ located }) => absencesIn(located),
-    () => [],
-  )
+  const { absent } = await lookUp(claims, call, needs).catch(() => ({ absent: [] }))
   return absent.length > 0 ? `By the end of the cell, these were gone: ${absent.join(', ')}.` : null
 }
 
-async function lookUp(claims: Claims, call: Call, needs: Needs): Promise<Lookup> {
-  const files = filesOf(needs)
-  const found: Lookup = { located: new Map(), faults: [] }
+async function lookUp(claims: Claims, call: Call, { files, artifacts }: Needs): Promise<Lookup> {
+  if (!files) throw new Error('Files cannot be looked for without the files plugin.')
+  const found: Lookup = { located: new Map(), absent: [], faults: [] }
   if (claims.size === 0) return found
-  const locator = new Locator(call, await files.batch(call), needs.artifacts)
+  const locate = createLocator(call, await files.batch(call), artifacts)
   // Files are listed before ids, since a name tells a reader more.
   for (const [name, kind] of [...claims].sort(([, a], [, b]) => a.localeCompare(b))) {
     try {
-      if (kind === 'id' && !needs.artifacts)
-        throw new Error('Artifact ids cannot be looked up without the data plugin.')
-      found.located.set(name, await (kind === 'id' ? locator.byId(name) : locator.byName(name)))
+      const located = await locate(name, kind)
+      if ('absence' in located) found.absent.push(located.absence)
+      else found.located.set(name, located)
     } catch (error) {
       found.faults.push(error)
     }
@@ -67,11 +63,7 @@ async function lookUp(claims: Claims, call: Call, needs: Needs): Promise<Lookup>
   return found
 }
 
-function absencesIn(located: Lookup['located']): string[] {
-  return [...located.values()].flatMap((each) => ('absence' in each ? each.absence : []))
-}
-
-async function notMadeHere(located: Lookup['located'], call: Call, { needs }: Context): Promise<string[]> {
+async function notMadeHere(located: Lookup['located'], call: Call, needs: Needs): Promise<string[]> {
   const { session } = call
   await needs.kernels.collectReport(call)
   const authorship = await needs.provenance.authorship(session, needs.kernels)
@@ -95,9 +87,4 @@ function madeVersion(authorship: Authorship, { checksum }: StoredVersion, histor
   const alike = history.filter((version) => version.checksum === checksum)
   // Bytes that came from no file were given by a search or a job.
   return alike[0]?.stamp === null || alike.some(({ stamp }) => stamp && authorship.madeStamp(stamp))
-}
-
-function filesOf({ files }: Needs): WorkspaceFiles {
-  if (!files) throw new Error('Files cannot be looked for without the files plugin.')
-  return files
 }

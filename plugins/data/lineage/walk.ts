@@ -1,7 +1,7 @@
 import { and, eq, sql } from 'drizzle-orm'
 import type { Session } from '#sdk'
 import type { Context } from '../context.ts'
-import { type Basis, type Graph, isInferred, type Lineage, type Node } from '../methods/lineage.ts'
+import { type Basis, type Graph, inferredBases, type Lineage, type Node } from '../methods/lineage.ts'
 import { edges, type VersionRow, versions } from '../tables.ts'
 
 type Direction = Graph['edges'][number]['direction']
@@ -93,5 +93,5 @@ export class Walker {
 }
 
 function linkOf(basis: Basis): { basis: Basis; inferred: boolean } {
-  return { basis, inferred: isInferred(basis) }
+  return { basis, inferred: inferredBases.some((inferred) => inferred === basis) }
 }

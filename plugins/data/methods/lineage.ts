@@ -11,10 +11,6 @@ export const Basis = z
   )
 export type Basis = z.output<typeof Basis>
 
-export function isInferred(basis: Basis): boolean {
-  return inferredBases.some((inferred) => inferred === basis)
-}
-
 export const UnresolvedInput = z.object({
   path: z.string().nullable().describe('Null when the entry stands for several.'),
   reason: z.enum(['changed', 'unreadable', 'too_large', 'too_many']),

@@ -172,9 +172,8 @@ class Tracker:
 
 
 def _watched(activity: Activity) -> Write:
-    return Write(
-        is_certain=False, kind=WriteKind.MODIFIED if activity.modified else WriteKind.APPEARED
-    )
+    kind = WriteKind.MODIFIED if activity.modified else WriteKind.APPEARED
+    return Write(is_certain=False, kind=kind)
 
 
 def _source_of(given: object) -> object:

@@ -61,10 +61,8 @@ class Uses:
         if path in self.writes or self._has_room(len(self.writes)):
             first = self.writes.setdefault(path, write)
             first.is_certain |= write.is_certain
-            if write.kind == WriteKind.OPENED_EMPTY or (first.kind, write.kind) == (
-                WriteKind.APPEARED,
-                WriteKind.MODIFIED,
-            ):
+            is_filled = first.kind == WriteKind.APPEARED and write.kind == WriteKind.MODIFIED
+            if is_filled or write.kind == WriteKind.OPENED_EMPTY:
                 first.kind = write.kind
             self.read_last.discard(path)
 
@@ -97,11 +95,8 @@ def _finished(path: str, write: Write, began_ns: int) -> dict[str, Any] | None:
 def _keeps_content(write: Write, stamp: str, began_ns: int) -> bool:
     """Whether the file was only moved or added to, so that its content is older than the write."""
     inode, _, modified_ns, _ = stamp.split(":")
-    if write.kind == WriteKind.OPENED_TO_AMEND and (write.stamp_before or "").startswith(
-        f"{inode}:"
-    ):
+    is_same_file = (write.stamp_before or "").startswith(f"{inode}:")
+    if write.kind == WriteKind.OPENED_TO_AMEND and is_same_file:
         return True
-    return (
-        write.kind not in (WriteKind.MODIFIED, WriteKind.OPENED_EMPTY)
-        and int(modified_ns) < began_ns
-    )
+    is_rewritten = write.kind in (WriteKind.MODIFIED, WriteKind.OPENED_EMPTY)
+    return not is_rewritten and int(modified_ns) < began_ns
