@@ -1,7 +1,6 @@
-import { artifactStore } from 'labhost/plugins/data/contract'
-import { workspaceFiles } from 'labhost/plugins/files/contract'
 import { definePlugin } from '#sdk'
-import { remoteCapabilities, remoteTargets, remoteWrappers } from './contract.ts'
+import { needs } from './context.ts'
+import { remoteTargets, remoteWrappers } from './contract.ts'
 import { jobMethods } from './jobs/methods.ts'
 import { Options } from './options.ts'
 import { masks, migrations } from './tables.ts'
@@ -13,7 +12,7 @@ export default definePlugin({
   summary: 'Durable jobs on SSH hosts and Slurm clusters.',
   options: Options,
   methods: { ...jobMethods, ...wrapperMethods },
-  needs: { files: workspaceFiles, artifacts: artifactStore, core: remoteCapabilities },
+  needs,
   provides: { targets: remoteTargets, wrappers: remoteWrappers },
   migrations,
   masks,

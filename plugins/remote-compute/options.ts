@@ -4,7 +4,7 @@ import { Resources } from './resources.ts'
 const text = z.string().min(1)
 const defaults = Resources.omit({ array: true }).default({})
 
-const Target = z.strictObject({
+const TargetOptions = z.strictObject({
   /** What you would type after `ssh`. Default: the target's alias. */
   host: text.optional(),
   scheduler: z.enum(['none', 'slurm']).default('none'),
@@ -22,11 +22,11 @@ const Target = z.strictObject({
   /** How long Slurm's records and a shared file system get to catch up with a job that has left the queue. */
   settleSeconds: z.number().min(0).default(90),
 })
-export type Target = z.output<typeof Target> & { alias: string }
+export type TargetOptions = z.output<typeof TargetOptions>
 
 export const Options = z
   .strictObject({
-    targets: z.record(text, Target).default({}),
+    targets: z.record(text, TargetOptions).default({}),
     /** Preferred when several targets have a capability. */
     defaultTarget: text.optional(),
     /** Read in place of `~/.ssh/config`. */

@@ -10,7 +10,7 @@ import { Options } from './options.ts'
 import { toMegabytes, toSeconds, toTasks } from './resources.ts'
 import { quote } from './ssh/quote.ts'
 import { Reader } from './ssh/reader.ts'
-import { Targets } from './targets.ts'
+import { findTarget, targetsOf } from './targets.ts'
 
 test('resources are read as people type them, and what is ambiguous is not', () => {
   expect(['16G', '16 gb', '1.5GiB', '500M', '16', '0G'].map(toMegabytes)).toEqual([
@@ -56,14 +56,16 @@ test('a reader finds its fields wherever the chunks break', async () => {
 
 test('in team mode a target is open only to its projects', () => {
   const options = Options.parse({ targets: { box: { projects: ['lab'] }, spare: {} }, defaultTarget: 'spare' })
-  const aliases = (isTeam: boolean, project: string) =>
-    new Targets(options, isTeam).openTo({ project }).map(({ alias }) => alias)
+  const aliases = (team: boolean, project: string) =>
+    targetsOf({ options, settings: { team } }, { project }).map(({ alias }) => alias)
   expect([aliases(true, 'lab'), aliases(true, 'other'), aliases(false, 'other')]).toEqual([
     ['box'],
     [],
     ['spare', 'box'],
   ])
-  expect(() => new Targets(options, true).find({ project: 'other' }, 'box')).toThrow('no target "box"')
+  expect(() => findTarget({ options, settings: { team: true } }, { project: 'other' }, 'box')).toThrow(
+    'no target "box"',
+  )
 })
 
 test('bad submissions are refused before anything connects', async () => {

@@ -1,7 +1,7 @@
 import { integer, primaryKey, sqliteTable, text } from 'drizzle-orm/sqlite-core'
 import { maskedColumns } from '#sdk'
 import type { Status, Task } from './jobs/methods.ts'
-import type { Target } from './options.ts'
+import type { TargetOptions } from './options.ts'
 import type { Resources } from './resources.ts'
 
 export interface StagedFile {
@@ -26,7 +26,7 @@ export const jobs = sqliteTable('remote_jobs', {
   fingerprint: text().notNull(),
   name: text(),
   target: text().notNull(),
-  scheduler: text().$type<Target['scheduler']>().notNull(),
+  scheduler: text().$type<TargetOptions['scheduler']>().notNull(),
   remote_dir: text().notNull(),
   command: text().notNull(),
   resources: text({ mode: 'json' }).$type<Resources>().notNull(),

@@ -8,7 +8,7 @@
 //   cancel       there once a cancel was asked for
 //   started/N, exit/N, logs/N.out, logs/N.err   for each task N
 
-import type { Target } from '../options.ts'
+import type { TargetOptions } from '../options.ts'
 import { type Resources, tasksOf, toSeconds } from '../resources.ts'
 import { quote } from '../ssh/quote.ts'
 import type { JobRow } from '../tables.ts'
@@ -24,7 +24,7 @@ interface Plan {
 }
 
 /** The scripts of a new job's folder, by name. */
-export function scriptsOf({ id, command, resources }: Plan, target: Target): Record<string, string> {
+export function scriptsOf({ id, command, resources }: Plan, target: TargetOptions): Record<string, string> {
   const isSlurm = target.scheduler === 'slurm'
   return {
     'command.sh': `${command.replaceAll('\r\n', '\n')}\n`,

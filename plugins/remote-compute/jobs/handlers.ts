@@ -1,23 +1,16 @@
 import { posix } from 'node:path'
-import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
 import { type Assessment, type Call, HostError, type Implementation } from '#sdk'
+import type { Context } from '../context.ts'
 import type { JobRow } from '../tables.ts'
-import type { Targets } from '../targets.ts'
+import { findTarget } from '../targets.ts'
 import { type Jobs, warnIfStale } from './jobs.ts'
 import type { Job, jobMethods, Output } from './methods.ts'
-import type { Outputs } from './outputs.ts'
-import type { JobStore } from './store.ts'
+import { collectOutputs, copyOutputs } from './outputs.ts'
 import { hasEnded, isFailure } from './verdict.ts'
 
-interface Parts {
-  jobs: Jobs
-  store: JobStore
-  outputs: Outputs
-  targets: Targets
-  files: WorkspaceFiles
-}
+export function jobHandlers(context: Context, jobs: Jobs): Implementation<typeof jobMethods> {
+  const { store } = jobs
 
-export function jobHandlers({ jobs, store, outputs, targets, files }: Parts): Implementation<typeof jobMethods> {
   /** Refuses a child agent that lacks the matching file method, and otherwise tells the rules of each path. */
   async function assessAll(call: Call, paths: string[], access: 'read' | 'write'): Promise<Assessment> {
     if (paths.length === 0) return {}
@@ -27,7 +20,7 @@ export function jobHandlers({ jobs, store, outputs, targets, files }: Parts): Im
         `This child agent may not ${access} files. Its parent can give it "${access}_file".`,
       )
     }
-    const batch = await files.batch(call)
+    const batch = await context.needs.files.batch(call)
     const assessed = []
     for (const path of paths) assessed.push(await batch.assess(call, path, access))
     return {
@@ -42,7 +35,7 @@ export function jobHandlers({ jobs, store, outputs, targets, files }: Parts): Im
       const { job_id, status, reason } = job
       call.notice('job_failed', `Job ${job_id} ended as ${status}, so its outputs may be incomplete. ${reason}`)
     }
-    return outputs.collect(call, jobs.targetOf(call, job), job)
+    return collectOutputs(context, call, job)
   }
 
   function endedJob({ session }: Call, id: string): JobRow {
@@ -54,7 +47,7 @@ export function jobHandlers({ jobs, store, outputs, targets, files }: Parts): Im
   return {
     submit: {
       async guard({ target, command, inputs }, call) {
-        targets.find(call.session, target)
+        findTarget(context, call.session, target)
         const { aliases = [], needsPerson } = await assessAll(call, Object.values(inputs), 'read')
         return { aliases: [command, ...aliases], needsPerson }
       },
@@ -75,8 +68,8 @@ export function jobHandlers({ jobs, store, outputs, targets, files }: Parts): Im
         const paths = endedJob(call, job_id).produced.map(({ name }) => posix.join(folder, name))
         return assessAll(call, paths, 'write')
       },
-      handle: async ({ job_id, check, folder, overwrite }, call) =>
-        outputs.copy(call, await outputsOf(call, endedJob(call, job_id), check), folder, overwrite),
+      handle: async ({ job_id, check, ...destination }, call) =>
+        copyOutputs(context, call, await outputsOf(call, endedJob(call, job_id), check), destination),
     },
 
     cancel: async ({ job_id }, call) => toJob(await jobs.cancel(call, job_id)),
@@ -85,7 +78,7 @@ export function jobHandlers({ jobs, store, outputs, targets, files }: Parts): Im
       const { session } = call
       await jobs.refreshAll(session, alias)
       const found = store.list(session, { target: alias, status, limit: limit + 1 })
-      if (alias !== undefined && found.length === 0) targets.find(session, alias)
+      if (alias !== undefined && found.length === 0) findTarget(context, session, alias)
       if (found.length > limit) call.notice('truncated', `Only the newest ${limit} jobs are listed. Raise the limit.`)
       found.some((job) => warnIfStale(call, job))
       return found.slice(0, limit).map(toJob)

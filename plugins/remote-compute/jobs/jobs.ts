@@ -2,67 +2,62 @@ import { hash } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { newId } from '#lib/ids'
 import { maskSecrets } from '#lib/masking'
-import { type Call, HostError, messageOf, type Secrets, type Session } from '#sdk'
-import type { Target } from '../options.ts'
+import { type Call, HostError, messageOf, type Session } from '#sdk'
+import type { Context } from '../context.ts'
 import { type Resources, tasksOf } from '../resources.ts'
-import { tail, tailChars } from '../ssh/failures.ts'
-import type { Ssh } from '../ssh/ssh.ts'
+import { tail } from '../ssh/ssh.ts'
 import type { JobRow } from '../tables.ts'
-import type { Targets } from '../targets.ts'
+import { findTarget, type Target, targetsOf } from '../targets.ts'
 import { cancelScript, scriptsOf } from './folder.ts'
-import type { Inputs } from './inputs.ts'
+import { resolveInputs, versionOf } from './inputs.ts'
 import type { Submission } from './methods.ts'
-import { type Poller, pauseSeconds } from './poller.ts'
-import type { JobStore } from './store.ts'
+import { Poller, pauseSeconds } from './poller.ts'
+import { JobStore } from './store.ts'
 import { createFolder, type Logs, readLogs } from './transfer.ts'
 import { hasEnded, isFailure, lostTasks } from './verdict.ts'
 
-interface Parts {
-  ssh: Ssh
-  store: JobStore
-  poller: Poller
-  targets: Targets
-  inputs: Inputs
-  secrets: Secrets
-}
-
 const cancelSeconds = 60
+const failureLogBytes = 8000
 const needScheduler = ['cpus', 'memory', 'gpus', 'partition', 'account', 'qos'] as const
 
 /** Durable jobs. Each is stored before it is launched, and any poll completes a launch that was cut short. */
 export class Jobs {
-  readonly #parts: Parts
+  readonly store: JobStore
+  readonly #context: Context
+  readonly #poller: Poller
 
-  constructor(parts: Parts) {
-    this.#parts = parts
+  constructor(context: Context) {
+    this.store = new JobStore(context.db)
+    this.#context = context
+    this.#poller = new Poller(this.store)
+    context.onDispose(() => this.#poller.close())
   }
 
   async submit(call: Call, submission: Submission): Promise<JobRow> {
-    const { ssh, store, poller, targets, secrets } = this.#parts
     const { session, signal } = call
     const { command, outputs: patterns, name } = submission
-    const target = targets.find(session, submission.target)
+    const target = findTarget(this.#context, session, submission.target)
     const resources = { ...target.resources, ...submission.resources }
     warnOfUnenforced(call, target, submission.resources)
 
-    const uploads = await this.#parts.inputs.resolve(call, submission.inputs)
+    const uploads = await resolveInputs(this.#context, call, submission.inputs)
     const inputs = uploads.map(({ name, path, checksum }) => ({ name, path, checksum }))
     const request = [target.alias, command, inputs, patterns, submission.resources]
     const fingerprint = hash('sha256', JSON.stringify(request))
     const key = submission.key === undefined ? null : hash('sha256', submission.key)
-    const repeated = (): JobRow | undefined => sameJob(key ? store.withKey(session, key) : undefined, fingerprint)
+    const repeated = (): JobRow | undefined => sameJob(key ? this.store.withKey(session, key) : undefined, fingerprint)
     const earlier = repeated()
     if (earlier) return this.status(call, earlier.job_id)
 
-    for (const input of inputs) await this.#parts.inputs.versionOf(call, input)
+    for (const input of inputs) await versionOf(this.#context, call, input)
     const id = newId('job')
     const scripts = scriptsOf({ id, command, resources }, target)
-    const remote_dir = await createFolder(ssh, target, { id, scripts, inputs: uploads }, signal)
+    const remote_dir = await createFolder(target, { id, scripts, inputs: uploads }, signal)
     signal.throwIfAborted()
-    store.add({
+    this.store.add({
       ...{ job_id: id, project: session.project, session_id: session.id, key, fingerprint },
       ...{ target: target.alias, scheduler: target.scheduler, remote_dir, resources, inputs, patterns },
-      ...secrets.mask(session, { name, command: maskSecrets(command) }),
+      ...this.#context.secrets.mask(session, { name, command: maskSecrets(command) }),
       status: 'submitting',
       tasks: [],
       produced: [],
@@ -73,10 +68,10 @@ export class Jobs {
     const { job_id } = repeated() ?? { job_id: id }
     call.attest({ job_id, remote_dir })
 
-    await poller.pollNow(target)
-    const job = store.get(session, job_id)
+    await this.#poller.pollNow(target)
+    const job = this.store.get(session, job_id)
     if (isFailure(job) && !job.scheduler_id) {
-      store.freeKey(job)
+      this.store.freeKey(job)
       throw new HostError('failed', `"${target.alias}" refused the job. ${job.reason}`)
     }
     warnIfStale(call, job)
@@ -91,10 +86,10 @@ export class Jobs {
 
   /** Polls each of the project's targets, or just one, if it has an unfinished job there. */
   async refreshAll(session: Session, alias?: string): Promise<void> {
-    const { store, poller, targets } = this.#parts
-    const polls = targets.openTo(session).flatMap((target) => {
-      const unfinished = (alias ?? target.alias) === target.alias ? store.unfinishedOn(target.alias) : []
-      return unfinished.filter(({ project }) => project === session.project).map((job) => poller.refresh(target, job))
+    const targets = targetsOf(this.#context, session).filter((target) => (alias ?? target.alias) === target.alias)
+    const polls = targets.flatMap((target) => {
+      const unfinished = this.store.unfinishedOn(target.alias).filter(({ project }) => project === session.project)
+      return unfinished.map((job) => this.#poller.refresh(target, job))
     })
     await Promise.all(polls)
   }
@@ -108,16 +103,15 @@ export class Jobs {
 
   /** Returns only once the job is seen to have ended. */
   async cancel(call: Call, id: string): Promise<JobRow> {
-    const { ssh, store, poller } = this.#parts
-    const known = store.get(call.session, id)
-    if (hasEnded(known) && lostTasks(known) > 0) await poller.lookAgain(this.targetOf(call, known), known)
-    const job = store.get(call.session, id)
+    const known = this.store.get(call.session, id)
+    if (hasEnded(known) && lostTasks(known) > 0) await this.#poller.lookAgain(this.#targetOf(call, known), known)
+    const job = this.store.get(call.session, id)
     if (hasEnded(job)) return job
 
-    const target = this.targetOf(call, job)
-    await ssh.text(target, { purpose: `cancel job ${id}`, script: cancelScript(job), signal: call.signal })
-    await poller.pollNow(target)
-    const after = await this.#watch(call, store.get(call.session, id), cancelSeconds, Date.now())
+    const target = this.#targetOf(call, job)
+    await target.ssh.text({ purpose: `cancel job ${id}`, script: cancelScript(job), signal: call.signal })
+    await this.#poller.pollNow(target)
+    const after = await this.#watch(call, this.store.get(call.session, id), cancelSeconds, Date.now())
     if (hasEnded(after)) return after
     throw stillGoing(after, cancelSeconds, 'It was told to stop, and may not have. Cancel it again.')
   }
@@ -126,13 +120,13 @@ export class Jobs {
     const tasks = tasksOf(job.resources)
     const task = chosen ?? job.tasks.find(isFailure)?.task ?? tasks[0] ?? 0
     if (!tasks.includes(task)) throw new HostError('not_found', `Job ${job.job_id} has no task ${task}.`)
-    const logs = await readLogs(this.#parts.ssh, this.targetOf(call, job), { job, task, maxBytes, signal: call.signal })
-    return { task, ...this.#parts.secrets.mask(call.session, logs) }
+    const logs = await readLogs(this.#targetOf(call, job).ssh, job, task, maxBytes, call.signal)
+    return { task, ...this.#context.secrets.mask(call.session, logs) }
   }
 
   /** The error that tells of a job which did not succeed. */
   async failureOf(call: Call, job: JobRow): Promise<HostError> {
-    const log = await this.logs(call, job, 10 * tailChars).then(describeLogs, (error) => `No log: ${messageOf(error)}`)
+    const log = await this.logs(call, job, failureLogBytes).then(describeLogs, (error) => `No log: ${messageOf(error)}`)
     const ending = { timeout: 'timed out', cancelled: 'was cancelled', lost: 'was lost' }[job.status as string]
     return new HostError(
       job.status === 'timeout' ? 'timeout' : 'failed',
@@ -140,40 +134,40 @@ export class Jobs {
     )
   }
 
-  targetOf({ session }: Call, job: JobRow): Target {
-    return this.#parts.targets.find(session, job.target)
+  #targetOf({ session }: Call, job: JobRow): Target {
+    return findTarget(this.#context, session, job.target)
   }
 
   async #refresh(call: Call, id: string): Promise<JobRow> {
-    const { store, poller } = this.#parts
-    const job = store.get(call.session, id)
-    if (!hasEnded(job)) await poller.refresh(this.targetOf(call, job), job)
-    else if (lostTasks(job) > 0) await this.#lookAgain(call, job)
-    return store.get(call.session, id)
-  }
-
-  async #lookAgain(call: Call, job: JobRow): Promise<void> {
-    try {
-      await this.#parts.poller.lookAgain(this.targetOf(call, job), job)
-    } catch (error) {
-      call.notice('poll_failed', `Job ${job.job_id} could not be looked for again. ${messageOf(error)}`)
+    const job = this.store.get(call.session, id)
+    if (!hasEnded(job)) await this.#poller.refresh(this.#targetOf(call, job), job)
+    else if (lostTasks(job) > 0) {
+      try {
+        await this.#poller.lookAgain(this.#targetOf(call, job), job)
+      } catch (error) {
+        call.notice('poll_failed', `Job ${id} could not be looked for again. ${messageOf(error)}`)
+      }
     }
+    return this.store.get(call.session, id)
   }
 
   /** The job once it has ended or `seconds` have passed. Polls grow rarer with the time `since`. */
   async #watch(call: Call, first: JobRow, seconds: number, since = first.submitted_at): Promise<JobRow> {
-    const { store, poller } = this.#parts
     const deadline = Date.now() + seconds * 1000
-    const stored = (): JobRow => store.get(call.session, first.job_id)
+    const stored = (): JobRow => this.store.get(call.session, first.job_id)
     let job = first
     for (let hasWarned = false; !hasEnded(job); job = stored()) {
       hasWarned = hasWarned || warnIfStale(call, job)
       if (Date.now() >= deadline) break
-      const target = this.targetOf(call, job)
+      const target = this.#targetOf(call, job)
       // It wakes more often than it polls, to hear what other calls have found.
       await sleep(Math.min(1000, target.pollSeconds * 1000, deadline - Date.now()), undefined, { signal: call.signal })
       const elapsed = Date.now() - Math.max(since, job.unsettled_at ?? 0)
-      await poller.refresh(target, stored(), Date.now() < deadline ? pauseSeconds(target, elapsed) : target.pollSeconds)
+      await this.#poller.refresh(
+        target,
+        stored(),
+        Date.now() < deadline ? pauseSeconds(target, elapsed) : target.pollSeconds,
+      )
     }
     return job
   }

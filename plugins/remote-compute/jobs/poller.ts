@@ -1,8 +1,7 @@
 import { clip } from '#lib/wording'
 import { HostError, messageOf } from '#sdk'
-import type { Target } from '../options.ts'
-import type { Ssh } from '../ssh/ssh.ts'
 import type { JobRow } from '../tables.ts'
+import type { Target } from '../targets.ts'
 import { type Evidence, pollScript, readPoll } from './evidence.ts'
 import { refused } from './folder.ts'
 import type { JobStore } from './store.ts'
@@ -18,13 +17,11 @@ export function pauseSeconds({ pollSeconds }: Pick<Target, 'pollSeconds'>, elaps
 
 /** Brings all of a target's unfinished jobs up to date over one connection, however many callers wait on them. */
 export class Poller {
-  readonly #ssh: Ssh
   readonly #store: JobStore
   readonly #closing = new AbortController()
   readonly #running = new Map<string, Promise<void>>()
 
-  constructor(ssh: Ssh, store: JobStore) {
-    this.#ssh = ssh
+  constructor(store: JobStore) {
     this.#store = store
   }
 
@@ -78,7 +75,7 @@ export class Poller {
 
   async #gather(target: Target, jobs: JobRow[]): Promise<(job: JobRow) => Evidence> {
     const { signal } = this.#closing
-    return readPoll(await this.#ssh.text(target, { purpose: 'poll the jobs', script: pollScript(jobs), signal }))
+    return readPoll(await target.ssh.text({ purpose: 'poll the jobs', script: pollScript(jobs), signal }))
   }
 
   async #apply(target: Target, job: JobRow, evidence: Evidence): Promise<void> {
@@ -94,7 +91,7 @@ export class Poller {
       return this.#store.notePoll(job, { ...seen, ...verdict, unsettled_at: null })
     }
 
-    const { files, unmatched } = await listOutputs(this.#ssh, target, job, this.#closing.signal)
+    const { files, unmatched } = await listOutputs(target.ssh, job, this.#closing.signal)
     if (verdict.status === 'succeeded' && unmatched.length > 0) {
       const reason = `It exited with status 0, but made no ${clip(unmatched.map((name) => `"${name}"`).join(', '), 500)}.`
       verdict = { ...verdict, status: 'failed', reason }

@@ -1,6 +1,6 @@
 // The Slurm commands that labhost runs, as shell text.
 
-import type { Target } from '../options.ts'
+import type { TargetOptions } from '../options.ts'
 import { type Resources, toMegabytes, toSeconds } from '../resources.ts'
 import { quote } from '../ssh/quote.ts'
 import type { JobRow } from '../tables.ts'
@@ -21,7 +21,7 @@ function linesAbout(jobIds: string[]): string {
 }
 
 /** The defaults in SBATCH_* hold, but for those that would block the launch, add tasks or move Slurm's messages. */
-export function submitCommand(id: string, resources: Resources, { sbatchArgs, setup }: Target): string {
+export function submitCommand(id: string, resources: Resources, { sbatchArgs, setup }: TargetOptions): string {
   const { cpus, memory, gpus, time, partition, account, qos, array, parallel } = resources
   const ranges = typeof array === 'number' ? `0-${array - 1}` : array?.replaceAll(' ', '')
   const options = {

@@ -1,11 +1,11 @@
 import { posix } from 'node:path'
 import { verified } from '#lib/hash'
 import { HostError } from '#sdk'
-import type { Target } from '../options.ts'
 import { tasksOf } from '../resources.ts'
 import { quote, quotePath } from '../ssh/quote.ts'
 import type { Ssh } from '../ssh/ssh.ts'
 import type { JobRow, RemoteFile } from '../tables.ts'
+import type { Target } from '../targets.ts'
 
 export interface Upload extends RemoteFile {
   content(): AsyncIterable<Uint8Array>
@@ -13,13 +13,12 @@ export interface Upload extends RemoteFile {
 
 /** Makes a job's folder, whole or not at all, and returns its absolute path. */
 export async function createFolder(
-  ssh: Ssh,
-  target: Target,
+  { ssh, root }: Target,
   { id, scripts, inputs }: { id: string; scripts: Record<string, string>; inputs: Upload[] },
   signal: AbortSignal,
 ): Promise<string> {
   const script = [
-    `set -e; mkdir -p ${quotePath(target.root)}; cd ${quotePath(target.root)}; mkdir -m 700 ${id}; cd ${id}`,
+    `set -e; mkdir -p ${quotePath(root)}; cd ${quotePath(root)}; mkdir -m 700 ${id}; cd ${id}`,
     `trap 'cd .. && rm -rf ${id}' EXIT`,
     'mkdir work logs started exit',
     'receive() { mkdir -p "$1"; head -c "$3" >"$2"; [ "$(wc -c <"$2")" -eq "$3" ]; }',
@@ -34,13 +33,12 @@ export async function createFolder(
   async function* input(): AsyncIterable<Uint8Array> {
     for (const { content } of inputs) yield* content()
   }
-  return ssh.text(target, { purpose: "make the job's folder", script, input: input(), signal, seconds: null })
+  return ssh.text({ purpose: "make the job's folder", script, input: input(), signal, seconds: null })
 }
 
 /** The files that a job's output patterns match, and the patterns that match none. */
 export async function listOutputs(
   ssh: Ssh,
-  target: Target,
   job: JobRow,
   signal: AbortSignal,
 ): Promise<{ files: RemoteFile[]; unmatched: string[] }> {
@@ -60,7 +58,7 @@ for pattern in ${patterns.map(quote).join(' ')}; do
   done
   printf 'next\\0'
 done`
-  const groups = (await ssh.text(target, { purpose: 'list the outputs', script, signal })).split(/(?<=^|\0)next\0/)
+  const groups = (await ssh.text({ purpose: 'list the outputs', script, signal })).split(/(?<=^|\0)next\0/)
   const entries = groups.flatMap((group) => group.split('\0').filter(Boolean))
   const sizes = new Map(
     entries.map((entry) => [posix.normalize(entry.replace(/^\d+ /, '')), Number.parseInt(entry, 10)]),
@@ -74,7 +72,6 @@ done`
 /** Fetches files over one connection. Content that differs from the remote checksum throws before it ends. */
 export function download(
   ssh: Ssh,
-  target: Target,
   { job, files, signal }: { job: JobRow; files: RemoteFile[]; signal: AbortSignal },
   receive: (file: RemoteFile, content: AsyncIterable<Uint8Array>) => Promise<void>,
 ): Promise<void> {
@@ -82,7 +79,7 @@ export function download(
 send() { sha256sum <"./$1" && head -c "$2" "./$1" || exit 1; }
 ${files.map(({ name, bytes }) => `send ${quote(name)} ${bytes}`).join('\n')}`
 
-  return ssh.read(target, { purpose: 'fetch the outputs', script, signal, seconds: null }, async (reader) => {
+  return ssh.read({ purpose: 'fetch the outputs', script, signal, seconds: null }, async (reader) => {
     for (const file of files) {
       const sha256 = (await reader.until('\n')).slice(0, 64)
       const changed = (): Error =>
@@ -101,14 +98,16 @@ export interface Logs {
 /** The ends of a task's two streams. Slurm's own messages, such as that of a time limit, follow its stderr. */
 export async function readLogs(
   ssh: Ssh,
-  target: Target,
-  { job, task, maxBytes, signal }: { job: JobRow; task: number; maxBytes: number; signal: AbortSignal },
+  job: JobRow,
+  task: number,
+  maxBytes: number,
+  signal: AbortSignal,
 ): Promise<Logs> {
   const script = `cd ${quote(job.remote_dir)}/logs || exit 1
 ending() { for log; do [ ! -e "$log" ] || tail -c ${maxBytes + 1} "$log"; done | base64; echo -; }
 ending ${task}.out
 ending ${task}.err ${task}.slurm job.err`
-  const text = await ssh.text(target, { purpose: 'read the logs', script, signal })
+  const text = await ssh.text({ purpose: 'read the logs', script, signal })
   const streams = text.split('-').map((encoded) => Buffer.from(encoded, 'base64'))
   const [stdout = '', stderr = ''] = streams.map((bytes) => bytes.subarray(-maxBytes).toString())
   return { stdout, stderr, truncated: streams.some(({ length }) => length > maxBytes) }

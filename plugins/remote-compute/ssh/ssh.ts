@@ -1,13 +1,15 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
+import { addAbortListener } from 'node:events'
 import { homedir } from 'node:os'
 import { delimiter, dirname, resolve } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { newId } from '#lib/ids'
-import { HostError, type Settings, trustedFolders, trustedPath, trustedProgram } from '#sdk'
-import type { Options, Target } from '../options.ts'
-import { tail, tailChars, unreachable } from './failures.ts'
+import { HostError, trustedFolders, trustedPath, trustedProgram } from '#sdk'
+import type { Context } from '../context.ts'
+import type { TargetOptions } from '../options.ts'
 import { afterLogin, bootstrap } from './login.ts'
+import { quote } from './quote.ts'
 import { CutOff, Reader } from './reader.ts'
 
 interface Exchange {
@@ -38,43 +40,42 @@ const sshOptions = [
 
 const maxTextBytes = 64 * 2 ** 20
 
-/** Runs scripts on targets, through the system's OpenSSH. */
-export class Ssh {
-  readonly #settings: Settings
-  readonly #config?: string
+const tailChars = 800
 
-  constructor({ sshConfig }: Options, settings: Settings) {
-    this.#settings = settings
-    this.#config = sshConfig && resolve(dirname(settings.configFile ?? '.'), sshConfig.replace(/^~(?=\/)/, homedir()))
+export function tail(log: string): string {
+  return log.trim().slice(-tailChars)
+}
+
+/** Runs scripts on one target, through the system's OpenSSH. */
+export class Ssh {
+  readonly #context: Context
+  readonly #login: { alias: string; host: string; setup: string }
+
+  constructor(context: Context, alias: string, { host = alias, setup }: TargetOptions) {
+    this.#context = context
+    this.#login = { alias, host, setup }
   }
 
   /** All that the script prints. It fails unless the script exits with 0. */
-  text(target: Target, { script, ...exchange }: Exchange): Promise<string> {
+  text({ script, ...exchange }: Exchange): Promise<string> {
     const end = newId('end')
     // Not joined by &&, under which a script's `set -e` would do nothing.
     const ended = `(\n${script}\n)\ncode=$?; [ $code = 0 ] || exit $code; printf ${end}`
-    return this.read(target, { ...exchange, script: ended }, (reader) => reader.until(end, maxTextBytes))
+    return this.read({ ...exchange, script: ended }, (reader) => reader.until(end, maxTextBytes))
   }
 
   /** Hands what the script prints to `consume`, without whatever the login printed before it. */
-  async read<Result>(
-    target: Target,
-    exchange: Exchange,
-    consume: (reader: Reader) => Promise<Result>,
-  ): Promise<Result> {
+  async read<Result>(exchange: Exchange, consume: (reader: Reader) => Promise<Result>): Promise<Result> {
+    const { alias, host, setup } = this.#login
     const { purpose, script, input = [], signal, seconds = 90 } = exchange
     signal.throwIfAborted()
-    const child = this.#spawn(target)
     const stop = new AbortController()
+    const child = this.#spawn(stop.signal)
     const fail = (reason: unknown): void => stop.abort(reason)
-    const abort = (): void => fail(signal.reason)
-    const late = new HostError('timeout', `Could not ${purpose}: "${target.alias}" did not answer in ${seconds} s.`)
+    const late = new HostError('timeout', `Could not ${purpose}: "${alias}" did not answer in ${seconds} s.`)
     const deadline = seconds === null ? undefined : setTimeout(fail, seconds * 1000, late)
-    signal.addEventListener('abort', abort)
-    stop.signal.addEventListener('abort', () => {
-      child.kill()
-      child.stdout.destroy()
-    })
+    const listener = addAbortListener(signal, () => fail(signal.reason))
+    addAbortListener(stop.signal, () => child.stdout.destroy())
 
     let log = ''
     child.stderr.setEncoding('utf8').on('data', (text: string) => {
@@ -83,7 +84,7 @@ export class Ssh {
     const closed = new Promise((done) => child.on('error', fail).on('close', done))
     const begin = newId('begin')
     async function* sent(): AsyncIterable<string | Uint8Array> {
-      yield afterLogin(target.setup, `printf ${begin}\n${script}`)
+      yield afterLogin(setup, `printf ${begin}\n${script}`)
       try {
         yield* input
       } catch (error) {
@@ -104,30 +105,37 @@ export class Ssh {
       if (!(error instanceof CutOff)) throw error
       // A proxy command may hold stderr open after ssh has gone.
       await Promise.race([closed, sleep(2000, undefined, { ref: false })])
-      if (child.exitCode === 255 || child.exitCode === null) throw unreachable(target, log)
+      if (child.exitCode === 255 || child.exitCode === null) {
+        // ssh's own failure: nothing can be concluded from it about the work on the other side.
+        throw new HostError('unavailable', `Cannot reach "${alias}".${remedy(quote(host), log)} ssh said: ${tail(log)}`)
+      }
       const ending = `${culprit} ended with status ${child.exitCode}. ${tail(log)}`.trim()
-      throw new HostError('failed', `Could not ${purpose} on "${target.alias}": ${ending}`)
+      throw new HostError('failed', `Could not ${purpose} on "${alias}": ${ending}`)
     } finally {
       clearTimeout(deadline)
-      signal.removeEventListener('abort', abort)
+      listener[Symbol.dispose]()
       stop.abort()
       child.stderr.destroy()
     }
   }
 
-  #spawn({ alias, host = alias }: Target): ChildProcessWithoutNullStreams {
-    const ssh = trustedProgram('ssh', this.#settings)
+  #spawn(signal: AbortSignal): ChildProcessWithoutNullStreams {
+    const { options, settings } = this.#context
+    const ssh = trustedProgram('ssh', settings)
     if (!ssh) throw new HostError('unavailable', "There is no ssh on the host's PATH. Install the OpenSSH client.")
-    const config = this.#config ? ['-F', trustedPath(this.#config, this.#settings)] : []
-    return spawn(ssh, [...config, '-T', ...sshOptions, '--', host, bootstrap], {
-      cwd: '/',
-      env: {
-        ...this.#settings.env,
-        PATH: trustedFolders(this.#settings).join(delimiter),
-        SSH_ASKPASS_REQUIRE: 'never',
-      },
-      // A jump host's ssh is not in batch mode. With no terminal, it cannot prompt either.
-      detached: true,
-    })
+    const file = options.sshConfig?.replace(/^~(?=\/)/, homedir())
+    const config = file ? ['-F', trustedPath(resolve(dirname(settings.configFile ?? '.'), file), settings)] : []
+    const env = { ...settings.env, PATH: trustedFolders(settings).join(delimiter), SSH_ASKPASS_REQUIRE: 'never' }
+    const args = [...config, '-T', ...sshOptions, '--', this.#login.host, bootstrap]
+    // A jump host's ssh is not in batch mode. Detached, it has no terminal, and so cannot prompt either.
+    return spawn(ssh, args, { cwd: '/', env, signal, detached: true })
   }
+}
+
+function remedy(host: string, log: string): string {
+  if (/Permission denied \(.*(keyboard-interactive|password)/.test(log)) {
+    return ` It wants a password or a one-time code, which labhost cannot type. Give the host "ControlMaster auto", "ControlPath ~/.ssh/%C" and "ControlPersist 8h" in your ssh config, then log in once in a terminal with: ssh ${host}. labhost reuses that connection while it lasts.`
+  }
+  const isUnverified = log.includes('Host key verification failed')
+  return isUnverified ? ` Its host key is unknown, or has changed. Check the key in a terminal, with: ssh ${host}.` : ''
 }

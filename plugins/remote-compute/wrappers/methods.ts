@@ -63,4 +63,3 @@ export const wrapperMethods = {
 }
 
 export type Registration = z.output<typeof wrapperMethods.register.input>
-export type RegistryStatus = z.output<typeof wrapperMethods.gpuStatus.output>
