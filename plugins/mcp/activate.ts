@@ -3,18 +3,17 @@ import { escapeGlob } from '#lib/glob'
 import { stringifyJson } from '#lib/json'
 import { clip } from '#lib/wording'
 import { type Assessment, type Call, HostError, type Implementation } from '#sdk'
-import { fromSdk, toSdk } from './big-ints.ts'
-import { Catalogue, type Context, checkToolCall, misconfigured, offersTool } from './catalogue.ts'
-import { maxMessageBytes } from './channel.ts'
-import type { Connector } from './connectors.ts'
+import { Catalogue, checkToolCall, misconfigured, offersTool } from './catalogue.ts'
+import { fromSdk, maxMessageBytes, toSdk } from './channel.ts'
+import type { Connector, Context } from './connectors.ts'
 import type { Around, ToolCall, ToolResult } from './contract.ts'
 import { startDeadline } from './deadline.ts'
-import { type Cursors, listAllTools, listPage, type Page } from './discovery.ts'
+import { type Cursors, type Kind, listAllTools, listPage, type Page } from './discovery.ts'
 import { environmentOf } from './launch.ts'
 import type { methods } from './methods.ts'
 import { type Exchange, Pool } from './pool.ts'
 import { savedCalls } from './tables.ts'
-import { Vetting } from './vetting.ts'
+import { acceptEntry, assessEntry } from './vetting.ts'
 
 const defaultSeconds = 60
 
@@ -28,7 +27,6 @@ export function activate(context: Context): Implementation<typeof methods> {
   const catalogue = new Catalogue(context)
   const pool = new Pool(context)
   context.onDispose(() => pool.close())
-  const vetting = new Vetting(context)
   const listingsOf = context.sessionMemory('listings', () => new Map<string, Cursors>())
 
   const find = ({ server }: Addressed, { frame }: Call): Connector => catalogue.find(frame, server)
@@ -38,7 +36,7 @@ export function activate(context: Context): Implementation<typeof methods> {
 
   async function ask<Result>(input: Addressed, call: Call, exchange: Exchange<Result>): Promise<Result> {
     const connector = find(input, call)
-    vetting.accept(connector)
+    acceptEntry(context, connector)
     return secrets.mask(call.session, fromSdk(await pool.use(connector, call, secondsOf(input, connector), exchange)))
   }
 
@@ -50,18 +48,14 @@ export function activate(context: Context): Implementation<typeof methods> {
         await ask(input, call, (client, options) => client.callTool({ name, arguments: toSdk(args) }, options)),
       )
     }
-    vetting.accept(connector)
+    acceptEntry(context, connector)
     const { env } = environmentOf(connector, { settings, secrets, workspace: call.session.workspace })
     const { signal, cancel } = startDeadline(secondsOf(input, connector), [call.signal])
     const answer = host.withService(connector.handler, (handle) => handle({ ...toolCall, env, signal }))
     return secrets.mask(call.session, await answer.finally(cancel))
   }
 
-  async function page(
-    kind: 'resources' | 'prompts',
-    input: Addressed & { cursor?: string },
-    call: Call,
-  ): Promise<Page> {
+  async function page(kind: Kind, input: Addressed & { cursor?: string }, call: Call): Promise<Page> {
     const { id, server } = find(input, call)
     if (server.tools) return { items: [], next_cursor: null }
     const [listings, key] = [listingsOf(call.session), `${kind} ${id}`]
@@ -72,7 +66,7 @@ export function activate(context: Context): Implementation<typeof methods> {
 
   function assessContact(input: Addressed, call: Call, item?: string): Assessment {
     const connector = find(input, call)
-    return { ...assess(connector, item), ...vetting.assess(connector, input, call) }
+    return { ...assess(connector, item), ...assessEntry(context, connector, input, call) }
   }
 
   function assessReading(input: Addressed, call: Call, item: string): Assessment {

@@ -1,11 +1,7 @@
 import { clip, didYouMean } from '#lib/wording'
-import { type Frame, HostError, messageOf, type PluginContext, z } from '#sdk'
-import { type Connector, gatherConnectors } from './connectors.ts'
-import type { mcpConnectors } from './contract.ts'
+import { type Frame, HostError, messageOf, z } from '#sdk'
+import { type Connector, type Context, gatherConnectors } from './connectors.ts'
 import { expandSecrets } from './expand.ts'
-import type { Options } from './options.ts'
-
-export type Context = PluginContext<Options, { connectors: typeof mcpConnectors }>
 
 /** The one way from a caller's word to a connector, and so to anything that can be started. */
 export class Catalogue {
@@ -34,10 +30,8 @@ export class Catalogue {
     if (connector?.problem) throw new HostError('unavailable', misconfigured(connector))
     if (connector) return connector
     if (matches[0]) throw new HostError('not_found', `The MCP server "${idOrName}" is off. ${this.#whyOff(matches[0])}`)
-    const hint = didYouMean(
-      idOrName,
-      this.list(frame).map(({ id }) => id),
-    )
+    const known = this.list(frame).map(({ id }) => id)
+    const hint = didYouMean(idOrName, known)
     throw new HostError('not_found', `There is no MCP server "${clip(idOrName, 100)}".${hint} List them with mcp.list.`)
   }
 

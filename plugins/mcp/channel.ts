@@ -1,4 +1,5 @@
 import type { Transport } from '@modelcontextprotocol/client'
+import { parseJson, quoteBigInts, stringifyJson, unquoteBigInts } from '#lib/json'
 import { HostError } from '#sdk'
 
 export const maxMessageBytes = 4 * 2 ** 20
@@ -14,52 +15,36 @@ export interface Channel {
   close(): Promise<void>
 }
 
-export function tooLarge(): HostError {
-  return new HostError(
-    'too_large',
-    `It sent a message of over ${maxMessageBytes / 2 ** 20} MiB. Ask it for less at a time.`,
-  )
+export function refuseTooLarge(): never {
+  const limit = `${maxMessageBytes / 2 ** 20} MiB`
+  throw new HostError('too_large', `It sent a message of over ${limit}. Ask it for less at a time.`)
 }
 
 /** Far above real use, and low enough that a flood is cut off before it starves the host. */
 const floodLimit = { lines: 50_000, bytes: 256 * 2 ** 20, seconds: 10 }
 
 /** Counts a server's output, and throws when it comes faster than any use explains. */
-export class FloodGuard {
-  #since = performance.now()
-  #lines = 0
-  #bytes = 0
-
-  count(lines: number, bytes: number): void {
-    if (performance.now() - this.#since > floodLimit.seconds * 1000) {
-      this.#since = performance.now()
-      this.#lines = 0
-      this.#bytes = 0
-    }
-    this.#lines += lines
-    this.#bytes += bytes
-    if (this.#lines > floodLimit.lines || this.#bytes > floodLimit.bytes) {
+export function floodGuard(): (lines: number, text: string) => void {
+  let seen = { since: performance.now(), lines: 0, bytes: 0 }
+  return (lines, text) => {
+    const now = performance.now()
+    if (now - seen.since > floodLimit.seconds * 1000) seen = { since: now, lines: 0, bytes: 0 }
+    seen.lines += lines
+    seen.bytes += Buffer.byteLength(text)
+    if (seen.lines > floodLimit.lines || seen.bytes > floodLimit.bytes) {
       throw new HostError('too_large', 'It flooded the connection with output, and was stopped.')
     }
   }
 }
 
-/** Yields each line of a stream of bytes, and throws at one that is too long, before it is held whole. */
-export class Lines {
-  #pieces: Uint8Array[] = []
-  #length = 0;
+// The SDK parses and writes JSON itself, so a large integer stays quoted from the channel's edge to here.
 
-  *take(chunk: Uint8Array): Generator<Buffer> {
-    for (let start = 0; start < chunk.length; ) {
-      const end = chunk.indexOf(0x0a, start)
-      const piece = chunk.subarray(start, end < 0 ? undefined : end)
-      this.#pieces.push(piece)
-      this.#length += piece.length
-      if (this.#length > maxMessageBytes) throw tooLarge()
-      if (end < 0) return
-      this.#length = 0
-      yield Buffer.concat(this.#pieces.splice(0))
-      start = end + 1
-    }
-  }
+export function toSdk<Value>(value: Value): Value {
+  return JSON.parse(quoteBigInts(stringifyJson(value)))
+}
+
+export function fromSdk<Value>(value: Value): Value {
+  const quoted = JSON.stringify(value)
+  const text = unquoteBigInts(quoted)
+  return text === quoted ? value : (parseJson(text) as Value)
 }

@@ -11,6 +11,7 @@ export class Connection {
   readonly client: Promise<Client>
   readonly #open: () => Channel
   readonly #broken = new AbortController()
+  readonly broken: AbortSignal = this.#broken.signal
   #channel: Channel
 
   constructor(open: () => Channel) {
@@ -21,10 +22,6 @@ export class Connection {
     this.client = this.#connect()
     // Every caller may have left by the time that it fails.
     this.client.catch((error) => this.#broken.abort(error))
-  }
-
-  get broken(): AbortSignal {
-    return this.#broken.signal
   }
 
   log(): string {

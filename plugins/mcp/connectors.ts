@@ -1,18 +1,24 @@
 import { homedir } from 'node:os'
 import { dirname, resolve } from 'node:path'
-import { type Contribution, cellsCanWrite, type Settings } from '#sdk'
-import type { McpConnector } from './contract.ts'
-import type { Options } from './options.ts'
+import { type Contribution, cellsCanWrite, type PluginContext, type Settings, z } from '#sdk'
+import { type McpConnector, type mcpConnectors, Server } from './contract.ts'
 import { type Entry, readServerFile } from './server-file.ts'
+
+export const Options = z.strictObject({
+  /** By id. Each is laid over the server of that id in the file, or from a plugin. */
+  servers: z.record(z.string().min(1), Server).default({}),
+  /** A JSON file of servers, as an editor keeps one. */
+  file: z.string().min(1).optional(),
+  /** A server with no calls for this long is stopped. */
+  idleSeconds: z.number().positive().max(604_800).default(300),
+})
+
+export type Context = PluginContext<z.output<typeof Options>, { connectors: typeof mcpConnectors }>
+type Sources = Pick<Context, 'options' | 'settings'>
 
 export interface Connector extends Entry, McpConnector {
   id: string
   folder: string
-}
-
-interface Sources {
-  options: Options
-  settings: Settings
 }
 
 /** Read once for each host, so that what it connects to is what its network rules were made from. */
@@ -32,19 +38,11 @@ export function gatherConnectors(sources: Sources, contributions: readonly Contr
   const connectors = new Map<string, Connector>()
   for (const [id, layer] of layers) {
     const under = connectors.get(id) ?? { id, folder: configFolder, server: {} }
-    const [below, above] = [under.server, layer.server]
-    const server = {
-      ...below,
-      ...above,
-      env: { ...below.env, ...above.env },
-      headers: { ...below.headers, ...above.headers },
-    }
-    connectors.set(id, { ...under, ...layer, server })
+    const env = { ...under.server.env, ...layer.server.env }
+    const headers = { ...under.server.headers, ...layer.server.headers }
+    connectors.set(id, { ...under, ...layer, server: { ...under.server, ...layer.server, env, headers } })
   }
-  return [...connectors.values()].map((connector) => ({
-    ...connector,
-    problem: connector.problem ?? problemOf(connector),
-  }))
+  return [...connectors.values()].map((each) => ({ ...each, problem: each.problem ?? problemOf(each) }))
 }
 
 export function serversInFile({ options: { file }, settings }: Sources): Map<string, Entry> {

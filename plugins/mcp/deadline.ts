@@ -4,15 +4,11 @@ import { HostError } from '#sdk'
 /** Progress keeps a call alive for this long, or for its own deadline if that is longer. */
 const longestSeconds = 3600
 
-interface Deadline {
-  /** Aborts when it expires, or with one of its `causes`. */
-  readonly signal: AbortSignal
-  /** Starts the count again, since the server has shown that it is at work. */
-  extend(): void
-  cancel(): void
-}
-
-export function startDeadline(seconds: number, causes: AbortSignal[]): Deadline {
+/** `signal` aborts at expiry, or with one of `causes`. `extend` starts the count again, for a server that is at work. */
+export function startDeadline(
+  seconds: number,
+  causes: AbortSignal[],
+): { signal: AbortSignal; extend(): void; cancel(): void } {
   const stop = new AbortController()
   // Not AbortSignal.any, with which a connection would hold on to every call that it has served.
   const listeners = causes.map((cause) => addAbortListener(cause, () => stop.abort(cause.reason)))

@@ -1,7 +1,7 @@
 import { type Client, isSpecType, type RequestOptions, type Transport } from '@modelcontextprotocol/client'
 import { HostError, z } from '#sdk'
 
-type Kind = 'tools' | 'resources' | 'prompts'
+export type Kind = 'tools' | 'resources' | 'prompts'
 type Item = Record<string, unknown>
 
 export interface Page {

@@ -1,11 +1,10 @@
 import { definePlugin, type Finding, messageOf, type Settings } from '#sdk'
 import { misconfigured } from './catalogue.ts'
-import { type Connector, gatherConnectors, serversInFile } from './connectors.ts'
+import { type Connector, gatherConnectors, Options, serversInFile } from './connectors.ts'
 import { mcpConnectors } from './contract.ts'
 import { datapro } from './datapro.ts'
 import { expandVariables } from './expand.ts'
 import { methods } from './methods.ts'
-import { Options } from './options.ts'
 import { masks, migrations, savedCallsTable } from './tables.ts'
 
 export default definePlugin({
@@ -21,22 +20,15 @@ export default definePlugin({
   network({ contributions, ...sources }) {
     const connectors = orNone(() => gatherConnectors(sources, contributions(mcpConnectors)))
     const urlsOf = (some: Connector[]): URL[] => some.flatMap((each) => orNone(() => urlOf(each, sources.settings)))
-    return {
-      origins: urlsOf(connectors).map(({ origin }) => origin),
-      // One that may be off, or that nobody may have approved, opens nothing to other plugins.
-      domains: urlsOf(connectors.filter(({ server, file }) => !server.requires && !file)).map(
-        ({ hostname }) => hostname,
-      ),
-    }
+    // One that may be off, or that nobody may have approved, opens nothing to other plugins.
+    const shared = urlsOf(connectors.filter(({ server, file }) => !server.requires && !file))
+    return { origins: urlsOf(connectors).map(({ origin }) => origin), domains: shared.map(({ hostname }) => hostname) }
   },
   preflight(sources): Finding[] {
     try {
       const unusable = [...serversInFile(sources)].filter(([, { server, problem }]) => problem && !server.disabled)
-      return unusable.map(([id, { problem }]) => ({
-        status: 'warning',
-        subject: 'mcp',
-        message: misconfigured({ id, problem }),
-      }))
+      const messages = unusable.map(([id, { problem }]) => misconfigured({ id, problem }))
+      return messages.map((message) => ({ status: 'warning', subject: 'mcp', message }))
     } catch (error) {
       return [{ status: 'problem', subject: 'mcp', message: messageOf(error) }]
     }

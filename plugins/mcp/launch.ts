@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs'
 import { delimiter, dirname, isAbsolute, join } from 'node:path'
 import { findProgram } from '#lib/programs'
 import { makeFolder } from '#lib/sync'
-import { cellsCanWrite, type Environment, HostError, type Secrets, type Settings } from '#sdk'
-import { type Connector, toPath } from './connectors.ts'
+import { cellsCanWrite, type Environment, HostError } from '#sdk'
+import { type Connector, type Context, toPath } from './connectors.ts'
 import { expandSecrets, expandVariables } from './expand.ts'
 
 export interface Program {
@@ -18,12 +18,8 @@ export interface Endpoint {
   headers: Record<string, string>
 }
 
-interface LaunchContext {
-  settings: Settings
-  secrets: Secrets
-  /** The caller's. */
-  workspace: string
-}
+/** `workspace` is the caller's. */
+type LaunchContext = Pick<Context, 'settings' | 'secrets'> & { workspace: string }
 
 /** No other variable of the host's reaches a server. */
 const inherited = /^(PATH|HOME|USER|LOGNAME|SHELL|TERM|TMPDIR|TZ|LANG|LC_\w+)$/
@@ -36,10 +32,7 @@ const folderOfCode = /^--(directory|project|prefix|from|with-editable|manifest-p
 
 export function endpointOf(connector: Connector, context: LaunchContext): Endpoint {
   const { url = '', headers } = connector.server
-  return {
-    url: expandVariables(url, variablesOf(context)),
-    headers: resolveValues(headers, connector, context),
-  }
+  return { url: expandVariables(url, variablesOf(context)), headers: resolveValues(headers, connector, context) }
 }
 
 /** The server's variables, with a PATH that cells cannot write. `searched` is that PATH, and then the rest. */

@@ -1,30 +1,25 @@
 import { addAbortListener } from 'node:events'
 import { type Client, ProtocolError, type RequestOptions, SdkHttpError } from '@modelcontextprotocol/client'
-import { type Call, HostError, type PluginContext, type Session } from '#sdk'
+import { type Call, HostError, type Session } from '#sdk'
 import { Connection, noTimeout } from './connection.ts'
-import type { Connector } from './connectors.ts'
+import type { Connector, Context } from './connectors.ts'
 import { startDeadline } from './deadline.ts'
 import { workspacePlaceholder } from './expand.ts'
 import { explain } from './failures.ts'
 import { openHttpChannel } from './http-channel.ts'
 import { endpointOf, programOf } from './launch.ts'
-import type { Options } from './options.ts'
 import { StdioChannel } from './stdio-channel.ts'
 
 export type Exchange<Result> = (client: Client, options: RequestOptions) => Promise<Result>
-type Context = PluginContext<Options>
-
-/** What sessions remember of a connection. It outlasts the connection, and the plugin's idle spells. */
-interface Ending {
-  /** Completes "The server …". */
-  reason: string
-}
 
 interface Pooled {
   key: string
   connection: Connection
-  ending: Ending
+  /** Completes "The server …". Sessions remember it, beyond the connection and the plugin's idle spells. */
+  ending: { reason: string }
   users: number
+  /** The next call starts afresh, while those in flight may still be answered. */
+  isRetired?: boolean
   idleTimer?: NodeJS.Timeout
   allowIdle(): void
 }
@@ -32,12 +27,9 @@ interface Pooled {
 /** Starts servers when they are first used, and stops those that fail or fall idle. */
 export class Pool {
   readonly #context: Context
-  /** The connections that new calls may use. */
-  readonly #current = new Map<string, Pooled>()
-  /** Those too that still serve an earlier call, or are closing. */
   readonly #all = new Set<Pooled>()
   /** By key, the connection that a session used last. */
-  readonly #endingsOf: (session: Session) => Map<string, Ending>
+  readonly #endingsOf: (session: Session) => Map<string, Pooled['ending']>
 
   constructor(context: Context) {
     this.#context = context
@@ -45,11 +37,11 @@ export class Pool {
   }
 
   async use<Result>(connector: Connector, call: Call, seconds: number, exchange: Exchange<Result>): Promise<Result> {
-    const isReused = this.#current.has(keyOf(connector, call))
+    const reused = this.#current(keyOf(connector, call))
     const attempt = (): Promise<Result> => this.#attempt(connector, call, seconds, exchange)
     return attempt().catch((error) => {
       // This is how a server says that it has forgotten the connection, and has not run the request.
-      if (isReused && error.cause instanceof SdkHttpError && error.cause.status === 404) return attempt()
+      if (reused && error.cause instanceof SdkHttpError && error.cause.status === 404) return attempt()
       throw error
     })
   }
@@ -58,14 +50,12 @@ export class Pool {
     await Promise.all([...this.#all].map((pooled) => this.#stop(pooled)))
   }
 
-  async #attempt<Result>(
-    connector: Connector,
-    call: Call,
-    seconds: number,
-    exchange: Exchange<Result>,
-  ): Promise<Result> {
+  async #attempt<Result>(connector: Connector, call: Call, seconds: number, ask: Exchange<Result>): Promise<Result> {
     call.signal.throwIfAborted()
-    const pooled = this.#acquire(connector, call)
+    const key = keyOf(connector, call)
+    const pooled = this.#current(key) ?? this.#start(key, connector, call)
+    clearTimeout(pooled.idleTimer)
+    pooled.users++
     const { connection } = pooled
     const deadline = startDeadline(seconds, [call.signal, connection.broken])
     const { signal } = deadline
@@ -74,7 +64,7 @@ export class Pool {
       const answer = connection.client.then((client) => {
         signal.throwIfAborted()
         restart = this.#announceRestart(connector, pooled, call)
-        return exchange(client, { signal, timeout: noTimeout, onprogress: deadline.extend })
+        return ask(client, { signal, timeout: noTimeout, onprogress: deadline.extend })
       })
       return await new Promise((resolve, reject) => {
         addAbortListener(signal, () => reject(signal.reason))
@@ -83,7 +73,7 @@ export class Pool {
     } catch (error) {
       const isHealthy =
         !connection.broken.aborted && (call.signal.aborted || (error instanceof ProtocolError && !signal.aborted))
-      if (!isHealthy) this.#retire(pooled)
+      if (!isHealthy) pooled.isRetired = true
       const failure = explain(connector.id, signal.reason ?? error, isHealthy ? '' : connection.log())
       // The lost state may be the cause, and a failed call gives its caller no notices.
       if (restart) failure.message += `\n${restart}`
@@ -105,12 +95,9 @@ export class Pool {
     return message
   }
 
-  #acquire(connector: Connector, call: Call): Pooled {
-    const key = keyOf(connector, call)
-    const pooled = this.#current.get(key) ?? this.#start(key, connector, call)
-    clearTimeout(pooled.idleTimer)
-    pooled.users++
-    return pooled
+  /** The connection that new calls may use. */
+  #current(key: string): Pooled | undefined {
+    return [...this.#all].find((each) => each.key === key && !each.isRetired && !each.connection.broken.aborted)
   }
 
   #start(key: string, connector: Connector, { session: { workspace } }: Call): Pooled {
@@ -122,18 +109,9 @@ export class Pool {
           ? openHttpChannel(endpointOf(connector, launch), egress)
           : new StdioChannel(programOf(connector, launch)),
       )
-      const pooled = {
-        key,
-        connection,
-        ending: { reason: 'had failed or dropped its connection' },
-        users: 0,
-        allowIdle: keepAlive(),
-      }
-      connection.broken.addEventListener(
-        'abort',
-        () => void (pooled.users === 0 ? this.#stop(pooled) : this.#retire(pooled)),
-      )
-      this.#current.set(key, pooled)
+      const ending = { reason: 'had failed or dropped its connection' }
+      const pooled = { key, connection, ending, users: 0, allowIdle: keepAlive() }
+      connection.broken.addEventListener('abort', () => void (pooled.users === 0 && this.#stop(pooled)))
       this.#all.add(pooled)
       return pooled
     } catch (error) {
@@ -143,7 +121,7 @@ export class Pool {
 
   async #release(pooled: Pooled): Promise<void> {
     if (--pooled.users > 0) return
-    if (this.#current.get(pooled.key) !== pooled) return this.#stop(pooled)
+    if (this.#current(pooled.key) !== pooled) return this.#stop(pooled)
     const { idleSeconds } = this.#context.options
     pooled.idleTimer = setTimeout(() => {
       pooled.ending.reason = `was stopped after ${idleSeconds} s with no calls`
@@ -151,13 +129,7 @@ export class Pool {
     }, idleSeconds * 1000).unref()
   }
 
-  /** The next call starts afresh, while those in flight may still be answered. */
-  #retire(pooled: Pooled): void {
-    if (this.#current.get(pooled.key) === pooled) this.#current.delete(pooled.key)
-  }
-
   async #stop(pooled: Pooled): Promise<void> {
-    this.#retire(pooled)
     clearTimeout(pooled.idleTimer)
     await pooled.connection.close(new HostError('unavailable', 'It was stopped.'))
     this.#all.delete(pooled)

@@ -3,9 +3,10 @@ import { once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { deserializeMessage, type JSONRPCMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client'
 import { quoteBigInts, unquoteBigInts } from '#lib/json'
+import { splitLines } from '#lib/lines'
 import { Watchdog } from '#lib/process-tree'
 import { HostError } from '#sdk'
-import { type Channel, FloodGuard, Lines } from './channel.ts'
+import { type Channel, floodGuard, maxMessageBytes, refuseTooLarge } from './channel.ts'
 import type { Program } from './launch.ts'
 
 const logChars = 2000
@@ -19,11 +20,10 @@ export class StdioChannel implements Channel, Transport {
   onmessage?: (message: JSONRPCMessage) => void
 
   readonly #broken = new AbortController()
+  readonly broken: AbortSignal = this.#broken.signal
   readonly #child: ChildProcessWithoutNullStreams
   readonly #exited: Promise<unknown>
   readonly #watchdog = new Watchdog({ graceful: true })
-  readonly #lines = new Lines()
-  readonly #flood = new FloodGuard()
   #log = ''
   #closed?: Promise<void>
 
@@ -47,19 +47,23 @@ export class StdioChannel implements Channel, Transport {
     )
   }
 
-  get broken(): AbortSignal {
-    return this.#broken.signal
-  }
-
   log(): string {
     // A secret that was cut in two would not be recognised, and so not masked.
     return (this.#log.length < logChars ? this.#log : this.#log.replace(/^\S{0,500}/, '…')).trim()
   }
 
   async start(): Promise<void> {
+    const count = floodGuard()
+    const receive = (line: string): void => {
+      count(1, line)
+      const message = messageIn(line)
+      if (message) this.onmessage?.(message)
+      else this.#keep(`${line}\n`)
+    }
+    const feed = splitLines(maxMessageBytes, receive, refuseTooLarge)
     this.#child.stdout.on('data', (chunk: Buffer) => {
       try {
-        for (const line of this.#lines.take(chunk)) this.#receive(line)
+        feed(chunk)
       } catch (error) {
         this.#child.stdout.destroy()
         this.#break(error)
@@ -85,14 +89,6 @@ export class StdioChannel implements Channel, Transport {
     await this.#watchdog.cleanUp(hasExited ? 'exited' : undefined)
     for (const pipe of [stdin, stdout, stderr]) pipe.destroy()
     this.onclose?.()
-  }
-
-  #receive(bytes: Buffer): void {
-    this.#flood.count(1, bytes.length)
-    const line = bytes.toString()
-    const message = messageIn(line)
-    if (message) this.onmessage?.(message)
-    else this.#keep(`${line}\n`)
   }
 
   #keep(text: string): void {

@@ -1,7 +1,6 @@
-import { eq } from 'drizzle-orm'
+import { sql } from 'drizzle-orm'
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core'
-import { queryTables } from 'labhost/plugins/data/contract'
-import { stringifyJson } from '#lib/json'
+import { type QueryRow, queryTables } from 'labhost/plugins/data/contract'
 import { contribute, jsonColumn, maskedColumns } from '#sdk'
 
 export const savedCalls = sqliteTable('mcp_saved_calls', {
@@ -43,18 +42,13 @@ export const savedCallsTable = contribute(queryTables, {
       raw: 'TEXT',
       created_at: 'INTEGER',
     },
-    rows: ({ db, call: { session, frame } }) =>
-      db
-        .select()
-        .from(savedCalls)
-        .where(eq(savedCalls.session_id, session.id))
-        .all()
-        .filter(({ server }) => frame.can('mcp') && frame.allows('connectors', server))
-        .map(({ session_id: _, ...row }) => ({
-          ...row,
-          arguments: stringifyJson(row.arguments),
-          raw: stringifyJson(row.raw),
-        })),
+    rows({ db, call: { session, frame } }) {
+      // Past drizzle, which would parse the JSON that a query wants as text.
+      const rows = db.all<QueryRow>(
+        sql`SELECT call_id, server, tool, arguments, text, raw, created_at FROM ${savedCalls} WHERE session_id = ${session.id}`,
+      )
+      return rows.filter(({ server }) => frame.can('mcp') && frame.allows('connectors', String(server)))
+    },
   },
 })
 

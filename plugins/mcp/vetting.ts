@@ -4,72 +4,60 @@ import { homedir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { eq } from 'drizzle-orm'
 import { maskPlainSecrets, showInFull } from '#lib/masking'
-import { type Assessment, type Call, cellsCanWrite, HostError, type PluginContext } from '#sdk'
-import type { Connector } from './connectors.ts'
+import { type Assessment, type Call, cellsCanWrite, HostError } from '#sdk'
+import type { Connector, Context } from './connectors.ts'
 import { secretName, upFrom } from './launch.ts'
 import { acceptedEntries } from './tables.ts'
-
-type Context = Pick<PluginContext, 'db' | 'settings' | 'host'>
 
 const checkoutMarks = ['.git', '.hg', '.svn', '.jj']
 /** Where editors keep a project's servers. These come with an unpacked archive too. */
 const projectFile = /\/(\.mcp\.json|\.(vscode|cursor|gemini|roo|zed)\/[^/]+)$/
 
-/** Has a person approve an entry that someone else could have written, before its server is started or contacted. */
-export class Vetting {
-  readonly #context: Context
-
-  constructor(context: Context) {
-    this.#context = context
+/**
+ * What a call that would reach this server has to ask. A person approves an entry that someone else could have
+ * written, before its server is started or contacted.
+ */
+export function assessEntry(context: Context, connector: Connector, input: object, call: Call): Assessment {
+  const { id, file, server } = connector
+  if (!file || isAccepted(context, connector) || !othersCouldWrite(context, file, call)) return {}
+  const doubt = `The entry for "${id}" is in ${file}, which a cell or a checkout could have written.`
+  // A member answers their own session's requests, and the program would run as the host's account.
+  if (call.principal.role !== 'administrator' || call.principal.user !== call.session.user) {
+    throw new HostError('denied', `${doubt} An administrator must approve it, by using it in a session of their own.`)
   }
-
-  /** What a call that would reach this server has to ask. */
-  assess(connector: Connector, input: object, call: Call): Assessment {
-    const { id, file, server } = connector
-    if (!file || this.#isAccepted(connector) || !this.#othersCouldWrite(file, call)) return {}
-    const doubt = `The entry for "${id}" is in ${file}, which a cell or a checkout could have written.`
-    // A member answers their own session's requests, and the program would run as the host's account.
-    if (call.principal.role !== 'administrator' || call.principal.user !== call.session.user) {
-      throw new HostError('denied', `${doubt} An administrator must approve it, by using it in a session of their own.`)
-    }
-    const { command, args = [], url = '', cwd, env, headers, trustWorkspace } = server
-    const act = command
-      ? `runs this outside the sandbox: ${[command, ...args].map(shownWord).join(' ')}`
-      : url
-        ? `connects to ${shownWord(url)}`
-        : 'sets the variables of the programs that a plugin runs outside the sandbox'
-    const entry = { cwd, env: shownValues(env), headers: shownValues(headers), trustWorkspace }
-    return {
-      needsPerson: `${doubt} It ${act} (approved until the entry changes).`,
-      shown: { ...(showInFull(input) as object), entry: { ...entry, sha256: digestOf(connector) } },
-    }
+  const { command, args = [], url = '', cwd, env, headers, trustWorkspace } = server
+  const act = command
+    ? `runs this outside the sandbox: ${[command, ...args].map(shownWord).join(' ')}`
+    : url
+      ? `connects to ${shownWord(url)}`
+      : 'sets the variables of the programs that a plugin runs outside the sandbox'
+  const entry = { cwd, env: shownValues(env), headers: shownValues(headers), trustWorkspace }
+  return {
+    needsPerson: `${doubt} It ${act} (approved until the entry changes).`,
+    shown: { ...(showInFull(input) as object), entry: { ...entry, sha256: digestOf(connector) } },
   }
+}
 
-  /** For a call that has passed `assess`, and any person that it asked for. */
-  accept(connector: Connector): void {
-    if (!connector.file || this.#isAccepted(connector)) return
-    this.#context.db
-      .insert(acceptedEntries)
-      .values({ sha256: digestOf(connector) })
-      .onConflictDoNothing()
-      .run()
-  }
+/** For a call that has passed `assessEntry`, and any person that it asked for. */
+export function acceptEntry(context: Context, connector: Connector): void {
+  if (!connector.file || isAccepted(context, connector)) return
+  const row = { sha256: digestOf(connector) }
+  context.db.insert(acceptedEntries).values(row).onConflictDoNothing().run()
+}
 
-  #isAccepted(connector: Connector): boolean {
-    const isIt = eq(acceptedEntries.sha256, digestOf(connector))
-    return this.#context.db.select().from(acceptedEntries).where(isIt).get() !== undefined
-  }
+function isAccepted({ db }: Context, connector: Connector): boolean {
+  const isIt = eq(acceptedEntries.sha256, digestOf(connector))
+  return db.select().from(acceptedEntries).where(isIt).get() !== undefined
+}
 
-  #othersCouldWrite(file: string, { session }: Call): boolean {
-    const { settings, host } = this.#context
-    // This host guards the file from its cells, but an earlier one may not have been given it.
-    const unguarded = { ...settings, codePaths: [] }
-    const workspaces = new Set([session, ...host.sessions()].map(({ workspace }) => workspace))
-    return (
-      [...workspaces].some((workspace) => cellsCanWrite(file, unguarded, workspace)) ||
-      [file, realpathSync(file)].some((path) => comesWithProject(path, settings.env.HOME ?? homedir()))
-    )
-  }
+function othersCouldWrite({ settings, host }: Context, file: string, { session }: Call): boolean {
+  // This host guards the file from its cells, but an earlier one may not have been given it.
+  const unguarded = { ...settings, codePaths: [] }
+  const workspaces = new Set([session, ...host.sessions()].map(({ workspace }) => workspace))
+  return (
+    [...workspaces].some((workspace) => cellsCanWrite(file, unguarded, workspace)) ||
+    [file, realpathSync(file)].some((path) => comesWithProject(path, settings.env.HOME ?? homedir()))
+  )
 }
 
 function comesWithProject(file: string, home: string): boolean {

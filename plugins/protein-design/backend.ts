@@ -5,8 +5,7 @@ import { fileURLToPath } from 'node:url'
 import { esmWrapper, type Folded, operations, type Scored } from 'labhost/plugins/protein/contract'
 import { supervise, untilExit, Watchdog } from '#lib/process-tree'
 import { type Environment, HostError, messageOf, type PluginContext, trustedPath, trustedProgram, z } from '#sdk'
-import { type Options, pythonVariable } from './options.ts'
-import type { ToolName } from './tools.ts'
+import { type Options, pythonVariable, type ToolName } from './tools.ts'
 
 export const Provenance = z.looseObject({
   checkpoint_sha256: z.string(),

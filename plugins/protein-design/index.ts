@@ -3,8 +3,7 @@ import { workspaceFiles } from 'labhost/plugins/files/contract'
 import { type McpConnector, mcpConnectors, type ToolHandler } from 'labhost/plugins/mcp/contract'
 import { contribute, defineMethod, definePlugin, defineService, z } from '#sdk'
 import { Attempt, masks, migrations, newestAttempts, recover } from './attempts.ts'
-import { maxBackendSeconds, Options, pythonVariable } from './options.ts'
-import { connectorId, tools } from './tools.ts'
+import { connectorId, maxBackendSeconds, Options, pythonVariable, tools } from './tools.ts'
 
 const status = defineMethod({
   name: 'protein_design.status',

@@ -7,8 +7,7 @@ import { newId } from '#lib/ids'
 import { type Call, HostError, messageOf, type PluginContext } from '#sdk'
 import { type Attempt, attempts, updateAttempt } from './attempts.ts'
 import { type Backend, backendOf, Provenance } from './backend.ts'
-import type { Options } from './options.ts'
-import { connectorId, type ToolName, tools } from './tools.ts'
+import { connectorId, type Options, type ToolName, tools } from './tools.ts'
 
 type Context = PluginContext<Options, { files: typeof workspaceFiles; admissions: typeof modelAdmissions }>
 type Request = Awaited<ReturnType<typeof requestOf>>
@@ -50,8 +49,11 @@ async function requestOf({ needs: { files } }: Context, { call, tool: name, args
   if (fasta_path !== undefined) {
     if (!call.frame.can('read_file')) throw new HostError('denied', 'This child agent may not read files.')
     const { handle, stats } = await files.open(call, fasta_path, { isInput: false })
-    const reading = stats.size <= maxFastaBytes ? handle.readFile('utf8') : Promise.reject(tooLarge(fasta_path))
-    sequence = await reading.finally(() => handle.close())
+    if (stats.size > maxFastaBytes) {
+      await handle.close()
+      throw new HostError('too_large', `"${fasta_path}" is over ${maxFastaBytes} bytes. It should hold one protein.`)
+    }
+    sequence = await handle.readFile('utf8').finally(() => handle.close())
   }
   const wrapper =
     'cycle' in input
@@ -115,8 +117,4 @@ function separate(result: Folded | Scored): { files: Record<string, string>; sum
     files: { 'structure.pdb': pdb, 'plddt.csv': plddt_csv, 'confidence.json': JSON.stringify(confidence) },
     summary,
   }
-}
-
-function tooLarge(path: string): HostError {
-  return new HostError('too_large', `"${path}" is over ${maxFastaBytes} bytes. It should hold one protein.`)
 }

@@ -7,7 +7,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from .shell import kernel
@@ -66,17 +66,15 @@ def replaced(owner: object, **values: object) -> Iterator[None]:
         assign(before)
 
 
-@contextmanager
-def as_under_python(is_whole: bool) -> Iterator[None]:
-    with ExitStack() as changes:
-        # Patch: _sys_raw_input. It is where ipykernel keeps Python's own `input` during a cell.
-        changes.enter_context(replaced(builtins, input=kernel._sys_raw_input))
-        if is_whole:
-            # By this name, pandas and others decide to print for a notebook.
-            changes.enter_context(replaced(builtins, get_ipython=ABSENT))
-            for name in FORCED_COLOUR:
-                os.environ.pop(name, None)
-        yield
+def as_under_python(is_whole: bool) -> AbstractContextManager[None]:
+    # Patch: _sys_raw_input. It is where ipykernel keeps Python's own `input` during a cell.
+    changes = {"input": kernel._sys_raw_input}
+    if is_whole:
+        # By this name, pandas and others decide to print for a notebook.
+        changes["get_ipython"] = ABSENT
+        for name in FORCED_COLOUR:
+            os.environ.pop(name, None)
+    return replaced(builtins, **changes)
 
 
 @contextmanager
