@@ -1,10 +1,14 @@
 import { matchesGlob } from '#lib/glob'
-import type { Session } from '../sdk/call.ts'
-import type { ChildPolicy } from '../sdk/child-policy.ts'
-import { HostError, messageOf } from '../sdk/errors.ts'
-import type { MethodDescription } from '../sdk/method.ts'
-import type { HostAccess, Plugin } from '../sdk/plugin.ts'
-import type { Settings } from '../sdk/settings.ts'
+import {
+  type ChildPolicy,
+  type HostAccess,
+  HostError,
+  type MethodDescription,
+  messageOf,
+  type Plugin,
+  type Session,
+  type Settings,
+} from '#sdk'
 import type { ParsedConfig } from './config/schema.ts'
 import { type Launch, resolveSettings } from './config/settings.ts'
 import { Dispatcher } from './dispatch/dispatcher.ts'

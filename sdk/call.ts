@@ -1,6 +1,5 @@
 import type { ChildPolicy } from './child-policy.ts'
 import type { Egress } from './egress.ts'
-import type { Outcome } from './errors.ts'
 import type { Mount } from './settings.ts'
 import type { Track } from './tape.ts'
 
@@ -84,8 +83,6 @@ export interface Caller {
   /** The call has begun to wait for a person. The returned function runs when that wait ends. */
   readonly onWait?: (approvalId: string) => () => void
 }
-
-export type { Outcome }
 
 /** What a handler is given beside its input. */
 export interface Call {

@@ -1,5 +1,4 @@
-import type { Notice, Principal, Session } from '#sdk'
-import { defineRoute, type Route, z } from '#sdk'
+import { defineRoute, type Notice, type Principal, type Route, type Session, z } from '#sdk'
 import { respondWith } from '../../core/http/request.ts'
 import { requireOperator } from '../../core/identity/team.ts'
 import type { ConnectionParts } from '../connection.ts'

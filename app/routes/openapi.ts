@@ -1,5 +1,4 @@
-import type { MethodDescription, Route } from '#sdk'
-import { z } from '#sdk'
+import { type MethodDescription, type Route, z } from '#sdk'
 import { errorStatus } from '#sdk/errors'
 import { version } from '#sdk/version'
 import { callPath } from './calls.ts'

@@ -1,9 +1,6 @@
 import { Countdown } from '#lib/countdown'
 import { newId } from '#lib/ids'
-import type { Call, Caller } from '../../sdk/call.ts'
-import { HostError } from '../../sdk/errors.ts'
-import type { Assessment, Decision } from '../../sdk/method.ts'
-import type { Track } from '../../sdk/tape.ts'
+import { type Assessment, type Call, type Caller, type Decision, HostError, type Track } from '#sdk'
 import type { RegisteredMethod } from '../plugins/registry.ts'
 
 /** One layer of the dispatcher. It returns the call's result, or throws. */

@@ -1,5 +1,6 @@
 import { clip } from '#lib/wording'
-import type { Caller, Outcome } from '../../sdk/call.ts'
+import type { Caller } from '../../sdk/call.ts'
+import type { Outcome } from '../../sdk/errors.ts'
 import { HostError, toFailure } from '../../sdk/errors.ts'
 import type { Lifecycle } from '../plugins/lifecycle.ts'
 import type { Registry } from '../plugins/registry.ts'

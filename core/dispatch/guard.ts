@@ -1,6 +1,4 @@
-import { HostError, messageOf } from '../../sdk/errors.ts'
-import type { Guarded } from '../../sdk/method.ts'
-import type { Settings } from '../../sdk/settings.ts'
+import { type Guarded, HostError, messageOf, type Settings } from '#sdk'
 import type { Lifecycle } from '../plugins/lifecycle.ts'
 import { decisionFor } from '../policy/child-policy.ts'
 import type { CallState, Stage } from './call-state.ts'

@@ -1,6 +1,4 @@
-import type { Call, Caller, Outcome, Session } from '../../sdk/call.ts'
-import { unwrap } from '../../sdk/errors.ts'
-import type { Rule } from '../../sdk/rule.ts'
+import { type Call, type Caller, type Outcome, type Rule, type Session, unwrap } from '#sdk'
 import type { Network } from '../egress/network.ts'
 import { tapped } from '../egress/tap.ts'
 import type { Team } from '../identity/team.ts'

@@ -1,5 +1,4 @@
-import { HostError } from '../../sdk/errors.ts'
-import { isTaped, type Tape, tape as tapeService } from '../../sdk/tape.ts'
+import { HostError, isTaped, type Tape, tape as tapeService } from '#sdk'
 import type { Lifecycle } from '../plugins/lifecycle.ts'
 import type { Registry } from '../plugins/registry.ts'
 import type { CallState, Stage } from './call-state.ts'

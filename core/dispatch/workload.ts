@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Caller, Outcome } from '../../sdk/call.ts'
-import { type ErrorCode, HostError, toFailure } from '../../sdk/errors.ts'
-import type { Method } from '../../sdk/method.ts'
+import { type Caller, type ErrorCode, HostError, type Method, type Outcome } from '#sdk'
+import { toFailure } from '../../sdk/errors.ts'
 import type { Log } from '../log.ts'
 
 /** The upper bounds of the ranges that calls' durations are counted in. */

@@ -1,7 +1,6 @@
 import { TransformStream } from 'node:stream/web'
 import type { Response } from 'undici'
-import type { Egress } from '../../sdk/egress.ts'
-import type { Track } from '../../sdk/tape.ts'
+import type { Egress, Track } from '#sdk'
 
 /** The same client, whose responses are copied to a call's track as they are read. */
 export function tapped(egress: Egress, track: Track): Egress {

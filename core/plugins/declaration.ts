@@ -1,10 +1,9 @@
 import { z } from 'zod'
 import { describeIssues } from '#lib/wording'
-import { ConfigError } from '../../sdk/errors.ts'
-import { decisions, effects, type Method } from '../../sdk/method.ts'
-import { apiVersion, type Plugin } from '../../sdk/plugin.ts'
-import type { Need, Service } from '../../sdk/refs.ts'
-import type { Environment } from '../../sdk/settings.ts'
+import { ConfigError, type Environment, type Method, type Plugin, type Service } from '#sdk'
+import { decisions, effects } from '../../sdk/method.ts'
+import { apiVersion } from '../../sdk/plugin.ts'
+import type { Need } from '../../sdk/refs.ts'
 
 /** A plugin whose declaration has been checked, and whose options have been parsed. */
 export interface LoadedPlugin {

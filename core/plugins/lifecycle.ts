@@ -1,6 +1,4 @@
-import type { Session } from '../../sdk/call.ts'
-import { HostError, messageOf } from '../../sdk/errors.ts'
-import type { PluginContext } from '../../sdk/plugin.ts'
+import { HostError, messageOf, type PluginContext, type Session } from '#sdk'
 import type { Need } from '../../sdk/refs.ts'
 import type { Workload } from '../dispatch/workload.ts'
 import type { Network } from '../egress/network.ts'

@@ -1,12 +1,17 @@
 import { z } from 'zod'
 import { matchesGlob } from '#lib/glob'
 import { didYouMean } from '#lib/wording'
-import { ConfigError } from '../../sdk/errors.ts'
-import { groupsOf, type Method, type MethodDescription } from '../../sdk/method.ts'
-import type { Plugin, Reach } from '../../sdk/plugin.ts'
-import type { Contribution } from '../../sdk/refs.ts'
-import { routes } from '../../sdk/route.ts'
-import type { Settings } from '../../sdk/settings.ts'
+import {
+  ConfigError,
+  type Contribution,
+  type Method,
+  type MethodDescription,
+  type Plugin,
+  type Reach,
+  routes,
+  type Settings,
+} from '#sdk'
+import { groupsOf } from '../../sdk/method.ts'
 import type { ConfiguredRule } from '../policy/rules.ts'
 import { type LoadedPlugin, loadPlugins, refusingUnknownKeys, sectionOf } from './declaration.ts'
 

@@ -1,8 +1,7 @@
 import { clip, didYouMean } from '#lib/wording'
-import { type Allowlist, narrowAllowlist } from '../../sdk/allowlist.ts'
-import type { ChildPolicy, Narrowing } from '../../sdk/child-policy.ts'
-import { HostError } from '../../sdk/errors.ts'
-import { type Decision, groupsOf, type Method } from '../../sdk/method.ts'
+import { type Allowlist, type ChildPolicy, type Decision, HostError, type Method, narrowAllowlist } from '#sdk'
+import type { Narrowing } from '../../sdk/child-policy.ts'
+import { groupsOf } from '../../sdk/method.ts'
 import { strictest } from './rules.ts'
 
 export const rootPolicy: ChildPolicy = freeze({

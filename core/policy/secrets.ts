@@ -1,9 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { mapStrings, maskValues, unfinishedSecretLength } from '#lib/masking'
-import type { Session } from '../../sdk/call.ts'
-import { HostError, messageOf } from '../../sdk/errors.ts'
-import type { Secrets } from '../../sdk/plugin.ts'
-import type { Settings } from '../../sdk/settings.ts'
+import { HostError, messageOf, type Secrets, type Session, type Settings } from '#sdk'
 
 const scheme = 'secret://'
 /** Masking anything shorter would shred ordinary text, and show the value by its gaps. */

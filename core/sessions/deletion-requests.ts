@@ -1,11 +1,11 @@
 // Only the process that holds a session can end its kernel, so gc asks that one to delete it.
 // A request is an empty file, which fits on a full disk.
+
 import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { eq } from 'drizzle-orm'
-import { messageOf } from '../../sdk/errors.ts'
-import type { Settings } from '../../sdk/settings.ts'
+import { messageOf, type Settings } from '#sdk'
 import { localOperator } from '../identity/team.ts'
 import type { Log } from '../log.ts'
 import type { Audit } from '../store/audit-log.ts'

@@ -1,7 +1,6 @@
 import { EventEmitter } from 'node:events'
 import { and, desc, eq, gt, lt, ne, sql } from 'drizzle-orm'
-import type { HostEvent } from '../../sdk/connection.ts'
-import { messageOf } from '../../sdk/errors.ts'
+import { type HostEvent, messageOf } from '#sdk'
 import type { SecretBroker } from '../policy/secrets.ts'
 import type { Store } from '../store/open.ts'
 import { events } from '../store/tables.ts'

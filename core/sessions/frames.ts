@@ -1,10 +1,16 @@
 import { eq, sql } from 'drizzle-orm'
 import { newId } from '#lib/ids'
-import type { Caller, Frame, FrameRecord } from '../../sdk/call.ts'
-import { type ChildPolicy, FrameRequest } from '../../sdk/child-policy.ts'
-import { HostError } from '../../sdk/errors.ts'
-import { groupsOf, type Method } from '../../sdk/method.ts'
-import type { Database } from '../../sdk/plugin.ts'
+import {
+  type Caller,
+  type ChildPolicy,
+  type Database,
+  type Frame,
+  type FrameRecord,
+  HostError,
+  type Method,
+} from '#sdk'
+import { FrameRequest } from '../../sdk/child-policy.ts'
+import { groupsOf } from '../../sdk/method.ts'
 import { parseArguments } from '../dispatch/validate.ts'
 import { allowlistOf, decisionFor, narrow, rootPolicy } from '../policy/child-policy.ts'
 import { frames, sessions } from '../store/tables.ts'

@@ -1,6 +1,5 @@
 import { isWithin } from '#lib/paths'
-import type { Session } from '../../sdk/call.ts'
-import type { Mount } from '../../sdk/settings.ts'
+import type { Mount, Session } from '#sdk'
 
 /** The operator's mounts, and those that a session has been granted. Like its variables, these last until the host stops. */
 export class Mounts {

@@ -1,6 +1,5 @@
 import { and, eq, sql } from 'drizzle-orm'
-import type { Caller, Notice } from '../../sdk/call.ts'
-import type { Database } from '../../sdk/plugin.ts'
+import type { Caller, Database, Notice } from '#sdk'
 import { waitingNotices } from '../store/tables.ts'
 
 type Reader = (typeof waitingNotices.$inferSelect)['reader']

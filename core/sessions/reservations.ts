@@ -1,8 +1,7 @@
 import { rmSync } from 'node:fs'
 import { eq } from 'drizzle-orm'
 import { newId } from '#lib/ids'
-import { messageOf } from '../../sdk/errors.ts'
-import type { Database } from '../../sdk/plugin.ts'
+import { type Database, messageOf } from '#sdk'
 import { reservations } from '../store/tables.ts'
 import type { Processes } from './processes.ts'
 

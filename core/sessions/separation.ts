@@ -1,11 +1,11 @@
 // A session that was opened in a shared folder leaves it when a team's host takes the session.
+
 import { constants, copyFileSync, lstatSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { and, eq, inArray } from 'drizzle-orm'
 import { isWithin, realPath } from '#lib/paths'
 import { makeFolder, syncToDisk } from '#lib/sync'
-import type { Notice, Session } from '../../sdk/call.ts'
-import type { Database } from '../../sdk/plugin.ts'
+import type { Database, Notice, Session } from '#sdk'
 import { audit } from '../store/tables.ts'
 
 /** A file's times come from a clock that can lag by this much. */

@@ -3,11 +3,17 @@ import { join } from 'node:path'
 import { and, desc, eq, isNotNull, sql } from 'drizzle-orm'
 import { makeFolder } from '#lib/sync'
 import { clip } from '#lib/wording'
-import type { Notice, Principal, Session } from '../../sdk/call.ts'
-import { HostError, messageOf } from '../../sdk/errors.ts'
-import type { Reservation } from '../../sdk/plugin.ts'
-import type { SessionRequest, SessionSummary } from '../../sdk/session.ts'
-import type { Settings } from '../../sdk/settings.ts'
+import {
+  HostError,
+  messageOf,
+  type Notice,
+  type Principal,
+  type Reservation,
+  type Session,
+  type SessionRequest,
+  type SessionSummary,
+  type Settings,
+} from '#sdk'
 import { localOperator, localUser, type Team } from '../identity/team.ts'
 import type { Store } from '../store/open.ts'
 import { deletedSessions, frames, sessions } from '../store/tables.ts'

@@ -1,7 +1,6 @@
 import { closeSync, fdatasyncSync, openSync } from 'node:fs'
 import type Sqlite from 'better-sqlite3'
-import { messageOf } from '../../sdk/errors.ts'
-import type { Settings } from '../../sdk/settings.ts'
+import { messageOf, type Settings } from '#sdk'
 import type { Log } from '../log.ts'
 
 const groupMs = 500

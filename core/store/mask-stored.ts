@@ -1,8 +1,7 @@
 import { getTableColumns, sql } from 'drizzle-orm'
 import { stringifyJson } from '#lib/json'
-import type { Session } from '../../sdk/call.ts'
-import { type MaskedColumns, maskedColumns } from '../../sdk/masked-columns.ts'
-import type { Database } from '../../sdk/plugin.ts'
+import { type Database, maskedColumns, type Session } from '#sdk'
+import type { MaskedColumns } from '../../sdk/masked-columns.ts'
 import { approvals, audit, events, frames, waitingNotices } from './tables.ts'
 
 export const coreMasks = [

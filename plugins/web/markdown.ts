@@ -1,14 +1,7 @@
 import { once } from 'node:events'
-import { extname } from 'node:path'
-import { Worker } from 'node:worker_threads'
 import pLimit from 'p-limit'
+import { startWorker } from '#lib/worker'
 import { HostError, messageOf } from '#sdk'
-
-const entry = new URL(`markdown-worker${extname(import.meta.url)}`, import.meta.url)
-// Run from its sources, the worker is TypeScript, and a thread does not inherit the loader.
-const loader = entry.pathname.endsWith('.ts')
-  ? `import(${JSON.stringify(import.meta.resolve('tsx/esm/api'))}).then((tsx) => tsx.register())`
-  : 'Promise.resolve()'
 
 /** Converts pages one at a time, each in a thread that can be stopped, since a parser can take any time or memory. */
 export class MarkdownConverter {
@@ -25,9 +18,7 @@ export class MarkdownConverter {
 
   async #inThread(html: string, url: string, signal: AbortSignal): Promise<string> {
     signal.throwIfAborted()
-    const worker = new Worker(`${loader}.then(() => import(${JSON.stringify(entry.href)}))`, {
-      eval: true,
-      execArgv: [],
+    const worker = startWorker('markdown-worker', import.meta.url, {
       workerData: { html, url },
       resourceLimits: { maxOldGenerationSizeMb: 1024 },
     })
