@@ -10,7 +10,7 @@ export function taughtPart(surface: Surface, root = checkout): Surface {
       pattern.test(file) ? join(folder, file) : [],
     )
   const read = (file: string) => readFileSync(join(root, file), 'utf8')
-  const pages = ['README.md', ...filesIn('docs', /(?<!architecture|methods)\.md$/)].map(read).join('\n')
+  const pages = ['README.md', ...filesIn('docs', /(?<!architecture|development|methods)\.md$/)].map(read).join('\n')
   const code = [...pages.match(/```ts[^`]+```|`[^`\n]+`/g), ...filesIn('examples', /\.ts$/).map(read)].join('\n')
   const words = new Set(code.match(/labhost(\/[\w/-]+)|\w+/g))
   // Each bundled plugin is taught as `labhost/plugins/NAME`, and a contract only by its own path.
