@@ -43,11 +43,9 @@ export function activate(context: Context): Implementation<typeof methods> {
   async function callTool(input: Addressed, toolCall: ToolCall): Promise<ToolResult> {
     const { call, tool: name, args } = toolCall
     const connector = find(input, call)
-    if (!connector.handler) {
-      return toResult(
-        await ask(input, call, (client, options) => client.callTool({ name, arguments: toSdk(args) }, options)),
-      )
-    }
+    const request: Exchange<CallToolResult> = (client, options) =>
+      client.callTool({ name, arguments: toSdk(args) }, options)
+    if (!connector.handler) return toResult(await ask(input, call, request))
     acceptEntry(context, connector)
     const { env } = environmentOf(connector, { settings, secrets, workspace: call.session.workspace })
     const { signal, cancel } = startDeadline(secondsOf(input, connector), [call.signal])
@@ -112,10 +110,8 @@ export function activate(context: Context): Implementation<typeof methods> {
         const result = await (typeof around === 'function' ? through(around) : host.withService(around, through))
         if (result.is_error) {
           // The words are the server's, so they stay in the result, which is screened.
-          call.notice(
-            'tool_error',
-            `The tool ${clip(tool, 100)} of "${id}" reported a failure. Its result has is_error set.`,
-          )
+          const message = `The tool ${clip(tool, 100)} of "${id}" reported a failure. Its result has is_error set.`
+          call.notice('tool_error', message)
         } else if (server.saveCalls) {
           const saved = secrets.mask(call.session, { arguments: args, text: result.text, raw: result.raw })
           const place = { call_id: call.id, session_id: call.session.id, server: id, tool }

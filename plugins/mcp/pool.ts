@@ -1,5 +1,5 @@
-import { addAbortListener } from 'node:events'
 import { type Client, ProtocolError, type RequestOptions, SdkHttpError } from '@modelcontextprotocol/client'
+import { untilAborted } from '#lib/abort'
 import { type Call, HostError, type Session } from '#sdk'
 import { Connection, noTimeout } from './connection.ts'
 import type { Connector, Context } from './connectors.ts'
@@ -66,10 +66,7 @@ export class Pool {
         restart = this.#announceRestart(connector, pooled, call)
         return ask(client, { signal, timeout: noTimeout, onprogress: deadline.extend })
       })
-      return await new Promise((resolve, reject) => {
-        addAbortListener(signal, () => reject(signal.reason))
-        answer.then(resolve, reject)
-      })
+      return await untilAborted(signal, answer)
     } catch (error) {
       const isHealthy =
         !connection.broken.aborted && (call.signal.aborted || (error instanceof ProtocolError && !signal.aborted))

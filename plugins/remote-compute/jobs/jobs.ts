@@ -10,10 +10,10 @@ import type { JobRow } from '../tables.ts'
 import { findTarget, type Target, targetsOf } from '../targets.ts'
 import { cancelScript, scriptsOf } from './folder.ts'
 import { resolveInputs, versionOf } from './inputs.ts'
-import type { Submission } from './methods.ts'
+import type { Logs, Submission } from './methods.ts'
 import { Poller, pauseSeconds } from './poller.ts'
 import { JobStore } from './store.ts'
-import { createFolder, type Logs, readLogs } from './transfer.ts'
+import { createFolder, readLogs } from './transfer.ts'
 import { hasEnded, isFailure, lostTasks } from './verdict.ts'
 
 const cancelSeconds = 60
@@ -116,12 +116,12 @@ export class Jobs {
     throw stillGoing(after, cancelSeconds, 'It was told to stop, and may not have. Cancel it again.')
   }
 
-  async logs(call: Call, job: JobRow, maxBytes: number, chosen?: number): Promise<Logs & { task: number }> {
+  async logs(call: Call, job: JobRow, maxBytes: number, chosen?: number): Promise<Logs> {
     const tasks = tasksOf(job.resources)
     const task = chosen ?? job.tasks.find(isFailure)?.task ?? tasks[0] ?? 0
     if (!tasks.includes(task)) throw new HostError('not_found', `Job ${job.job_id} has no task ${task}.`)
     const logs = await readLogs(this.#targetOf(call, job).ssh, job, task, maxBytes, call.signal)
-    return { task, ...this.#context.secrets.mask(call.session, logs) }
+    return this.#context.secrets.mask(call.session, logs)
   }
 
   /** The error that tells of a job which did not succeed. */
@@ -163,11 +163,8 @@ export class Jobs {
       // It wakes more often than it polls, to hear what other calls have found.
       await sleep(Math.min(1000, target.pollSeconds * 1000, deadline - Date.now()), undefined, { signal: call.signal })
       const elapsed = Date.now() - Math.max(since, job.unsettled_at ?? 0)
-      await this.#poller.refresh(
-        target,
-        stored(),
-        Date.now() < deadline ? pauseSeconds(target, elapsed) : target.pollSeconds,
-      )
+      const pause = Date.now() < deadline ? pauseSeconds(target, elapsed) : target.pollSeconds
+      await this.#poller.refresh(target, stored(), pause)
     }
     return job
   }

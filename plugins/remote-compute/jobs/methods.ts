@@ -40,6 +40,9 @@ const Output = z.object({
 })
 export type Output = z.output<typeof Output>
 
+const Logs = z.object({ task: z.int(), stdout: z.string(), stderr: z.string(), truncated: z.boolean() })
+export type Logs = z.output<typeof Logs>
+
 const Copy = Output.extend({ path: z.string() })
 export type Copy = z.output<typeof Copy>
 
@@ -50,11 +53,8 @@ const insideJob = path.refine(
 )
 const maxFiles = 1000
 const job_id = z.string().max(100)
+const jobOf = (input: { job_id: string }): string => input.job_id
 const watches = { effect: 'network', default: 'allow', group: 'remote', target: jobOf } as const
-
-function jobOf(input: { job_id: string }): string {
-  return input.job_id
-}
 
 export const jobMethods = {
   submit: defineMethod({
@@ -108,7 +108,7 @@ export const jobMethods = {
         .max(4 * 2 ** 20)
         .default(20_000),
     }),
-    output: z.object({ task: z.int(), stdout: z.string(), stderr: z.string(), truncated: z.boolean() }),
+    output: Logs,
     policy: { ...watches, untrusted: true },
   }),
 

@@ -6,6 +6,7 @@ import { quote, quotePath } from '../ssh/quote.ts'
 import type { Ssh } from '../ssh/ssh.ts'
 import type { JobRow, RemoteFile } from '../tables.ts'
 import type { Target } from '../targets.ts'
+import type { Logs } from './methods.ts'
 
 export interface Upload extends RemoteFile {
   content(): AsyncIterable<Uint8Array>
@@ -89,12 +90,6 @@ ${files.map(({ name, bytes }) => `send ${quote(name)} ${bytes}`).join('\n')}`
   })
 }
 
-export interface Logs {
-  stdout: string
-  stderr: string
-  truncated: boolean
-}
-
 /** The ends of a task's two streams. Slurm's own messages, such as that of a time limit, follow its stderr. */
 export async function readLogs(
   ssh: Ssh,
@@ -110,5 +105,5 @@ ending ${task}.err ${task}.slurm job.err`
   const text = await ssh.text({ purpose: 'read the logs', script, signal })
   const streams = text.split('-').map((encoded) => Buffer.from(encoded, 'base64'))
   const [stdout = '', stderr = ''] = streams.map((bytes) => bytes.subarray(-maxBytes).toString())
-  return { stdout, stderr, truncated: streams.some(({ length }) => length > maxBytes) }
+  return { task, stdout, stderr, truncated: streams.some(({ length }) => length > maxBytes) }
 }
