@@ -1,26 +1,13 @@
-import { type Call, type Contribution, HostError, type Implementation, type PluginContext, type Service, z } from '#sdk'
+import { type Call, type Contribution, HostError, type Implementation, type Service, z } from '#sdk'
 import type { Cell } from './cell.ts'
 import { CellQueue } from './cell-queue.ts'
 import { CellStore, type FrameKey } from './cell-store.ts'
-import type {
-  Cell as CellResult,
-  cellObserver,
-  kernels,
-  languages,
-  launchers,
-  Question,
-  SandboxStatus,
-} from './contract.ts'
+import type { Cell as CellResult, kernels, Question, SandboxStatus } from './contract.ts'
 import { methods } from './methods.ts'
-import type { Options } from './options.ts'
+import type { Context } from './needs.ts'
 import { readImageFile } from './outputs/image-file.ts'
 import { readPrinted } from './outputs/pages.ts'
 import { KernelPool } from './pool.ts'
-
-type Context = PluginContext<
-  Options,
-  { languages: typeof languages; launchers: typeof launchers; observer: typeof cellObserver }
->
 
 const Answer = z.union([
   z.object({ error: z.object({ code: z.enum(['not_found', 'invalid_input', 'failed']), message: z.string() }) }),
@@ -34,27 +21,29 @@ export async function activate(given: Context): Promise<Implementation<typeof me
     holdChosen(given, 'language', needs.languages),
   ])
   const sandbox = async (): Promise<SandboxStatus> => ({ ...(await launcher.sandbox()), mode: given.settings.sandbox })
-  const context = { ...given, languageId, language, launcher, sandbox, observer: needs.observer }
+  const context = { ...given, languageId, language, launcher, sandbox }
   const store = new CellStore(context.db)
   const pool = new KernelPool(context)
-  /** By session, and then by frame. */
-  const queues = new Map<string, Map<string, CellQueue>>()
+  /** By frame. */
+  const queues = new Map<string, CellQueue>()
 
-  async function closeQueues(sessionId: string, reason: string): Promise<void> {
-    const closing = [...(queues.get(sessionId)?.values() ?? [])].map((queue) => queue.close(reason, 'lost'))
-    queues.delete(sessionId)
-    await Promise.all(closing)
+  async function close(frameId: string, ...why: Parameters<CellQueue['close']>): Promise<void> {
+    const queue = queues.get(frameId)
+    queues.delete(frameId)
+    await queue?.close(...why)
   }
-  context.onSessionEnd(({ id }) => closeQueues(id, 'the session was deleted'))
+  context.onSessionEnd(async ({ id }) => {
+    const ofSession = [...queues].filter(([, { session }]) => session.id === id)
+    await Promise.all(ofSession.map(([frameId]) => close(frameId, 'the session was deleted', 'lost')))
+  })
   context.onDispose(async () => {
-    await Promise.all([...queues.keys()].map((id) => closeQueues(id, 'the host stopped')))
+    await Promise.all([...queues.keys()].map((frameId) => close(frameId, 'the host stopped', 'lost')))
   })
 
   function queueOf(call: Call): CellQueue {
     const { session, frameId } = call
-    const frames = queues.get(session.id) ?? new Map<string, CellQueue>()
-    const queue = frames.get(frameId) ?? new CellQueue({ ...context, session, frame: frameOf(call), store }, pool)
-    queues.set(session.id, frames.set(frameId, queue))
+    const queue = queues.get(frameId) ?? new CellQueue({ ...context, session, frame: frameOf(call), store }, pool)
+    queues.set(frameId, queue)
     return queue
   }
 
@@ -79,10 +68,10 @@ export async function activate(given: Context): Promise<Implementation<typeof me
 
   return {
     kernels: {
-      cell: (sessionId, cellId) => store.inSession(sessionId, cellId),
+      cell: (session_id, cellId) => store.get({ session_id }, cellId),
       cells: (sessionId) => store.allInSession(sessionId),
       outline: (sessionId) => store.outline(sessionId),
-      generation: (sessionId, frameId) => queues.get(sessionId)?.get(frameId)?.kernel?.generation,
+      generation: (_, frameId) => queues.get(frameId)?.kernel?.generation,
       async collectReport(call) {
         const queue = queueOf(call)
         const cell = queue.unfinished(call.actionId)
@@ -98,8 +87,8 @@ export async function activate(given: Context): Promise<Implementation<typeof me
       followMounts: async (call) => queueOf(call).kernel?.confinement?.followMounts(),
       async connectToServer(call, port) {
         const own = queueOf(call)
-        const all = [...queues.values()].flatMap((frames) => [...frames.values()])
-        for (const queue of new Set([own, ...all.filter(({ project }) => project === own.project)])) {
+        const inProject = [...queues.values()].filter(({ session }) => session.project === call.session.project)
+        for (const queue of new Set([own, ...inProject])) {
           const socket = await queue.kernel?.confinement?.connectToServer(port)
           if (socket) return { socket, isInOwnKernel: queue === own }
         }
@@ -109,11 +98,7 @@ export async function activate(given: Context): Promise<Implementation<typeof me
         const runtime = queueOf(call).kernel?.runtime ?? (await pool.runtime(call.session))
         return runtime.compile(source, filename, call.signal)
       },
-      async close(session, frameId, reason) {
-        const queue = queues.get(session.id)?.get(frameId)
-        queues.get(session.id)?.delete(frameId)
-        await queue?.close(reason, 'interrupted')
-      },
+      close: (_, frameId, reason) => close(frameId, reason, 'interrupted'),
     },
     execute({ code, timeout, wait }, call) {
       refuseOwnKernel(call, 'queue a cell in')
@@ -127,8 +112,8 @@ export async function activate(given: Context): Promise<Implementation<typeof me
       return { ...cell, notices: [{ kind: 'queued', message: queue.whyQueued() }, ...cell.notices] }
     },
     cell({ cell_id }, { session, frame }) {
-      const cell = store.inSession(session.id, cell_id)
-      return cell && (frame.depth === 0 || cell.frame_id === frame.id) ? cell : noSuchCell(cell_id)
+      const frame_id = frame.depth === 0 ? undefined : frame.id
+      return store.get({ session_id: session.id, frame_id }, cell_id) ?? noSuchCell(cell_id)
     },
     cells({ limit, before }, call) {
       return { cells: store.list(frameOf(call), limit, before && findCell(call, before).cell_id) }

@@ -1,5 +1,5 @@
 import { untilAborted } from '#lib/abort'
-import { type Caller, HostError, messageOf, type Notice, type Outcome } from '#sdk'
+import { type Caller, HostError, messageOf, type Notice, type Outcome, type Session } from '#sdk'
 import type { BridgeConnection } from './bridge.ts'
 import { Cell, type CellContext } from './cell.ts'
 import { hostStopped } from './cell-store.ts'
@@ -12,6 +12,7 @@ import type { KernelPool } from './pool.ts'
 
 /** Runs one frame's cells in the order in which they came, on a kernel that it replaces when it has to. */
 export class CellQueue {
+  readonly session: Session
   kernel: Kernel | undefined
   readonly #context: CellContext
   readonly #pool: KernelPool
@@ -34,12 +35,9 @@ export class CellQueue {
   #isKernelUsed = false
 
   constructor(context: CellContext, pool: KernelPool) {
+    this.session = context.session
     this.#context = context
     this.#pool = pool
-  }
-
-  get project(): string {
-    return this.#context.session.project
   }
 
   /** The connection of a caller that is this very kernel, which cannot wait for its own queue. */
@@ -205,7 +203,7 @@ export class CellQueue {
     this.#ownConnections.add(connection)
     const caller = { ...this.#caller(), generation, via: connection, signal: connection.signal }
     const outcome = await this.#context.host.dispatch(caller, method, input)
-    return { ...outcome, observed: this.#context.observer.afterCall(caller) }
+    return { ...outcome, observed: this.#context.needs.observer.afterCall(caller) }
   }
 
   #onBackground(message: MessageBody): void {

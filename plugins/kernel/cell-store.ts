@@ -1,6 +1,6 @@
 import { and, desc, eq, getTableColumns, inArray, isNotNull, type Placeholder, sql } from 'drizzle-orm'
 import type { Database } from '#sdk'
-import { type Cell, type CellOutline, type CellStatus, type StoredCell, unfinishedStatuses } from './contract.ts'
+import { type Cell, type CellOutline, type StoredCell, unfinishedStatuses } from './contract.ts'
 import { cells, displays, generations } from './tables.ts'
 
 /** The columns that name a cell's frame. */
@@ -9,23 +9,21 @@ export interface FrameKey {
   frame_id: string
 }
 
+type Scope = Pick<FrameKey, 'session_id'> & Partial<FrameKey>
+
 export interface DisplayContent {
   data: Record<string, unknown>
   metadata: Record<string, unknown>
 }
 
-interface CellSummary {
-  cell_id: string
-  status: CellStatus
-  execution_count: number | null
-  code: string
-  created_at: number
-}
+type CellSummary = Pick<StoredCell, 'cell_id' | 'status' | 'execution_count' | 'code' | 'created_at'>
 
 export const hostStopped = {
   kind: 'lost',
   message: 'The host stopped before this cell ended. Its outputs may be incomplete, and its variables are lost.',
 }
+
+const keptFromFirstSave = ['cell_id', 'session_id', 'frame_id', 'code', 'created_at']
 
 export class CellStore {
   readonly #db: Database
@@ -33,17 +31,9 @@ export class CellStore {
 
   constructor(db: Database) {
     this.#db = db
-    const placeholders = Object.keys(getTableColumns(cells)).map((name) => [name, sql.placeholder(name)])
-    const changing = [
-      'status',
-      'execution_count',
-      'generation',
-      'truncated',
-      'updated_at',
-      'notices',
-      'files_written',
-      'outputs',
-    ]
+    const columns = Object.keys(getTableColumns(cells))
+    const placeholders = columns.map((name) => [name, sql.placeholder(name)])
+    const changing = columns.filter((name) => !keptFromFirstSave.includes(name))
     this.#save = db
       .insert(cells)
       .values(Object.fromEntries(placeholders) as Record<keyof typeof cells.$inferInsert, Placeholder>)
@@ -54,7 +44,6 @@ export class CellStore {
       .prepare()
   }
 
-  /** The code and the time of creation are kept from the first save. */
   save(frame: FrameKey, cell: Cell, code: string): void {
     const now = Date.now()
     this.#db.commits.beforeReply(() => this.#save.run({ ...frame, ...cell, code, created_at: now, updated_at: now }))
@@ -70,31 +59,15 @@ export class CellStore {
     return this.#db.room.eventually(() => this.together(write))
   }
 
-  get(frame: FrameKey, id: string): Cell | undefined {
-    return this.#db
-      .select()
-      .from(cells)
-      .where(and(at(frame), eq(cells.cell_id, id)))
-      .get()
+  /** With no `frame_id`, it may be of any frame of the session. */
+  get(scope: Scope, id: string): StoredCell | undefined {
+    const isIt = and(at(scope), eq(cells.cell_id, id))
+    return this.#db.select().from(cells).where(isIt).get()
   }
 
-  inSession(sessionId: string, id: string): StoredCell | undefined {
-    return this.#db
-      .select()
-      .from(cells)
-      .where(and(eq(cells.session_id, sessionId), eq(cells.cell_id, id)))
-      .get()
-  }
-
-  *allInSession(sessionId: string): Generator<StoredCell> {
-    const ids = this.#db
-      .select({ id: cells.cell_id })
-      .from(cells)
-      .where(eq(cells.session_id, sessionId))
-      .orderBy(sql`rowid`)
-      .all()
-    for (const { id } of ids) {
-      const cell = this.inSession(sessionId, id)
+  *allInSession(session_id: string): Generator<StoredCell> {
+    for (const { cell_id } of this.outline(session_id)) {
+      const cell = this.get({ session_id }, cell_id)
       if (cell) yield cell
     }
   }
@@ -141,16 +114,8 @@ export class CellStore {
     return this.#db.room.urgently(() => this.#db.transaction(advance))
   }
 
-  rememberDisplays(
-    { frame_id }: FrameKey,
-    cell_id: string,
-    positions: { display_id: string; position: number }[],
-  ): void {
-    for (const position of positions)
-      this.#db
-        .insert(displays)
-        .values({ frame_id, cell_id, ...position })
-        .run()
+  rememberDisplay(display: typeof displays.$inferInsert): void {
+    this.#db.insert(displays).values(display).run()
   }
 
   /** Rewrites a display wherever a finished cell shows it, as a notebook does. */
@@ -166,8 +131,8 @@ export class CellStore {
   }
 }
 
-function at({ session_id, frame_id }: FrameKey): ReturnType<typeof and> {
-  return and(eq(cells.session_id, session_id), eq(cells.frame_id, frame_id))
+function at({ session_id, frame_id }: Scope): ReturnType<typeof and> {
+  return and(eq(cells.session_id, session_id), frame_id === undefined ? undefined : eq(cells.frame_id, frame_id))
 }
 
 function isUnfinishedIn(sessionId: string): ReturnType<typeof and> {

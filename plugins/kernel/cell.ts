@@ -167,9 +167,9 @@ export class Cell {
   }
 
   receiveReport(report: unknown): void {
-    const { session, frame, observer } = this.#context
+    const { session, frame, needs } = this.#context
     const cell = { session, frame_id: frame.frame_id, generation: this.#generation ?? 0, cell_id: this.id }
-    const { files_written, notices } = observer.onReport(cell, report)
+    const { files_written, notices } = needs.observer.onReport(cell, report)
     this.notice(notices)
     for (const path of files_written) {
       if (this.#filesWritten.size < maxFilesListed) this.#filesWritten.add(path)
@@ -215,7 +215,8 @@ export class Cell {
         this.#publish(changes)
         for (const notice of this.#closingNotices()) this.#emit('cell_notice', notice)
         this.#saveStatus()
-        store.rememberDisplays(frame, this.id, this.#collector.displayPositions())
+        for (const shown of this.#collector.displayPositions())
+          store.rememberDisplay({ frame_id: frame.frame_id, cell_id: this.id, ...shown })
       })
       this.#settle(failure ?? (isStored ? undefined : notStoredYet(this.id, status)))
     } catch (error) {

@@ -6,16 +6,10 @@ import type { Question, Runtime } from './language.ts'
 import type { SandboxStatus } from './sandbox-status.ts'
 
 export type { Channel, Channels, OpenChannels } from './jupyter/channels.ts'
-export { type BootSettings, type Language, languages, type Program, type Question, type Runtime } from './language.ts'
-export {
-  type Confinement,
-  type KernelProcess,
-  type Launcher,
-  type LaunchRequest,
-  launchers,
-} from './launcher.ts'
+export * from './language.ts'
+export * from './launcher.ts'
 export { readableText } from './readable/bundle.ts'
-export { mayGoWithout, missingSandbox, SandboxStatus } from './sandbox-status.ts'
+export * from './sandbox-status.ts'
 
 const MimeBundle = z.record(z.string(), z.unknown())
 

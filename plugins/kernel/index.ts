@@ -1,7 +1,8 @@
 import { definePlugin, maskedColumns } from '#sdk'
 import { markUnfinishedCellsLost, unfinishedWork } from './cell-store.ts'
-import { cellObserver, kernels, languages, launchers } from './contract.ts'
+import { kernels } from './contract.ts'
 import { methods } from './methods.ts'
+import { needs } from './needs.ts'
 import { Options } from './options.ts'
 import { scrubSpills } from './outputs/spill.ts'
 import { cells, migrations } from './tables.ts'
@@ -12,7 +13,7 @@ export default definePlugin({
   summary: 'A persistent Jupyter kernel for each session.',
   options: Options,
   methods,
-  needs: { languages, launchers, observer: cellObserver },
+  needs,
   provides: { kernels },
   migrations,
   eager: true,

@@ -1,22 +1,20 @@
 import { newId } from '#lib/ids'
-import { type Caller, HostError, type Notice, type Outcome, type PluginContext, type Session } from '#sdk'
+import { type Caller, HostError, type Notice, type Outcome, type Session } from '#sdk'
 import { Bridge, type BridgeConnection } from './bridge.ts'
-import type { CellObserver } from './contract.ts'
 import { JupyterClient, type Reply } from './jupyter/client.ts'
 import { Readiness } from './jupyter/readiness.ts'
 import type { Message } from './jupyter/wire.ts'
 import type { Language, Question, Runtime } from './language.ts'
 import type { Confinement, KernelProcess, Launcher } from './launcher.ts'
-import type { Options } from './options.ts'
+import type { Context } from './needs.ts'
 import { mayGoWithout, missingSandbox, type SandboxStatus } from './sandbox-status.ts'
 
-export interface KernelContext extends PluginContext<Options> {
+export interface KernelContext extends Context {
   /** The id of the language's contribution. */
   languageId: string
   language: Language
   launcher: Launcher
   sandbox(): Promise<SandboxStatus>
-  observer: CellObserver
 }
 
 /** The frame that has taken a kernel. */

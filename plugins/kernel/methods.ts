@@ -1,5 +1,5 @@
 import { defineMethod, z } from '#sdk'
-import { Cell, CellStatus } from './contract.ts'
+import { Cell } from './contract.ts'
 
 const week = 7 * 24 * 3600
 const wait = z.number().min(0).max(week).optional().describe('Seconds to wait before returning the cell as it stands.')
@@ -14,6 +14,11 @@ const Status = z.looseObject({
   queued_cells: z.array(z.string()),
 })
 export type Status = z.output<typeof Status>
+
+const CellSummary = Cell.pick({ cell_id: true, status: true, execution_count: true }).extend({
+  code: z.string().describe('The first 2,000 characters.'),
+  created_at: z.number(),
+})
 
 const Variable = z.object({
   type: z.string(),
@@ -72,17 +77,7 @@ export const methods = {
       limit: z.int().min(1).max(500).default(20),
       before: cell_id.optional().describe('List the cells older than this one.'),
     }),
-    output: z.object({
-      cells: z.array(
-        z.object({
-          cell_id,
-          status: CellStatus,
-          execution_count: z.number().nullable(),
-          code: z.string().describe('The first 2,000 characters.'),
-          created_at: z.number(),
-        }),
-      ),
-    }),
+    output: z.object({ cells: z.array(CellSummary) }),
     policy: { effect: 'read', default: 'allow' },
     quiet: true,
   }),

@@ -4,8 +4,8 @@ import { mkdir, readdir, rm, symlink } from 'node:fs/promises'
 import { join } from 'node:path'
 import { newId } from '#lib/ids'
 import { waitForLock } from '#lib/lock'
-import { supervise, untilExit } from '#lib/process-tree'
 import { findOnPath } from '#lib/programs'
+import { condaCreate, runStep, type Step } from '#lib/set-up-steps'
 import { clip } from '#lib/wording'
 import { type Environment, HostError, messageOf } from '#sdk'
 
@@ -17,61 +17,31 @@ interface BuildRequest {
   onProgress(line: string): void
 }
 
-type Step = [program: string, ...args: string[]]
+type Recipe = (tool: string, folder: string, packages: readonly string[]) => Step[]
 
-interface Recipe {
-  tool: string
-  steps(tool: string, folder: string, packages: readonly string[]): Step[]
-}
-
+export const pipInstall = ['install', '--no-input', '--disable-pip-version-check', '--progress-bar=off']
 const pythonIn = (folder: string): string => join(folder, 'bin', 'python3')
 const needsModernPython = 'import sys; sys.exit(sys.version_info < (3, 10) and "Python 3.10 or newer is needed")'
 
-const condaSteps: Recipe['steps'] = (conda, folder, packages) => [
-  [
-    conda,
-    'create',
-    '--yes',
-    '--prefix',
-    folder,
-    '--override-channels',
-    '--channel',
-    'conda-forge',
-    'python>=3.10,<3.14',
-    'pip',
-    ...packages,
-  ],
+const withConda: Recipe = (conda, folder, packages) => [
+  condaCreate(conda, folder, ['python>=3.10,<3.14', 'pip', ...packages]),
 ]
 
-const recipes: Recipe[] = [
-  {
-    tool: 'uv',
-    steps: (uv, folder, packages) => [
-      [uv, 'venv', '--no-project', '--seed', '--python', '>=3.10', folder],
-      [uv, 'pip', 'install', '--compile-bytecode', '--python', pythonIn(folder), ...packages],
-    ],
-  },
-  {
-    tool: 'python3',
-    steps: (python, folder, packages) => [
-      // Without its site packages, which may lead into a workspace.
-      [python, '-IS', '-c', needsModernPython],
-      [python, '-IS', '-m', 'venv', folder],
-      [
-        pythonIn(folder),
-        '-m',
-        'pip',
-        'install',
-        '--no-input',
-        '--disable-pip-version-check',
-        '--progress-bar=off',
-        ...packages,
-      ],
-    ],
-  },
-  { tool: 'micromamba', steps: condaSteps },
-  { tool: 'conda', steps: condaSteps },
-]
+/** By the tool that it needs, best first. */
+const recipes: Record<string, Recipe> = {
+  uv: (uv, folder, packages) => [
+    [uv, 'venv', '--no-project', '--seed', '--python', '>=3.10', folder],
+    [uv, 'pip', 'install', '--compile-bytecode', '--python', pythonIn(folder), ...packages],
+  ],
+  python3: (python, folder, packages) => [
+    // Without its site packages, which may lead into a workspace.
+    [python, '-IS', '-c', needsModernPython],
+    [python, '-IS', '-m', 'venv', folder],
+    [pythonIn(folder), '-m', 'pip', ...pipInstall, ...packages],
+  ],
+  micromamba: withConda,
+  conda: withConda,
+}
 
 function homeOf({ cacheDir, packages }: Pick<BuildRequest, 'cacheDir' | 'packages'>): string {
   return join(cacheDir, 'environments', hash('sha256', packages.toSorted().join('\n')).slice(0, 12))
@@ -104,14 +74,18 @@ async function build(home: string, request: BuildRequest): Promise<string> {
   for (const leftover of await readdir(home)) await rm(join(home, leftover), { recursive: true, force: true })
 
   const failures: string[] = []
-  for (const { tool, steps } of recipes) {
+  for (const [tool, recipe] of Object.entries(recipes)) {
     const program = findOnPath(tool, env)
     if (!program) continue
     onProgress(`Building a Python environment with ${packages.join(', ')}, using ${tool}. This happens once.`)
     const attempt = newId('env')
     const folder = join(home, attempt)
     try {
-      await runSteps([...steps(program, folder, packages), [pythonIn(folder), '-c', 'import ipykernel']], home, request)
+      await runSteps(
+        [...recipe(program, folder, packages), [pythonIn(folder), '-c', 'import ipykernel']],
+        home,
+        request,
+      )
       await symlink(attempt, join(home, 'current'))
       onProgress('The Python environment is ready.')
       return pythonIn(join(home, 'current'))
@@ -124,7 +98,7 @@ async function build(home: string, request: BuildRequest): Promise<string> {
   throw new HostError(
     'unavailable',
     'No Python with ipykernel was found, and none could be built. Set LABHOST_KERNEL_PYTHON to one, or ' +
-      `install one of ${recipes.map(({ tool }) => tool).join(', ')}.${failures.map((failure) => `\n${failure}`).join('')}`,
+      `install one of ${Object.keys(recipes).join(', ')}.${failures.map((failure) => `\n${failure}`).join('')}`,
   )
 }
 
@@ -139,8 +113,5 @@ async function runSteps(steps: Step[], cwd: string, { env, signal, onProgress }:
     shownAt = Date.now()
     onProgress(`  ${clip(line.trim(), 120)}`)
   }
-  for (const [program, ...args] of steps) {
-    const { ok, log } = await untilExit(await supervise({ program, args, cwd, env }, { onOutput }), signal)
-    if (!ok) throw new Error(log.slice(-600))
-  }
+  for (const step of steps) await runStep(step, { cwd, env, signal, onOutput })
 }

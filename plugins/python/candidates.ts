@@ -23,25 +23,15 @@ const choiceFile = (workspace: string): string => join(workspace, '.labhost', 'k
 /** Interpreters to try, best first. */
 export function candidates(workspace: string | null, options: Options, env: Environment): Candidate[] {
   if (options.python) {
-    return [
-      {
-        path: locate(options.python, '.', env),
-        source: 'LABHOST_KERNEL_PYTHON or options.kernel.python',
-        required: true,
-      },
-    ]
+    const source = 'LABHOST_KERNEL_PYTHON or options.kernel.python'
+    return [{ path: locate(options.python, '.', env), source, required: true }]
   }
   if (workspace && existsSync(choiceFile(workspace))) {
-    return [
-      {
-        path: readChoice(workspace),
-        source: `the choice saved in ${choiceFile(workspace)}`,
-        required: true,
-        isChoice: true,
-      },
-    ]
+    const source = `the choice saved in ${choiceFile(workspace)}`
+    return [{ path: readChoice(workspace), source, required: true, isChoice: true }]
   }
-  const inside = (folder: string | null | undefined, ...parts: string[]): string | undefined =>
+  const ownFolder = workspace && existsSync(join(workspace, '.venv')) ? workspace : undefined
+  const inside = (folder: string | undefined, ...parts: string[]): string | undefined =>
     folder ? resolve(folder, ...parts, 'bin', 'python3') : undefined
   const found: [string | undefined, string][] = [
     [inside(options.envDir, '.venv'), 'LABHOST_ENV_DIR'],
@@ -49,10 +39,7 @@ export function candidates(workspace: string | null, options: Options, env: Envi
     [env.PYTHON && locate(env.PYTHON, '.', env), 'PYTHON'],
     [inside(env.CONDA_PREFIX), 'CONDA_PREFIX'],
     [inside(env.VIRTUAL_ENV), 'VIRTUAL_ENV'],
-    [
-      workspace && existsSync(join(workspace, '.venv')) ? inside(workspace, '.venv') : undefined,
-      "the workspace's .venv",
-    ],
+    [inside(ownFolder, '.venv'), "the workspace's .venv"],
     [findOnPath('python3', env), 'PATH'],
   ]
   return found

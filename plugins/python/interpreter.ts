@@ -73,7 +73,7 @@ function parseReport(log: string): unknown {
   }
 }
 
-interface Search {
+export interface Search {
   interpreter: Interpreter | null
   passedOver: Notice[]
 }

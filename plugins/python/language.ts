@@ -1,17 +1,13 @@
 import type { Language } from 'labhost/plugins/kernel/contract'
 import { environmentBeyondCells, fileScopeOf } from 'labhost/plugins/sandbox/contract'
-import { HostError, type Notice, type Session } from '#sdk'
+import { HostError, type Session } from '#sdk'
 import { buildEnvironment, builtPython } from './build.ts'
 import { type Candidate, candidates, locate, saveChoice } from './candidates.ts'
-import { examine, firstUsable, type Interpreter, type ProbeContext } from './interpreter.ts'
+import { examine, firstUsable, type Interpreter, type ProbeContext, type Search } from './interpreter.ts'
 import type { Context } from './needs.ts'
 import { PythonRuntime } from './runtime.ts'
 
-interface Found {
-  interpreter: Interpreter
-  passedOver: Notice[]
-}
-
+type Found = Search & { interpreter: Interpreter }
 type OnProgress = (line: string) => void
 
 /** The one place that decides which Python runs, for kernels and installs alike. */

@@ -1,7 +1,7 @@
-import { installer, sandbox } from 'labhost/plugins/sandbox/contract'
+import { sandbox } from 'labhost/plugins/sandbox/contract'
 import type { PluginContext } from '#sdk'
 import type { Options } from './options.ts'
 
-export const needs = { sandbox, installer }
+export const needs = { sandbox }
 
 export type Context = PluginContext<Options, typeof needs>

@@ -7,7 +7,6 @@ import {
   checkoutAround,
   type Ended,
   fileScopeOf,
-  type Handover,
   projectFolders,
   type SandboxedProgram,
   type Script,
@@ -16,6 +15,7 @@ import { waitForLock } from '#lib/lock'
 import { isWithin } from '#lib/paths'
 import { makeFolder, syncFileSystem, syncToDisk } from '#lib/sync'
 import { type Call, HostError, type Notice, type Session, trustedProgram } from '#sdk'
+import { pipInstall } from './build.ts'
 import { editableFolders } from './editable.ts'
 import type { Interpreter } from './interpreter.ts'
 import type { Context } from './needs.ts'
@@ -27,7 +27,6 @@ const kernelFlags = [
   // Its way of reading descriptors 1 and 2 hangs when C code holds the GIL, so labhost has its own.
   '--IPKernelApp.capture_fd_output=False',
 ]
-const pip = ['install', '--no-input', '--disable-pip-version-check', '--progress-bar=off', '--']
 const installedPackage = /^([\w.]{1,200})-(\d[^-]{0,199})(?:-py[\d.]+)?\.(?:dist|egg)-info$/
 
 /** The Python of one project: an interpreter, with an overlay that takes the project's installs. */
@@ -101,8 +100,13 @@ export class PythonRuntime implements Runtime {
   install(call: Call, packages: string[]): Promise<string> {
     const { needs, settings } = this.#context
     return this.#exclusively(call.signal, async () => {
-      const argv = (network: Handover | null): string[] => [this.#python, '-c', pipCode(network), ...pip, ...packages]
-      const { ok, log } = await needs.installer.install(call, this.program, argv)
+      const args = [...pipInstall, '--', ...packages]
+      const { ok, log } = await needs.sandbox.install(call, this.program, (network) => [
+        this.#python,
+        '-c',
+        pipCode(network),
+        ...args,
+      ])
       if (!ok) throw new HostError('failed', `pip could not install ${packages.join(', ')}:\n${log.slice(-2000)}`)
       await syncFileSystem(this.#overlay, trustedProgram('sync', settings))
       return log.slice(-2000)

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto'
 import { join } from 'node:path'
 import type { DeniedTargets } from 'labhost/plugins/files/contract'
-import type { Program } from 'labhost/plugins/kernel/contract'
+import type { Launcher, Program } from 'labhost/plugins/kernel/contract'
 import { type Call, defineService, type HostAccess, type Mount, type Session, type Settings } from '#sdk'
 import type { Handover } from './network/listeners.ts'
 import type { Options } from './options.ts'
@@ -53,14 +53,12 @@ export interface Sandbox {
   run(script: Script, signal: AbortSignal): Promise<Ended>
 }
 
-export const sandbox = defineService<Sandbox>('sandbox.sandbox')
-
 export interface Installer {
   /** Runs a package manager as the caller's kernel would run, but able to write its package folder. */
   install(call: Call, program: SandboxedProgram, argv: (network: Handover | null) => string[]): Promise<Ended>
 }
 
-export const installer = defineService<Installer>('sandbox.installer')
+export const sandbox = defineService<Sandbox & Installer & Launcher>('sandbox.sandbox')
 
 /** For a plugin's `diagnose`, which gets no services. */
 export async function openSandbox(settings: Settings, options: Options): Promise<Sandbox & { close(): Promise<void> }> {

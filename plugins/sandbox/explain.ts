@@ -1,11 +1,12 @@
 // To a cell, what lies outside the sandbox does not exist. These say when that is why something failed.
 import { homedir } from 'node:os'
 import { dirname, resolve } from 'node:path'
+import type { Output } from 'labhost/plugins/kernel/contract'
 import { follow } from '#lib/links'
 import { isWithin } from '#lib/paths'
 import type { Notice, Settings } from '#sdk'
 import type { FileLayout } from './layout.ts'
-import { whyNotMountable } from './mountable.ts'
+import { whyNotMountable } from './trust.ts'
 
 interface Sandboxed {
   settings: Settings
@@ -15,11 +16,20 @@ interface Sandboxed {
   layout(): FileLayout
 }
 
+const scannedChars = 4000
 const maxExplained = 3
 const failedOnPath = /no such file|not found|not exist|n't exist|read-only file system|not a git repository/i
 /** In quotes, it may have spaces. */
 const pathInText = /(["'‘])((?:\.\.|~)?\/.*?)(?:\1|’)|(?<![\w/:.])((?:\.\.|~)?\/[^\s"':,]+)/g
 const gitOnHiddenFile = /(\S+): (?:can only add regular files|unsupported file type)/
+
+/** The end of what a cell printed or raised, which is all that is known of a subprocess or a C library that failed. */
+export function lastLines(outputs: readonly Output[]): string[] {
+  return outputs.slice(-10).flatMap((output) => {
+    if (output.output_type === 'stream') return output.text.slice(-scannedChars).split('\n')
+    return output.output_type === 'error' ? `${output.ename}: ${output.evalue.slice(0, scannedChars)}` : []
+  })
+}
 
 export function explainFailures(lines: readonly string[], sandboxed: Sandboxed): Notice[] {
   const paths = lines

@@ -29,7 +29,7 @@ export class FileGuard {
   layout = new FileLayout()
   readonly unguardedLayout: GuardContext['unguardedLayout']
   readonly #context: GuardContext
-  readonly #autorun: AutorunWatch
+  readonly autorun: AutorunWatch
   #lease: Lease
   #processes: SandboxProcesses | undefined
   #mountedAutorun: string[] = []
@@ -66,7 +66,7 @@ export class FileGuard {
     this.#context = context
     this.unguardedLayout = context.unguardedLayout
     this.#lease = lease
-    this.#autorun = new AutorunWatch(context.workspace, context)
+    this.autorun = new AutorunWatch(context.workspace, context)
   }
 
   /** The process must not proceed until `follow` has returned. */
@@ -77,7 +77,7 @@ export class FileGuard {
   /** Without `processes`, taking a path away takes a restart. */
   async follow(processes: SandboxProcesses | undefined): Promise<void> {
     this.#processes = processes
-    this.#autorun.follow(processes, this.#mountedAutorun)
+    this.autorun.follow(processes, this.#mountedAutorun)
     if (!processes || !this.isDeferred) return
     const count = this.#deferred.length
     await processes.untilBuilt()
@@ -92,7 +92,7 @@ export class FileGuard {
   /** Takes away what has to be guarded by now. If that cannot be done, it returns why the process has to be replaced. */
   async beforeWork(): Promise<string | undefined> {
     const failure = (await this.followMounts()) ?? (await this.#restrict(await lookAt(this.#lease.trees)))
-    await this.#autorun.beforeWork()
+    await this.autorun.beforeWork()
     return failure
   }
 
@@ -109,17 +109,8 @@ export class FileGuard {
     return this.#following
   }
 
-  afterWork(): Promise<void> {
-    return this.#autorun.afterWork()
-  }
-
-  /** Once the process has gone, there is no telling its changes from a person's. So this looks while there is. */
-  beforeEnd(): Promise<void> {
-    return this.#autorun.check()
-  }
-
   async close(): Promise<void> {
-    await this.#autorun.close()
+    await this.autorun.close()
     this.#lease.release()
   }
 
@@ -128,7 +119,7 @@ export class FileGuard {
     const { trees, workspace } = this.#context
     const [mounts, denied, earlier] = [this.#context.mounts(), this.#context.denied(), this.#lease]
     if (isDeepStrictEqual([mounts, denied], [earlier.mounts, earlier.denied])) return []
-    await this.#autorun.check()
+    await this.autorun.check()
     this.#lease = await trees.lease(workspace, mounts, denied)
     await this.#watchAutorun().finally(() => earlier.release())
     return mounts.filter((mount) => !earlier.mounts.includes(mount))
@@ -136,7 +127,7 @@ export class FileGuard {
 
   #watchAutorun(): Promise<void> {
     const layout = this.unguardedLayout()
-    return this.#autorun.watch(this.#lease.trees.filter(({ root }) => layout.accessTo(root) === 'write'))
+    return this.autorun.watch(this.#lease.trees.filter(({ root }) => layout.accessTo(root) === 'write'))
   }
 
   /** What lies in it is guarded before it comes into view, since the cell that asked for it is still running. */

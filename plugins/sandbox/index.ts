@@ -1,11 +1,9 @@
-import { type Launcher, launchers } from 'labhost/plugins/kernel/contract'
-import { contribute, definePlugin, defineService } from '#sdk'
-import { installer, sandbox } from './contract.ts'
+import { launchers } from 'labhost/plugins/kernel/contract'
+import { contribute, definePlugin } from '#sdk'
+import { sandbox } from './contract.ts'
 import { connect, connectHandler } from './network/method.ts'
 import { kernelReach } from './network/reach.ts'
 import { Options } from './options.ts'
-
-const launcher = defineService<Launcher>('sandbox.launcher')
 
 export default definePlugin({
   id: 'sandbox',
@@ -14,15 +12,13 @@ export default definePlugin({
   options: Options,
   optionsUnder: 'kernel',
   methods: { connect },
-  provides: { sandbox, launcher, installer },
-  contributes: [contribute(launchers, { id: 'local', value: launcher })],
+  provides: { sandbox },
+  contributes: [contribute(launchers, { id: 'local', value: sandbox })],
   network: ({ options, settings }) => kernelReach(options, settings),
   async activate(context) {
-    const [{ LocalSandbox }, { LocalLauncher }] = await Promise.all([import('./sandbox.ts'), import('./launcher.ts')])
-    const sandbox = new LocalSandbox(context.settings, context.options)
-    const launcher = new LocalLauncher(context, sandbox)
+    const sandbox = new (await import('./launcher.ts')).LocalLauncher(context)
     context.onDispose(() => sandbox.close())
-    return { sandbox, launcher, installer: launcher, connect: connectHandler }
+    return { sandbox, connect: connectHandler }
   },
   preflight: async ({ settings, options }) => (await import('./detect.ts')).checkSandbox(settings, options),
 })

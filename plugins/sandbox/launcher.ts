@@ -9,39 +9,36 @@ import {
   type Launcher,
   type LaunchRequest,
   localChannels,
-  type SandboxStatus,
 } from 'labhost/plugins/kernel/contract'
 import { describeExit, untilExit } from '#lib/process-tree'
 import type { Call, Notice, PluginContext } from '#sdk'
 import type { Ended, Installer, SandboxBootSettings, SandboxedProgram } from './contract.ts'
-import { explainFailures } from './explain.ts'
+import { explainFailures, lastLines } from './explain.ts'
 import { type FrameFiles, frameFiles } from './frame-files.ts'
 import { gitDefaults } from './git.ts'
-import { lastLines } from './last-lines.ts'
-import { whyNotMountable } from './mountable.ts'
 import { Gateway } from './network/gateway.ts'
 import type { Handover } from './network/listeners.ts'
 import type { Options } from './options.ts'
 import { refusalsIn } from './refusals.ts'
-import { commandOf, type LocalSandbox, type Started } from './sandbox.ts'
+import { commandOf, LocalSandbox, type Started } from './sandbox.ts'
+import { whyNotMountable } from './trust.ts'
 
 type Request = Pick<LaunchRequest, 'session' | 'frame' | 'onNotice'> & { program: SandboxedProgram }
 
 /** Starts a frame's kernels and installs on this machine. */
-export class LocalLauncher implements Launcher, Installer {
+export class LocalLauncher extends LocalSandbox implements Launcher, Installer {
   readonly #context: PluginContext<Options>
-  readonly #sandbox: LocalSandbox
 
-  constructor(context: PluginContext<Options>, sandbox: LocalSandbox) {
+  constructor(context: PluginContext<Options>) {
+    super(context.settings, context.options)
     this.#context = context
-    this.#sandbox = sandbox
   }
 
   async launch(request: LaunchRequest): Promise<KernelProcess> {
     const { settings, options } = this.#context
     const { session, frame } = request
     const { workspace } = session
-    const backend = await this.#sandbox.backend()
+    const backend = await this.backend()
     const files = frameFiles(this.#context, request)
     const gateway = new Gateway(this.#context, session, frame, request.caller)
     const bridge = createServer(request.onBridgeConnection)
@@ -60,8 +57,9 @@ export class LocalLauncher implements Launcher, Installer {
     const { guard } = started
     const confinement: Confinement | undefined = guard && {
       beforeWork: () => guard.beforeWork(),
-      afterWork: () => guard.afterWork(),
-      beforeEnd: () => guard.beforeEnd(),
+      afterWork: () => guard.autorun.afterWork(),
+      // Once the process has gone, there is no telling its changes from a person's. So this looks while there is.
+      beforeEnd: () => guard.autorun.check(),
       followMounts: () => guard.followMounts(),
       afterCell(outputs) {
         const lines = lastLines(outputs)
@@ -72,7 +70,7 @@ export class LocalLauncher implements Launcher, Installer {
       connectToServer: (port) => gateway.ownServer(new URL(`http://127.0.0.1:${port}`)),
     }
     const refusals = backend ? refusalsIn(workspace, files.scope.denied().write, settings.codePaths) : []
-    const sandboxSettings: SandboxBootSettings = { network: gateway.handover, refusals }
+    const sandboxSettings: SandboxBootSettings = { network: gateway.listeners.handover, refusals }
     return {
       channels,
       bootSettings: { socket, workspace, ...sandboxSettings },
@@ -89,13 +87,13 @@ export class LocalLauncher implements Launcher, Installer {
     const request = { session: call.session, frame: call.frame, program, onNotice }
     const files = frameFiles(this.#context, request, true)
     const gateway = Gateway.forInstall(this.#context, call)
-    const started = await this.#start(request, files, gateway, async () => argv(gateway.handover))
+    const started = await this.#start(request, files, gateway, async () => argv(gateway.listeners.handover))
     const { ok, log } = await untilExit(started, call.signal)
     return { ok, log: ok ? log : (started.fault ?? log) }
   }
 
   async fingerprint(request: Pick<LaunchRequest, 'session' | 'frame' | 'program'>): Promise<string> {
-    const backend = await this.#sandbox.backend()
+    const backend = await this.backend()
     const layers = backend
       ? frameFiles(this.#context, request).layout(backend).layers()
       : [{ path: request.session.workspace }]
@@ -105,10 +103,6 @@ export class LocalLauncher implements Launcher, Installer {
       return [layer, stats?.ino, stats?.birthtimeMs]
     })
     return JSON.stringify(identified)
-  }
-
-  sandbox(): Promise<SandboxStatus> {
-    return this.#sandbox.status()
   }
 
   whyNotMountable(path: string, writable: boolean): string | undefined {
@@ -122,9 +116,9 @@ export class LocalLauncher implements Launcher, Installer {
     argv: (scratch: string) => Promise<string[]>,
   ): Promise<Started> {
     const { settings } = this.#context
-    const backend = await this.#sandbox.backend(settings.ownCode && frame.depth === 0)
+    const backend = await this.backend(settings.ownCode && frame.depth === 0)
     for (const notice of notices) onNotice(notice)
-    return this.#sandbox.start({
+    return this.start({
       command: async (scratch) => ({
         ...commandOf(await argv(scratch)),
         cwd: workspace,

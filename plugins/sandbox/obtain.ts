@@ -2,11 +2,9 @@ import { existsSync, statSync } from 'node:fs'
 import { mkdir, rm, symlink, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { waitForLock } from '#lib/lock'
-import { supervise, untilExit } from '#lib/process-tree'
 import { findOnPath } from '#lib/programs'
+import { condaCreate, runStep, type Step } from '#lib/set-up-steps'
 import type { Environment } from '#sdk'
-
-type Step = [program: string, ...args: string[]]
 
 const stepSeconds = 120
 /** A machine that is offline should not be held up at every start. */
@@ -22,9 +20,7 @@ async def main():
 asyncio.run(main())
 os._exit(0)`
 
-const withConda = (conda: string): Step[] => [
-  [conda, 'create', '--yes', '--prefix', './usr', '--override-channels', '--channel', 'conda-forge', 'bubblewrap'],
-]
+const withConda = (conda: string): Step[] => [condaCreate(conda, './usr', ['bubblewrap'])]
 
 /** By the tool that it needs. Each leaves `usr/bin/bwrap` in the working folder, and none needs root. */
 const recipes: Record<string, (tool: string) => Step[]> = {
@@ -70,18 +66,13 @@ async function fetchInto(home: string, env: Environment): Promise<string | undef
     const fetched = join(cwd, 'usr', 'bin', 'bwrap')
     await rm(cwd, { recursive: true, force: true })
     await mkdir(cwd)
-    if (await succeed([...recipe(tool), [fetched, '--version']], cwd, env)) return fetched
-    await rm(cwd, { recursive: true, force: true })
+    try {
+      const steps: Step[] = [...recipe(tool), [fetched, '--version']]
+      for (const step of steps) await runStep(step, { cwd, env, signal: AbortSignal.timeout(stepSeconds * 1000) })
+      return fetched
+    } catch {
+      await rm(cwd, { recursive: true, force: true })
+    }
   }
   return undefined
-}
-
-async function succeed(steps: Step[], cwd: string, env: Environment): Promise<boolean> {
-  for (const [program, ...args] of steps) {
-    const ended = await supervise({ program, args, cwd, env })
-      .then((running) => untilExit(running, AbortSignal.timeout(stepSeconds * 1000)))
-      .catch(() => undefined)
-    if (!ended?.ok) return false
-  }
-  return true
 }

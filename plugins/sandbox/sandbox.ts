@@ -52,7 +52,7 @@ export class LocalSandbox implements Sandbox {
     this.#trees = new Trees(settings, options)
   }
 
-  async status(): Promise<SandboxStatus> {
+  async sandbox(): Promise<SandboxStatus> {
     return (await this.#detect()).status
   }
 

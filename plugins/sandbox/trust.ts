@@ -1,5 +1,6 @@
-import { homedir } from 'node:os'
+import { homedir, tmpdir } from 'node:os'
 import { delimiter, isAbsolute } from 'node:path'
+import { isSecretPath } from 'labhost/plugins/files/contract'
 import { follow } from '#lib/links'
 import { isWithin } from '#lib/paths'
 import type { Environment, Settings } from '#sdk'
@@ -30,4 +31,20 @@ export function environmentBeyondCells(settings: Settings, workspace: string | n
 export function isTooMuch(real: string, { env, privatePaths }: Settings): boolean {
   const home = follow(env.HOME ?? homedir())?.real ?? '/'
   return isWithin(home, real) || privatePaths.some((folder) => isWithin(real, folder))
+}
+
+/** Sockets and devices lead out of the sandbox, and a kernel's scratch folder into another's. */
+const systemsOwn = /^\/(proc|sys|dev|etc|(var\/)?run(?!\/media\/))(\/|$)|\/labhost-[0-9a-f]{12}(\/|$)/
+
+/** Why a cell may not be given this real path, even by a person who is asked. */
+export function whyNotMountable(path: string, writable: boolean, settings: Settings): string | undefined {
+  const holds = (other: string): boolean => isWithin(follow(other)?.real ?? other, path)
+  if (systemsOwn.test(path) || [tmpdir(), '/tmp'].some(holds)) return "is the system's own"
+  if (isTooMuch(path, settings)) return "is the whole home folder, or among the host's private files"
+  if (isSecretPath(path)) return 'is a secret path'
+  const programFolders = (settings.env.PATH ?? '').split(delimiter).filter(Boolean)
+  // Programs keep their settings, and so what they run, in hidden folders.
+  if (writable && (programFolders.some(holds) || path.includes('/.')))
+    return 'holds what runs outside the sandbox, so it can only be read'
+  return undefined
 }

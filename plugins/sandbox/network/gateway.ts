@@ -2,7 +2,7 @@ import type { Socket } from 'node:net'
 import type { Call, Caller, Failure, Frame, Notice, PluginContext, Session } from '#sdk'
 import type { Backend } from '../backend.ts'
 import type { Options } from '../options.ts'
-import { type Handover, Listeners, type Opened } from './listeners.ts'
+import { Listeners, type Opened } from './listeners.ts'
 import { connect, Permitted } from './method.ts'
 import { connectionFailed, noRoute, noRouteIn, stillWaiting } from './notices.ts'
 import type { Attempt, ConnectionHandler } from './proxy.ts'
@@ -28,7 +28,7 @@ export class Gateway implements ConnectionHandler {
   readonly #mayConnect: boolean
   readonly #host: PluginContext['host']
   readonly #origins: readonly string[]
-  readonly #listeners = new Listeners(this)
+  readonly listeners = new Listeners(this)
   readonly #pending = new Set<Pending>()
   #hasExplained = false
 
@@ -48,14 +48,10 @@ export class Gateway implements ConnectionHandler {
     return new Gateway(context, session, frame, callerOf)
   }
 
-  get handover(): Handover | null {
-    return this.#listeners.handover
-  }
-
   open(kind: Backend['kind'], scratch: string): Promise<Opened> {
     return kind === 'bubblewrap'
-      ? this.#listeners.openInNamespace(scratch, this.#origins, this.#mayConnect)
-      : this.#listeners.openOnSharedLoopback()
+      ? this.listeners.openInNamespace(scratch, this.#origins, this.#mayConnect)
+      : this.listeners.openOnSharedLoopback()
   }
 
   async attempt(attempt: Attempt): Promise<Failure | undefined> {
@@ -84,7 +80,7 @@ export class Gateway implements ConnectionHandler {
   }
 
   async ownServer({ hostname, port }: URL): Promise<Socket | undefined> {
-    return isLoopback(hostname) && port ? this.#listeners.connectInside(Number(port)) : undefined
+    return isLoopback(hostname) && port ? this.listeners.connectInside(Number(port)) : undefined
   }
 
   originOf(authority: string): string {
@@ -103,7 +99,7 @@ export class Gateway implements ConnectionHandler {
       pending.isCellOver = true
     }
     this.#dropAbandoned()
-    const notice = this.#listeners.areOpen && !this.#hasExplained && noRouteIn(lastLines.join('\n'))
+    const notice = this.listeners.areOpen && !this.#hasExplained && noRouteIn(lastLines.join('\n'))
     if (notice) this.#tell(notice)
     this.#hasExplained = false
   }
@@ -119,7 +115,7 @@ export class Gateway implements ConnectionHandler {
 
   close(): void {
     for (const { cancel } of this.#pending) cancel.abort()
-    this.#listeners.close()
+    this.listeners.close()
   }
 
   /** A program that times out often tries again, so its request stands for as long as its cell runs. */
