@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { afterEach, expect, test, vi } from 'vitest'
-import { splitLines } from '../bridge.ts'
+import { splitLines } from '#lib/lines'
 import { StreamText } from '../outputs/stream-text.ts'
 import { Readiness } from './readiness.ts'
 import { Wire } from './wire.ts'
