@@ -1,16 +1,8 @@
 import { addAbortListener } from 'node:events'
-import type {
-  Caller,
-  CallOptions,
-  Connection,
-  MethodDescription,
-  Outcome,
-  Principal,
-  RouteHost,
-  Session,
-  SessionHandle,
-} from '#sdk'
+import type { MethodDescription, RouteHost } from '#sdk'
 import { Answer } from '#sdk/approval'
+import type { Caller, Outcome, Principal, Session } from '#sdk/call'
+import type { CallOptions, Connection, SessionHandle } from '#sdk/connection'
 import { unwrap } from '#sdk/errors'
 import { SessionRequest } from '#sdk/session'
 import { parseArguments } from '../core/dispatch/validate.ts'
@@ -21,19 +13,15 @@ import type { RuleBook } from '../core/policy/rule-book.ts'
 import type { Events } from '../core/sessions/events.ts'
 import type { Sessions } from '../core/sessions/sessions.ts'
 
-/** What it takes to work in a session. */
-export interface SessionParts {
+export interface ConnectionParts {
   readonly sessions: Sessions
   readonly events: Events
-  readonly stopping: AbortSignal
-  dispatch(caller: Caller, method: string, input: unknown): Promise<Outcome>
-}
-
-export interface ConnectionParts extends SessionParts {
   readonly approvals: Approvals
   readonly rules: RuleBook
   readonly team: Team
   readonly tokens: Tokens
+  readonly stopping: AbortSignal
+  dispatch(caller: Caller, method: string, input: unknown): Promise<Outcome>
   methods(): MethodDescription[]
 }
 
@@ -64,7 +52,7 @@ export function connectionOf(parts: ConnectionParts, origin: Origin): Connection
   }
 }
 
-export function handleOf(parts: SessionParts, caller: Caller & Origin): SessionHandle {
+export function handleOf(parts: ConnectionParts, caller: Caller & Origin): SessionHandle {
   const { session, frameId, principal } = caller
   // A program may be calling for a model, so its calls never count as a person's.
   const asAgent = { ...caller, principal: { ...principal, kind: 'agent' as const } }

@@ -49,7 +49,7 @@ export async function withHost<Result>(
 export async function withConnection<Result>(
   command: Command,
   work: (connection: Connection) => Result,
-  { tokenKind = 'agent' }: { tokenKind?: TokenKind } = {},
+  tokenKind: TokenKind = 'agent',
 ): Promise<Awaited<Result>> {
   const url = remoteUrl(command)
   return url ? await work(await connectTo(url, command, tokenKind)) : await withHost(command, work)

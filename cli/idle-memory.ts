@@ -10,16 +10,11 @@ export function releaseMemoryWhenIdle(): void {
     const isIdle = performance.eventLoopUtilization(lastLook).utilization < maxBusyShare
     lastLook = performance.eventLoopUtilization()
     if (!isIdle || process.memoryUsage().heapTotal < settledBytes + worthwhileBytes) return
-    await collectGarbage()
+    // The inspector's is the one documented collection that also shrinks the heap. It opens no port.
+    const inspector = new (await import('node:inspector/promises')).Session()
+    inspector.connect()
+    await inspector.post('HeapProfiler.collectGarbage')
+    inspector.disconnect()
     settledBytes = process.memoryUsage().heapTotal
   }, quietMs).unref()
-}
-
-/** The inspector's is the one documented collection that also shrinks the heap. It opens no port. */
-async function collectGarbage(): Promise<void> {
-  const { Session } = await import('node:inspector/promises')
-  const inspector = new Session()
-  inspector.connect()
-  await inspector.post('HeapProfiler.collectGarbage')
-  inspector.disconnect()
 }

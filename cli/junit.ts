@@ -1,24 +1,21 @@
 import { inert } from '#lib/wording'
+import type { CanaryResult } from '../plugins/science/contract.ts'
 
-interface TestCase {
-  name: string
-  outcome: 'passed' | 'failure' | 'error'
-  message: string
-  seconds: number
-}
+const suite = 'labhost canary'
+const faults: Record<string, string> = { drift: 'failure', unreachable: 'error' }
 
-export function toJUnit(suite: string, cases: TestCase[]): string {
-  const count = (outcome: TestCase['outcome']): number => cases.filter((each) => each.outcome === outcome).length
-  const totals = `tests="${cases.length}" failures="${count('failure')}" errors="${count('error')}"`
-  const lines = cases.map(({ name, outcome, message, seconds }) => {
-    const text = escapeXml(message)
-    const detail = outcome === 'passed' ? `<system-out>${text}</system-out>` : `<${outcome} message="${text}"/>`
-    return `    <testcase classname="${escapeXml(suite)}" name="${escapeXml(name)}" time="${seconds}">${detail}</testcase>`
+export function toJUnit(results: CanaryResult[]): string {
+  const count = (fault: string): number => results.filter(({ status }) => faults[status] === fault).length
+  const totals = `tests="${results.length}" failures="${count('failure')}" errors="${count('error')}"`
+  const lines = results.map(({ id, status, message, duration_ms }) => {
+    const text = escapeXml(`${status}: ${message}`)
+    const detail = faults[status] ? `<${faults[status]} message="${text}"/>` : `<system-out>${text}</system-out>`
+    return `    <testcase classname="${suite}" name="${escapeXml(id)}" time="${duration_ms / 1000}">${detail}</testcase>`
   })
   return [
     '<?xml version="1.0" encoding="UTF-8"?>',
     `<testsuites ${totals}>`,
-    `  <testsuite name="${escapeXml(suite)}" ${totals}>`,
+    `  <testsuite name="${suite}" ${totals}>`,
     ...lines,
     '  </testsuite>',
     '</testsuites>',

@@ -53,6 +53,16 @@ export function printTable(header: string[], rows: (string | number | null)[][])
   process.stdout.write(`${padded.join('\n')}\n`)
 }
 
+type Cell = string | number | null
+
+/** A row for each item. A column is a heading, and the field or the function that fills it. */
+export function printList<Item>(items: Item[], columns: Record<string, keyof Item | ((item: Item) => Cell)>): void {
+  const cells = Object.values(columns)
+  const rowOf = (item: Item): Cell[] =>
+    cells.map((cell) => (typeof cell === 'function' ? cell(item) : (item[cell] as Cell)))
+  printTable(Object.keys(columns), items.map(rowOf))
+}
+
 export function formatTime(epochMs: number): string {
   return new Date(epochMs).toISOString().replace(/\.\d+Z$/, 'Z')
 }

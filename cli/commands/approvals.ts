@@ -1,12 +1,12 @@
 import { type Command, Option } from 'commander'
-import type { Answer, Connection } from '#sdk'
+import type { Answer, Approval, Connection } from '#sdk'
 import { describeApproval } from '#sdk/describe-approval'
 import { HostError } from '#sdk/errors'
 import { withConnection } from '../connect.ts'
-import { formatTime, printJson, printTable, tell } from '../print.ts'
+import { formatTime, printJson, printList, tell } from '../print.ts'
 
 function asOperator<Result>(command: Command, work: (connection: Connection) => Result): Promise<Awaited<Result>> {
-  return withConnection(command, work, { tokenKind: 'operator' })
+  return withConnection(command, work, 'operator')
 }
 
 export function approvals(program: Command): void {
@@ -19,14 +19,8 @@ export function approvals(program: Command): void {
     .action(async ({ json }: { json?: boolean }, command: Command) => {
       const approvals = await asOperator(command, (connection) => connection.listApprovals())
       if (json) return printJson({ approvals })
-      const rows = approvals.map(({ id, created_at, user, session_id, title }) => [
-        id,
-        formatTime(created_at),
-        user,
-        session_id,
-        title,
-      ])
-      printTable(['approval', 'asked', 'user', 'session', 'call'], rows)
+      const asked = ({ created_at }: Approval): string => formatTime(created_at)
+      printList(approvals, { approval: 'id', asked, user: 'user', session: 'session_id', call: 'title' })
     })
 
   parent
@@ -34,9 +28,8 @@ export function approvals(program: Command): void {
     .description('show all that one asks for')
     .argument('<id>')
     .action(async (id: string, _, command: Command) => {
-      const approval = (await asOperator(command, (connection) => connection.listApprovals())).find(
-        (each) => each.id === id,
-      )
+      const pending = await asOperator(command, (connection) => connection.listApprovals())
+      const approval = pending.find((each) => each.id === id)
       if (!approval) throw new HostError('not_found', `No approval "${id}" is pending.`)
       process.stdout.write(`${describeApproval(approval)}\n`)
     })
@@ -65,15 +58,14 @@ export function approvals(program: Command): void {
     .action(async ({ json }: { json?: boolean }, command: Command) => {
       const rules = await asOperator(command, (connection) => connection.listRules())
       if (json) return printJson({ rules })
-      const rows = rules.map(({ id, decision, method, target, scope, scope_id }) => [
-        id,
-        decision,
-        method,
-        target,
-        scope,
-        scope_id,
-      ])
-      printTable(['rule', 'decision', 'method', 'target', 'scope', 'of'], rows)
+      printList(rules, {
+        rule: 'id',
+        decision: 'decision',
+        method: 'method',
+        target: 'target',
+        scope: 'scope',
+        of: 'scope_id',
+      })
     })
 
   parent

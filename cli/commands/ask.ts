@@ -27,7 +27,7 @@ export function ask(program: Command): void {
     .option('--model <id>', 'another model of the configured server')
     .option('--json', 'print {session, status, stop_reason, output, …}')
     .action(async (task: string, options: AskOptions, command: Command) => {
-      const { runAgent } = await import('../ask/run-agent.ts')
+      const { runAgent } = await import('../run/run-agent.ts')
       const input = {
         request: task === '-' ? await text(process.stdin) : task,
         output_schema: options.schema === undefined ? undefined : readSchema(options.schema),

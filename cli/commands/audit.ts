@@ -5,7 +5,7 @@ import type { Host } from '../../app/host.ts'
 import type { AuditFilter, AuditRow } from '../../core/store/audit-log.ts'
 import { toCount, toMoment } from '../arguments.ts'
 import { withHost } from '../connect.ts'
-import { formatTime, printTable } from '../print.ts'
+import { formatTime, printList } from '../print.ts'
 
 interface Options extends AuditFilter {
   limit?: number
@@ -37,18 +37,15 @@ async function show(host: Host, options: Options): Promise<void> {
   const filter = { ...given, within }
   const rows = limit ? latest(host.audit({ ...filter, newestFirst: true }), limit) : host.audit(filter)
   if (json) return pipeline(Readable.from(asLines(rows)), process.stdout, { end: false })
-  printTable(
-    ['time', 'session', 'caller', 'surface', 'method', 'outcome', 'target'],
-    [...rows].map((row) => [
-      formatTime(row.at),
-      row.session_id,
-      row.caller,
-      row.surface,
-      row.method,
-      row.error_code ?? row.status,
-      row.resources[0] ?? null,
-    ]),
-  )
+  printList([...rows], {
+    time: ({ at }) => formatTime(at),
+    session: 'session_id',
+    caller: 'caller',
+    surface: 'surface',
+    method: 'method',
+    outcome: ({ error_code, status }) => error_code ?? status,
+    target: ({ resources }) => resources[0] ?? null,
+  })
 }
 
 function latest(newestFirst: Iterable<AuditRow>, limit: number): AuditRow[] {

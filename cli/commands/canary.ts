@@ -8,7 +8,7 @@ import { toSeconds } from '../arguments.ts'
 import { withConnection } from '../connect.ts'
 import { exitStatus, UsageError } from '../exit.ts'
 import { toJUnit } from '../junit.ts'
-import { formatTime, printJson, printTable, tell } from '../print.ts'
+import { formatTime, printJson, printList, tell } from '../print.ts'
 
 const onlyOutages = 3
 const historyShown = 30
@@ -56,24 +56,15 @@ async function ask(command: Command, method: string, input: object): Promise<Can
 }
 
 function printResults(results: CanaryResult[]): void {
-  printTable(
-    ['connector', 'status', 'checked', 'finding'],
-    results.map(({ id, status, checked_at, message }) => [id, status, formatTime(checked_at), message]),
-  )
+  const checked = ({ checked_at }: CanaryResult): string => formatTime(checked_at)
+  printList(results, { connector: 'id', status: 'status', checked, finding: 'message' })
   if (results.some(({ mirrored }) => mirrored)) tell('A mirror answered, so this says nothing of the live services.')
 }
 
 function writeReport(file: string, results: CanaryResult[]): void {
-  const outcomes = { ok: 'passed', degraded: 'passed', drift: 'failure', unreachable: 'error' } as const
-  const cases = results.map(({ id, status, message, duration_ms }) => ({
-    name: id,
-    outcome: outcomes[status],
-    message: `${status}: ${message}`,
-    seconds: duration_ms / 1000,
-  }))
   try {
     mkdirSync(dirname(file), { recursive: true })
-    writeFileSync(file, toJUnit('labhost canary', cases))
+    writeFileSync(file, toJUnit(results))
   } catch (error) {
     throw new UsageError(`Cannot write the JUnit report: ${messageOf(error)}`)
   }

@@ -22,7 +22,7 @@ export function webConsole(program: Command): void {
     .option('--no-open', 'print the link, and start no browser')
     .action(async (options: Options, command: Command) => {
       const url = remoteUrl(command)
-      if (url) await withConnection(command, (connection) => printLink(url, connection), { tokenKind: 'operator' })
+      if (url) await withConnection(command, (connection) => printLink(url, connection), 'operator')
       else await withHost(command, (host) => untilStopped(host, options), { attended: true })
     })
 }

@@ -4,7 +4,7 @@ import { version } from '#sdk/version'
 import type { Host } from '../../app/host.ts'
 import { withHost } from '../connect.ts'
 import { exitStatus } from '../exit.ts'
-import { printJson, printTable } from '../print.ts'
+import { printJson, printList } from '../print.ts'
 
 export function doctor(program: Command): void {
   program
@@ -14,25 +14,18 @@ export function doctor(program: Command): void {
     .action(async ({ json }: { json?: boolean }, command: Command) => {
       const findings = await withHost(command, examine)
       if (json) printJson({ findings })
-      else
-        printTable(
-          ['status', 'subject', 'finding'],
-          findings.map(({ status, subject, message }) => [status, subject, message]),
-        )
+      else printList(findings, { status: 'status', subject: 'subject', finding: 'message' })
       if (findings.some(({ status }) => status === 'problem')) process.exitCode = exitStatus.failed
     })
 }
 
 async function examine(host: Host): Promise<Finding[]> {
   const { configFile, workspace } = host.settings
+  const ok = (subject: string, message: string): Finding => ({ status: 'ok', subject, message })
   return [
-    { status: 'ok', subject: 'labhost', message: `${version}, on Node ${process.versions.node}` },
-    {
-      status: 'ok',
-      subject: 'config',
-      message: configFile ?? 'None, so the bundled plugins load with their defaults.',
-    },
-    { status: 'ok', subject: 'workspace', message: workspace ?? 'A folder for each session.' },
+    ok('labhost', `${version}, on Node ${process.versions.node}`),
+    ok('config', configFile ?? 'None, so the bundled plugins load with their defaults.'),
+    ok('workspace', workspace ?? 'A folder for each session.'),
     ...(await host.diagnose()),
   ]
 }

@@ -3,7 +3,7 @@ import { didYouMean } from '#lib/wording'
 import type { MethodDescription } from '#sdk'
 import { withConnection } from '../connect.ts'
 import { UsageError } from '../exit.ts'
-import { printJson, printTable } from '../print.ts'
+import { printJson, printList, printTable } from '../print.ts'
 
 export function methods(program: Command): void {
   program
@@ -20,11 +20,7 @@ export function methods(program: Command): void {
       }
       if (json) printJson({ methods: named ? [named] : all })
       else if (named) describe(named)
-      else
-        printTable(
-          ['method', 'default', 'summary'],
-          all.map((method) => [method.name, method.default, method.summary]),
-        )
+      else printList(all, { method: 'name', default: 'default', summary: 'summary' })
     })
 }
 

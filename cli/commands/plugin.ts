@@ -1,7 +1,7 @@
 import { join, resolve } from 'node:path'
 import type { Command } from 'commander'
 import { exitStatus } from '../exit.ts'
-import { printJson, printTable, tell } from '../print.ts'
+import { printJson, printList, tell } from '../print.ts'
 
 export function plugin(program: Command): void {
   const group = program.command('plugin').description('make and check a package that adds a science database')
@@ -29,12 +29,11 @@ export function plugin(program: Command): void {
       const failed = checks.filter(({ problem }) => problem).length
       if (json) printJson({ ok: failed === 0, checks })
       else {
-        printTable(
-          ['connector', 'result', 'check'],
-          checks.map(({ connector, claim, problem }) =>
-            problem ? [connector, 'FAILED', `${claim}. ${problem}`] : [connector, 'ok', claim],
-          ),
-        )
+        printList(checks, {
+          connector: 'connector',
+          result: ({ problem }) => (problem ? 'FAILED' : 'ok'),
+          check: ({ claim, problem }) => (problem ? `${claim}. ${problem}` : claim),
+        })
         tell(`${checks.length - failed} of ${checks.length} checks passed.`)
       }
       if (failed > 0) process.exitCode = exitStatus.failed

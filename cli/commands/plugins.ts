@@ -1,15 +1,12 @@
 import type { Command } from 'commander'
 import { messageOf } from '#sdk/errors'
 import type { Host } from '../../app/host.ts'
-import type { PluginSummary } from '../../app/plugin-summary.ts'
 import type { CanaryResult } from '../../plugins/science/contract.ts'
 import { withHost } from '../connect.ts'
-import { formatTime, printJson, printTable, tell } from '../print.ts'
+import { formatTime, printJson, printList, tell } from '../print.ts'
 
 const connectorPoint = 'science.connectors'
 const history = 'science.canary_history'
-
-type Contributed = PluginSummary['contributions'][number] & { plugin: string }
 
 export function plugins(program: Command): void {
   program
@@ -17,14 +14,11 @@ export function plugins(program: Command): void {
     .description('list the plugins that the config loads, and each connector with its flag and last canary result')
     .option('--json', 'print {plugins, connectors}')
     .action(async ({ json }: { json?: boolean }, command: Command) => {
-      const { plugins, results } = await withHost(command, async (host) => {
-        const plugins = host.listPlugins()
-        return {
-          plugins,
-          results: plugins.some(({ methods }) => methods.includes(history)) ? await lastResults(host) : [],
-        }
-      })
-      const contributed: Contributed[] = plugins.flatMap(({ id, contributions }) =>
+      const [plugins, results] = await withHost(
+        command,
+        async (host) => [host.listPlugins(), await lastResults(host)] as const,
+      )
+      const contributed = plugins.flatMap(({ id, contributions }) =>
         contributions.map((contribution) => ({ ...contribution, plugin: id })),
       )
       const connectors = contributed
@@ -35,25 +29,16 @@ export function plugins(program: Command): void {
         }))
       if (json) return printJson({ plugins, connectors })
 
-      printTable(
-        ['plugin', 'methods', 'summary'],
-        plugins.map(({ id, methods, summary }) => [id, methods.length, summary]),
-      )
-      printSection(
-        ['connector', 'from', 'flag', 'state', 'last canary'],
-        connectors.map(({ id, plugin, flag, enabled, canary }) => [id, plugin, flag, state(enabled), describe(canary)]),
-      )
-      printSection(
-        ['contribution', 'to', 'from', 'flag', 'state'],
-        contributed
-          .filter(({ point }) => point !== connectorPoint)
-          .map(({ id, point, plugin, flag, enabled }) => [id, point, plugin, flag, state(enabled)]),
-      )
+      printList(plugins, { plugin: 'id', methods: ({ methods }) => methods.length, summary: 'summary' })
+      printSection(connectors, { connector: 'id', from: 'plugin', flag: 'flag', state, 'last canary': lastCanary })
+      const others = contributed.filter(({ point }) => point !== connectorPoint)
+      printSection(others, { contribution: 'id', to: 'point', from: 'plugin', flag: 'flag', state })
     })
 }
 
 /** The list is worth having without them, since it is where an operator looks when a plugin will not start. */
 async function lastResults(host: Host): Promise<CanaryResult[]> {
+  if (!(await host.listMethods()).some(({ name }) => name === history)) return []
   const session = await host.openSession()
   try {
     return (await session.call<{ connectors: CanaryResult[] }>(history, { limit: 1 })).connectors
@@ -65,16 +50,16 @@ async function lastResults(host: Host): Promise<CanaryResult[]> {
   }
 }
 
-function printSection(...[header, rows]: Parameters<typeof printTable>): void {
-  if (rows.length === 0) return
+const printSection: typeof printList = (items, columns) => {
+  if (items.length === 0) return
   process.stdout.write('\n')
-  printTable(header, rows)
+  printList(items, columns)
 }
 
-function state(enabled: boolean): string {
+function state({ enabled }: { enabled: boolean }): string {
   return enabled ? 'on' : 'off'
 }
 
-function describe(result: CanaryResult | null): string | null {
-  return result && `${result.status}, ${formatTime(result.checked_at)}${result.mirrored ? ' (mirror)' : ''}`
+function lastCanary({ canary }: { canary: CanaryResult | null }): string | null {
+  return canary && `${canary.status}, ${formatTime(canary.checked_at)}${canary.mirrored ? ' (mirror)' : ''}`
 }

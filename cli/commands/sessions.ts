@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
-import type { SessionRequest } from '#sdk'
+import type { SessionRequest, SessionSummary } from '#sdk'
 import { withConnection } from '../connect.ts'
-import { formatTime, printJson, printTable, tell } from '../print.ts'
+import { formatTime, printJson, printList, tell } from '../print.ts'
 
 export function sessions(program: Command): void {
   const parent = program.command('sessions').description('list, open or delete sessions')
@@ -13,14 +13,8 @@ export function sessions(program: Command): void {
     .action(async ({ json }: { json?: boolean }, command: Command) => {
       const sessions = await withConnection(command, (connection) => connection.listSessions())
       if (json) return printJson({ sessions })
-      const rows = sessions.map(({ id, name, created_at, project, owner }) => [
-        id,
-        name,
-        formatTime(created_at),
-        project,
-        owner,
-      ])
-      printTable(['session', 'name', 'created', 'project', 'in use by'], rows)
+      const created = ({ created_at }: SessionSummary): string => formatTime(created_at)
+      printList(sessions, { session: 'id', name: 'name', created, project: 'project', 'in use by': 'owner' })
     })
 
   parent

@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import { withHost } from '../connect.ts'
 import { UsageError } from '../exit.ts'
-import { formatTime, printJson, printTable, tell } from '../print.ts'
+import { formatTime, printJson, printList, tell } from '../print.ts'
 
 interface Options {
   operator?: boolean
@@ -50,16 +50,15 @@ export function token(program: Command): void {
     .action(async ({ json }: Options, command: Command) => {
       const tokens = await withHost(command, (host) => host.listTokens())
       if (json) return printJson({ tokens })
-      const rows = tokens.map(({ id, user, kind, created_at, expires_at, revoked_at, label }) => [
-        id,
-        user,
-        kind,
-        formatTime(created_at),
-        expires_at && formatTime(expires_at),
-        revoked_at && formatTime(revoked_at),
-        label,
-      ])
-      printTable(['token', 'user', 'kind', 'created', 'expires', 'revoked', 'label'], rows)
+      printList(tokens, {
+        token: 'id',
+        user: 'user',
+        kind: 'kind',
+        created: ({ created_at }) => formatTime(created_at),
+        expires: ({ expires_at }) => expires_at && formatTime(expires_at),
+        revoked: ({ revoked_at }) => revoked_at && formatTime(revoked_at),
+        label: 'label',
+      })
     })
 
   parent

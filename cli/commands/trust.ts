@@ -1,5 +1,5 @@
-import { statSync } from 'node:fs'
-import { resolve } from 'node:path'
+import { existsSync, statSync, writeFileSync } from 'node:fs'
+import { dirname, resolve } from 'node:path'
 import type { Command } from 'commander'
 import { confirm, isOnTerminal } from '../approve.ts'
 import { UsageError } from '../exit.ts'
@@ -16,7 +16,10 @@ export function trust(program: Command): void {
       const stats = (file: string): ReturnType<typeof statSync> => statSync(file, { throwIfNoEntry: false })
       const file = stats(path)?.isDirectory() ? resolve(path, configName) : resolve(path)
       if (!stats(file)) throw new UsageError(`There is no ${file}. Create one with "labhost init".`)
-      await (revoke ? withdraw(file) : grant(file))
+      if (!revoke) return grant(file)
+      const { distrust } = await import('../../app/config/trust.ts')
+      distrust(file)
+      process.stdout.write(`No longer trusting ${file}\n`)
     })
 }
 
@@ -33,8 +36,21 @@ async function grant(file: string): Promise<void> {
   process.stdout.write(`Trusted ${file}${imported > 0 ? `, and the files that it imports (${imported})` : ''}\n`)
 }
 
-async function withdraw(file: string): Promise<void> {
-  const { distrust } = await import('../../app/config/trust.ts')
-  distrust(file)
-  process.stdout.write(`No longer trusting ${file}\n`)
+export function init(program: Command): void {
+  program
+    .command('init')
+    .description('write a host.config.ts in this folder, and trust it')
+    .action(async () => {
+      const { configName } = await import('../../app/config/load.ts')
+      const { contentOf, stockConfig, trust } = await import('../../app/config/trust.ts')
+      const { syncToDisk } = await import('#lib/sync')
+      const file = resolve(configName)
+      if (existsSync(file))
+        throw new UsageError(`${file} already exists, and is unchanged. Read it, then run "labhost trust".`)
+      writeFileSync(file, stockConfig, { flag: 'wx' })
+      syncToDisk(file, dirname(file))
+      trust(file, await contentOf(file))
+      process.stdout.write(`Wrote and trusted ${file}\n`)
+      tell('After you change it, run "labhost trust".')
+    })
 }

@@ -1,13 +1,17 @@
 import { existsSync } from 'node:fs'
 import { dirname, join, parse, resolve } from 'node:path'
-import type { HostEvent, SessionHandle } from '#sdk'
+import type { Command } from 'commander'
+import type { HostEvent, SessionHandle, TaskMode } from '#sdk'
 import { messageOf } from '#sdk/errors'
 import { type Cell, type CellStatus, isFinished, type OutputChange } from '../../plugins/kernel/contract.ts'
 import { exitStatusIn } from '../../plugins/kernel/script.ts'
-import { onStopRequest } from '../exit.ts'
-import { tell } from '../print.ts'
+import { withSession } from '../connect.ts'
+import { exitStatus, onStopRequest } from '../exit.ts'
+import { printJson, tell } from '../print.ts'
+import { cellsToRun } from './cells-to-run.ts'
 import { saveFigures } from './figures.ts'
 import type { SourceCell } from './read-cells.ts'
+import { fetchStanding, isSuccess, showSubmission, tellShortfall } from './submission.ts'
 import { Terminal } from './terminal.ts'
 
 export interface RunOptions {
@@ -15,6 +19,8 @@ export interface RunOptions {
   keepGoing?: boolean
   figures: string
   json?: boolean
+  mode?: TaskMode
+  requireSubmission?: boolean
 }
 
 interface Report {
@@ -25,7 +31,22 @@ interface Report {
   figures: string[]
 }
 
-export async function runCells(
+export async function runFile(file: string, args: string[], options: RunOptions, command: Command): Promise<void> {
+  const { mode, json, requireSubmission = false } = options
+  const cells = await cellsToRun(file, args, options.keepGoing)
+  const work = async (session: SessionHandle) => ({
+    ...(await runCells(session, file, cells, options)),
+    ...(await fetchStanding(session)),
+  })
+  const report = await withSession(command, { mode }, work, { ownCode: true })
+  if (json) printJson(report)
+  else if (report.submission) showSubmission(report.submission)
+  tellShortfall(report, requireSubmission || mode !== undefined)
+  if (report.status !== 'ok' || (requireSubmission && !isSuccess(report)))
+    process.exitCode = exitStatusIn(report.cells.at(-1)?.notices ?? []) || exitStatus.failed
+}
+
+async function runCells(
   session: SessionHandle,
   file: string,
   sources: SourceCell[],

@@ -10,8 +10,7 @@ import type { Log } from '../log.ts'
 import type { Lifecycle } from '../plugins/lifecycle.ts'
 import type { Registry } from '../plugins/registry.ts'
 import type { Store } from '../store/open.ts'
-import { authenticate } from './auth.ts'
-import { checkOrigin } from './origin.ts'
+import { authenticate, checkOrigin } from './guards.ts'
 import { limitBody, readInput, respondWith } from './request.ts'
 
 export interface AppParts {

@@ -50,10 +50,10 @@ export class Tokens {
   }
 
   identify(token: string): Principal | null {
-    return this.holderOf(hash('sha256', token))
+    return this.#holderOf(hash('sha256', token))
   }
 
-  holderOf(sha256: string): Principal | null {
+  #holderOf(sha256: string): Principal | null {
     const kind = tokenKinds.find((each) => this.#localDigest(each) === sha256)
     const holder = kind ? { id: localId(kind), user: localUser, kind } : this.#stored(sha256)
     const principal = holder && this.#team.principal(holder.user, holder.kind)
@@ -107,7 +107,7 @@ export class Tokens {
     const row = this.#find.get({ sha256 })
     if (!row || (row.expires_at ?? Infinity) <= Date.now() || (row.issuer ?? this.#issuer) !== this.#issuer)
       return undefined
-    return row.parent_sha256 === null || this.holderOf(row.parent_sha256) ? row : undefined
+    return row.parent_sha256 === null || this.#holderOf(row.parent_sha256) ? row : undefined
   }
 }
 

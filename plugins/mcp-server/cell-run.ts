@@ -4,9 +4,9 @@ import { clip } from '#lib/wording'
 import type { Approval, Notice, SessionHandle } from '#sdk'
 import { excerpt } from './excerpt.ts'
 import { bytesAsJson, leading, limits } from './limits.ts'
-import { fitNotices } from './notices.ts'
 import { getCellHint, type Operation, type Page, type Unfinished } from './operation.ts'
 import { imagesOf, plain, textOf } from './outputs.ts'
+import { fitNotices } from './replies.ts'
 
 export class CellRun implements Operation {
   readonly id: string

@@ -120,14 +120,8 @@ export function serveOverHttp(context: Context): RouteHandler {
   return async ({ principal, host, http: { req, env } }) => {
     const endpoint = endpoints.get(principal.tokenId) ?? new Endpoint(context, host, principal)
     endpoints.set(principal.tokenId, endpoint)
-    const body: unknown =
-      req.method === 'POST'
-        ? await req
-            .text()
-            .then(quoteBigInts)
-            .then(JSON.parse)
-            .catch(() => null)
-        : undefined
+    const read = async (): Promise<unknown> => JSON.parse(quoteBigInts(await req.text()))
+    const body = req.method === 'POST' ? await read().catch(() => null) : undefined
     if (body === null) return refusal(400, -32700, 'The request body is not JSON-RPC.')
     return endpoint.serve(req.raw, body, env.outgoing)
   }

@@ -5,9 +5,8 @@ import { stringifyJson } from '#lib/json'
 import type { Approval, Failure, Notice, Outcome, SessionHandle } from '#sdk'
 import { toFailure } from '#sdk/errors'
 import { excerpt } from './excerpt.ts'
-import { inToolTerms } from './notices.ts'
 import { getCellHint, type Operation, type Page, type Unfinished } from './operation.ts'
-import { failure, structured } from './replies.ts'
+import { failure, inToolTerms, structured } from './replies.ts'
 
 interface Request {
   session: SessionHandle

@@ -1,12 +1,41 @@
 import { inert } from '#lib/wording'
-import type { HostEvent } from '#sdk'
+import type { HostEvent, SessionHandle } from '#sdk'
+import { HostError, messageOf } from '#sdk/errors'
+import type { Report } from '../../plugins/delegation/methods.ts'
 import { isFinished, type OutputChange } from '../../plugins/kernel/contract.ts'
 import type { ToolCall } from '../../plugins/llm/contract.ts'
+import { onStopRequest } from '../exit.ts'
 import { tell } from '../print.ts'
-import { Terminal } from '../run/terminal.ts'
+import { Terminal } from './terminal.ts'
+
+/** Runs the session's root agent, and shows its steps as it takes them. */
+export async function runAgent(session: SessionHandle, input: object): Promise<Report & { session: string }> {
+  const ended = new AbortController()
+  onStopRequest(() => ended.abort(new HostError('failed', 'The agent was stopped before it finished.')))
+  const shown = showSteps(session, ended.signal).catch(
+    (error) => ended.signal.aborted || tell(`Cannot follow the steps: ${messageOf(error)}`),
+  )
+  try {
+    const report = await session.call<Report>('run_agent', input, { signal: ended.signal })
+    await shown
+    return { session: session.id, ...report }
+  } catch (error) {
+    throw ended.signal.reason ?? error
+  } finally {
+    ended.abort()
+  }
+}
+
+async function showSteps(session: SessionHandle, signal: AbortSignal): Promise<void> {
+  const steps = new Steps(session.id)
+  for await (const event of session.events({ signal })) {
+    steps.show(event)
+    if (event.type === 'agent_ended' && event.data.frame_id === session.id) return
+  }
+}
 
 /** Shows, on stderr, the root agent's steps in full, and when each of its descendants starts and ends. */
-export class Steps {
+class Steps {
   readonly #rootId: string
   readonly #terminal = new Terminal(process.stderr)
   readonly #names = new Map<unknown, string>()

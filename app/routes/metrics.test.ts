@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
-import { eventually, testHost } from '../../../test/support/host.ts'
-import { probePlugin } from '../../../test/support/probe-plugin.ts'
-import { expose } from './exposition.ts'
+import { eventually, testHost } from '../../test/support/host.ts'
+import { probePlugin } from '../../test/support/probe-plugin.ts'
+import { sample } from './metrics.ts'
 
 const scrape = (url: string, token?: string) =>
   fetch(`${url}/metrics`, { headers: token ? { authorization: `Bearer ${token}` } : {} })
@@ -37,6 +37,5 @@ test('calls are counted by outcome and duration, and made-up names add no series
 })
 
 test('a label stays one value, whatever it holds', () => {
-  const samples = [{ labels: { name: 'a"b\\c\nd' }, value: 1 }]
-  expect(expose([{ name: 'm', type: 'gauge', help: 'h', samples }])).toContain('m{name="a\\"b\\\\c\\nd"} 1\n')
+  expect(sample({ name: 'a"b\\c\nd' }, 1)).toBe('{name="a\\"b\\\\c\\nd"} 1')
 })
