@@ -1,4 +1,4 @@
-import { aborted } from 'node:util'
+import { once, setMaxListeners } from 'node:events'
 import type { Context } from 'hono'
 import { type SSEStreamingApi, streamSSE } from 'hono/streaming'
 import { defineRoute, HostError, type Route, z } from '#sdk'
@@ -10,6 +10,8 @@ import { Ok, ok } from './ok.ts'
 const keepAliveMs = 15_000
 
 export function sessionRoutes({ sessions, events, stopping }: ConnectionParts): Route[] {
+  // Each attached client listens.
+  setMaxListeners(Number.POSITIVE_INFINITY, stopping)
   return [
     defineRoute({
       method: 'GET',
@@ -76,7 +78,7 @@ export function sessionRoutes({ sessions, events, stopping }: ConnectionParts): 
       handle({ principal, params, http }) {
         const detach = sessions.attach(principal, params.id)
         return keptOpen(http, async (_, gone) => {
-          await Promise.race([gone, http.req.raw.signal, stopping].map((signal) => aborted(signal, gone)))
+          await untilAnyAborts([gone, http.req.raw.signal, stopping])
           detach()
         })
       },
@@ -97,4 +99,11 @@ function keptOpen(c: Context, work: (stream: SSEStreamingApi, gone: AbortSignal)
     }, keepAliveMs)
     await work(stream, gone.signal).finally(() => clearTimeout(keepAlive))
   })
+}
+
+/** With strong listeners. Those of `util.aborted` are weak, and a garbage collection can take them. */
+async function untilAnyAborts(signals: AbortSignal[]): Promise<void> {
+  const over = new AbortController()
+  await Promise.race(signals.map((signal) => signal.aborted || once(signal, 'abort', { signal: over.signal })))
+  over.abort()
 }

@@ -1,5 +1,7 @@
 import { statSync } from 'node:fs'
+import { Session as Inspector } from 'node:inspector/promises'
 import { join } from 'node:path'
+import { setImmediate } from 'node:timers/promises'
 import { createClient } from 'labhost/client'
 import { request } from 'undici'
 import { describe, expect, test } from 'vitest'
@@ -146,6 +148,25 @@ test('only an operator token answers approvals and changes rules', async () => {
   await expect(client.removeRule(rule.id)).rejects.toMatchObject({ code: 'denied' })
   await operator.removeRule(rule.id)
   expect(await client.listRules()).toEqual([])
+})
+
+test('what was allowed for a session ends when its client leaves, even after a garbage collection', async () => {
+  const { host, client } = await serve()
+  const session = await client.openSession()
+  const leaving = new AbortController()
+  await client.attach(session.id, { signal: leaving.signal })
+  const call = session.call('probe.launch')
+  await host.answerApproval((await nextApproval(client)).id, { decision: 'allow', scope: 'session' })
+  await call
+  expect(await client.listRules()).toHaveLength(1)
+
+  const inspector = new Inspector()
+  inspector.connect()
+  await inspector.post('HeapProfiler.collectGarbage')
+  inspector.disconnect()
+  await setImmediate()
+  leaving.abort()
+  await eventually(async () => expect(await host.listRules()).toEqual([]))
 })
 
 describe('the client', () => {
