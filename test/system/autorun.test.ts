@@ -1,5 +1,5 @@
 import { execSync } from 'node:child_process'
-import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, test } from 'vitest'
@@ -109,8 +109,13 @@ test("a person's own changes are left alone, between cells and during one", asyn
   const { cell_id } = await host.run('time.sleep(600)', { wait: 1 })
   writeFileSync(join(cwd, 'sub/.envrc'), 'new')
   execSync('git config alias.st status && echo true > .git/hooks/pre-commit', { cwd })
+  // An interrupt makes the kernel touch the disk, so the host must have looked before it. A link has no bytes to
+  // tell its maker by, and is always set aside while a cell runs, which shows when the host has.
+  symlinkSync('nowhere', join(cwd, '.pdbrc'))
+  await eventually(() => expect(readdirSync(cwd)).toContain('.pdbrc.held'))
   await host.call('kernel.interrupt')
-  expect((await host.call('kernel.result', { cell_id })).notices).toEqual([])
+  const { notices } = await host.call('kernel.result', { cell_id })
+  expect(notices.map(({ message }) => message)).toEqual([expect.stringMatching(/^".pdbrc" was renamed/)])
   await host.call('kernel.restart')
   expect(['.envrc', '.mcp.json', 'sub/.envrc', '.git/hooks/pre-commit'].map(host.text)).toEqual([
     'mine',
