@@ -1,5 +1,8 @@
-const anyRun = Symbol('*')
+export const anyRun = Symbol('*')
 const anyOne = Symbol('?')
+
+/** Takes any run of items, or tests one. An item is a character, or a name in a path. */
+export type Step = typeof anyRun | ((item: string) => boolean)
 
 function tokensOf(pattern: string): (string | symbol)[] {
   return [...pattern.matchAll(/\\?[\s\S]/gu)].map(([token]) =>
@@ -11,18 +14,29 @@ function tokensOf(pattern: string): (string | symbol)[] {
 export function matchesGlob(pattern: string, text: string): boolean {
   if (pattern === '*') return true
   if (!/[*?\\]/.test(pattern)) return pattern === text
-  const tokens = tokensOf(pattern)
-  const characters = [...text]
-  // Only the latest star is ever retried, which a regular expression would not promise.
-  let [token, character, star, resumeAt] = [0, 0, -1, 0]
-  while (character < characters.length) {
-    if (tokens[token] === anyRun) [star, resumeAt] = [token++, character]
-    else if (tokens[token] === anyOne || tokens[token] === characters[character])
-      [token, character] = [token + 1, character + 1]
-    else if (star >= 0) [token, character] = [star + 1, ++resumeAt]
-    else return false
+  const stepOf = (token: string | symbol): Step =>
+    token === anyRun ? anyRun : (item) => token === anyOne || token === item
+  return matchesAll(tokensOf(pattern).map(stepOf), [...text])
+}
+
+/** Only the latest run is ever lengthened, so the cost is at most steps times items, unlike a regular expression's. */
+export function matchesAll(steps: readonly Step[], items: readonly string[]): boolean {
+  let [next, afterRun, runEnd] = [0, -1, 0]
+  for (let at = 0; at < items.length; ) {
+    const step = steps[next]
+    if (step === anyRun) {
+      afterRun = ++next
+      runEnd = at
+    } else if (step?.(items[at] ?? '')) {
+      next++
+      at++
+    } else if (afterRun >= 0) {
+      next = afterRun
+      at = ++runEnd
+    } else return false
   }
-  return tokens.slice(token).every((rest) => rest === anyRun)
+  while (steps[next] === anyRun) next++
+  return next === steps.length
 }
 
 /** The pattern as the source of a regular expression, which Python reads alike. It is not anchored. */

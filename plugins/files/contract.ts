@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs'
 import type { FileHandle } from 'node:fs/promises'
-import { type Assessment, type Call, defineService } from '#sdk'
+import { type Assessment, type Call, defineService, HostError } from '#sdk'
 import type { SecretPath, SecretPathOptions } from './rules/secret-paths.ts'
 import type { TreeRequest, WatchedTree } from './watch/tree.ts'
 
@@ -15,7 +15,6 @@ export {
   sensitiveNames,
   templateNames,
 } from './rules/names.ts'
-export { requireWriter } from './rules/writer.ts'
 export type { DeniedTargets } from './watch/denials.ts'
 export type { Guarded, WatchedTree } from './watch/tree.ts'
 
@@ -35,6 +34,12 @@ export async function secretPathsIn(root: string, options: SecretPathOptions = {
 export async function watchTree(request: TreeRequest): Promise<WatchedTree> {
   const { WatchedTree } = await import('./watch/tree.ts')
   return new WatchedTree(request)
+}
+
+/** Refuses a child agent that has no method of its own for writing files. */
+export function requireWriter({ frame }: Call): void {
+  if (!frame.can('write_file') && !frame.can('bash'))
+    throw new HostError('denied', 'This child agent may not write files. Its parent can give it "write_file".')
 }
 
 export interface WorkspaceFile {

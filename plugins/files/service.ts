@@ -45,7 +45,7 @@ export function createService(context: Context, known?: PathRules): WorkspaceFil
       return { path: target.name, stats, handle: await toHandle(descriptor) }
     },
 
-    async write(call, path, content, { exclusive, overwrite, mode, isCopy } = {}) {
+    async write(call, path, content, { isCopy, ...how } = {}) {
       const { target } = await checker.admit(call, path, 'write', known)
       // A download can take long enough for the name to come to mean something else.
       const confirm = async (): Promise<void> => {
@@ -53,8 +53,7 @@ export function createService(context: Context, known?: PathRules): WorkspaceFil
           throw refusal('conflict', path, 'came to lead elsewhere while it was being written. Nothing was saved.')
       }
       const source = content instanceof Uint8Array ? { content: [content] } : { content, confirm }
-      const write = (): Promise<Written> =>
-        writeAtomically(disk, target, { ...source, exclusive, overwrite, mode, call })
+      const write = (): Promise<Written> => writeAtomically(disk, target, { ...how, ...source, call })
       return provenance.recordChange(call, target.path, write, isCopy)
     },
 

@@ -1,3 +1,4 @@
+import { addAbortListener } from 'node:events'
 import { constants, type Stats } from 'node:fs'
 import type { FileHandle } from 'node:fs/promises'
 import { dirname } from 'node:path'
@@ -122,9 +123,7 @@ async function fill(
 /** A source that has stalled must not keep its draft alive. */
 function untilAborted<Value>(signal: AbortSignal, work: Promise<Value>): Promise<Value> {
   return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason)
-    if (signal.aborted) abort()
-    signal.addEventListener('abort', abort)
-    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort))
+    const listener = addAbortListener(signal, () => reject(signal.reason))
+    work.then(resolve, reject).finally(() => listener[Symbol.dispose]())
   })
 }

@@ -4,12 +4,12 @@ import { escapeGlob } from '#lib/glob'
 import { isWithin } from '#lib/paths'
 import { type Assessment, type Call, HostError, messageOf, type Settings } from '#sdk'
 import { Budget, OverBudget, type ScanLimits } from '../budget.ts'
+import { requireWriter } from '../contract.ts'
 import { refusal } from '../disk/failures.ts'
 import { Aliases } from './aliases.ts'
 import { type Access, type Admitted, PathRules, privatePathsIn } from './path-rules.ts'
 import { SecretSearch } from './secret-paths.ts'
 import { TreeIndex } from './tree-index.ts'
-import { requireWriter } from './writer.ts'
 
 const treesRemembered = 64
 /** Work that follows its guard this closely has waited for nobody, and need not look for links again. */
@@ -53,7 +53,7 @@ export class AccessChecker {
     const { workspace } = call.session
     return this.#searching(call, async (budget) => {
       const tree = await this.#indexes.memo(workspace).refresh(budget)
-      return new PathRules(this.#settings, workspace, tree, await Aliases.of(workspace, tree.links, budget), call)
+      return new PathRules(this.#settings, call, tree, await Aliases.of(workspace, tree.links, budget))
     })
   }
 
@@ -98,11 +98,10 @@ export class AccessChecker {
       .flatMap(({ path }) => (this.#settings.unsearched.includes(path) ? [] : path))
       .filter((root) => (isWithin(target.path, root) || isWithin(root, target.path)) && !rules.mountAliases.has(root))
     if (roots.length === 0 || isWithin(target.path, rules.workspace)) return { target, rules }
-    for (const root of roots)
-      rules.mountAliases.set(
-        root,
-        (await this.#searching(call, (budget) => this.#mounts.memo(root).run(budget))).aliases,
-      )
+    for (const root of roots) {
+      const { aliases } = await this.#searching(call, (budget) => this.#mounts.memo(root).run(budget))
+      rules.mountAliases.set(root, aliases)
+    }
     return { target: rules.admit(given, access), rules }
   }
 

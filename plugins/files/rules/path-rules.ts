@@ -14,7 +14,7 @@ import type { Tree } from './tree-index.ts'
 export type Access = 'read' | 'write'
 
 /** What is `sensitive` is listed, but read only once a person has approved. */
-export type Visibility = 'open' | 'sensitive' | 'hidden'
+type Visibility = 'open' | 'sensitive' | 'hidden'
 type Classify = (folder: string, name: string) => Visibility
 
 export interface Admitted extends ResolvedPath {
@@ -39,31 +39,24 @@ export class PathRules {
   readonly tree: Tree
   readonly #settings: Settings
   readonly #aliases: Aliases
-  readonly #mounts: Call['mounts']
-  readonly #call: Pick<Call, 'isDenied' | 'isDeniedTo'>
+  readonly #call: Call
   /** Outermost first. */
   readonly #roots: { path: string; writable: boolean }[]
   #autorun: AutorunPath[] | undefined
   readonly #private: { inWorkspace: string[]; elsewhere: string[] }
 
-  constructor(
-    settings: Settings,
-    workspace: string,
-    tree: Tree,
-    aliases: Aliases,
-    { isDenied, isDeniedTo, frame, mounts }: Call,
-  ) {
-    this.#call = { isDenied, isDeniedTo }
+  constructor(settings: Settings, call: Call, tree: Tree, aliases: Aliases) {
+    const { workspace } = call.session
+    this.#call = call
     this.workspace = workspace
     this.tree = tree
     this.#settings = settings
     this.#aliases = aliases
-    this.#mounts = mounts
-    this.#roots = [...mounts, { path: workspace, writable: true }].sort((a, b) => a.path.length - b.path.length)
+    this.#roots = [...call.mounts, { path: workspace, writable: true }].sort((a, b) => a.path.length - b.path.length)
     this.#private = {
       inWorkspace: [
         ...privatePathsIn(settings, workspace),
-        ...foldersHiddenFrom(frame).map((name) => `${workspace}/${name}`),
+        ...foldersHiddenFrom(call.frame).map((name) => `${workspace}/${name}`),
       ].map(foldCase),
       elsewhere: settings.privatePaths.map(foldCase),
     }
@@ -129,8 +122,7 @@ export class PathRules {
     const inFull = (path: string): Visibility =>
       this.#isSecret(path) ? 'hidden' : this.#nameIn('sensitive', path) === undefined ? 'open' : 'sensitive'
     const linked = [this.#aliases, ...this.mountAliases.values()].flatMap(({ targets }) => [...targets])
-    const singledOut = [...Object.values(this.#private).flat(), ...linked].map((path) => foldCase(basename(path)))
-    const names = new Set(singledOut)
+    const names = new Set([...Object.values(this.#private).flat(), ...linked].map((path) => foldCase(basename(path))))
     const folders = new Map<string, Visibility>()
     return (folder, name) => {
       const path = `${folder}/${name}`
@@ -182,7 +174,7 @@ export class PathRules {
   }
 
   #withRealMount(path: string): string {
-    const mount = this.#mounts.find(({ given }) => isWithin(path, given))
+    const mount = this.#call.mounts.find(({ given }) => isWithin(path, given))
     return mount && !isWithin(path, this.workspace) ? mount.path + path.slice(mount.given.length) : path
   }
 }

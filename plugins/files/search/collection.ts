@@ -1,6 +1,3 @@
-import type { Call } from '#sdk'
-import type { Counters } from '../methods.ts'
-
 export function compare(a: string, b: string): number {
   return a < b ? -1 : Number(a > b)
 }
@@ -31,20 +28,5 @@ export class Smallest<Item> {
   #trim(): void {
     this.#kept = this.#kept.sort(([a], [b]) => compare(a, b)).slice(0, this.#size)
     this.#limit = this.#kept[this.#size - 1]?.[0]
-  }
-}
-
-/** The counters of a result. If it is not the whole answer, the caller also gets a notice. */
-export function report(call: Call, method: string, count: number, total: number, incomplete: string | null): Counters {
-  const dropped = total - count
-  if (dropped > 0) call.notice('results_truncated', `${method} returned the first ${count} of ${total}. Narrow it.`)
-  if (incomplete) call.notice('scan_truncated', `${method}: ${incomplete}`)
-  return {
-    count,
-    total_count: total,
-    dropped,
-    truncated: dropped > 0 || incomplete !== null,
-    scan_truncated: incomplete !== null,
-    ...(incomplete && { scan_note: incomplete }),
   }
 }

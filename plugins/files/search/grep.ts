@@ -6,7 +6,7 @@ import type { Context } from '../context.ts'
 import { requirePlainFile } from '../disk/disk.ts'
 import { explaining, refusal } from '../disk/failures.ts'
 import type { Input, Output } from '../methods.ts'
-import { compare, report } from './collection.ts'
+import { compare } from './collection.ts'
 import { countByDescriptor, countByName } from './count.ts'
 import { reachesPastAscii } from './encodings.ts'
 import {
@@ -59,8 +59,9 @@ export async function grep(context: Context, input: Input<'grep'>, call: Call): 
     const advice = 'so grep may miss or garble what is beyond ASCII. Open such a file in a cell, with its own encoding.'
     call.notice('files_not_utf8', `Not UTF-8: ${notUtf8.join(', ')}${more}, ${advice}`)
   }
-  const counters = report(call, 'grep', matches.length, Math.max(counts.lines, matches.length), counts.incomplete)
-  return { matches, ...counters, ...counts.skips.report(call, 'grep'), ...(names.length > 0 && { withheld: names }) }
+  const total = Math.max(counts.lines, matches.length)
+  const counters = counts.skips.report(call, 'grep', matches.length, total, counts.incomplete)
+  return { matches, ...counters, ...(names.length > 0 && { withheld: names }) }
 }
 
 async function countInFolder({ checker }: Context, search: Search, call: Call): Promise<Counts> {

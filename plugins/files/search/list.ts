@@ -4,7 +4,7 @@ import type { Context } from '../context.ts'
 import type { Disk, ResolvedPath } from '../disk/disk.ts'
 import { refusal } from '../disk/failures.ts'
 import type { Input, Output } from '../methods.ts'
-import { report, Smallest } from './collection.ts'
+import { Smallest } from './collection.ts'
 import { destination, skipIfWanted, statsOf } from './links.ts'
 import { Glob, splitAtWildcard } from './pattern.ts'
 import { type Found, scan } from './scan.ts'
@@ -33,11 +33,7 @@ export async function listDir(context: Context, input: Input<'listDir'>, call: C
       size_bytes: stats?.isFile() ? stats.size : null,
     }
   })
-  return {
-    entries,
-    ...report(call, 'list_dir', entries.length, first.offered, incomplete),
-    ...skips.report(call, 'list_dir'),
-  }
+  return { entries, ...skips.report(call, 'list_dir', entries.length, first.offered, incomplete) }
 }
 
 /** Where a glob starts. The folders that its pattern spells out are a path like any other, under the same rules. */
@@ -69,7 +65,7 @@ export async function glob(context: Context, input: Input<'glob'>, call: Call): 
     throw error
   })
   const matches = first.items()
-  return { matches, ...report(call, 'glob', matches.length, first.offered, incomplete), ...skips.report(call, 'glob') }
+  return { matches, ...skips.report(call, 'glob', matches.length, first.offered, incomplete) }
 }
 
 function requireFolder(disk: Disk, target: ResolvedPath): void {

@@ -1,11 +1,9 @@
+import { anyRun, matchesAll, type Step } from '#lib/glob'
 import { HostError } from '#sdk'
 
 // Glob libraries compile to regular expressions, on which `*a*a*a*a*a*a*a*a*b` would stall the host.
 
 const mostAlternatives = 64
-const anyRun = Symbol('* among characters, ** among names')
-
-type Step = typeof anyRun | ((item: string) => boolean)
 
 export class Glob {
   /** The pattern with its braces multiplied out. */
@@ -73,24 +71,4 @@ function stepForCharacter(token: string): Step {
   }
   const ranges = [...members.matchAll(/(.)(?:-(.))?/gsu)].map(([, low = '', high = low]) => ({ low, high }))
   return (character) => ranges.some(({ low, high }) => low <= character && character <= high) !== Boolean(negated)
-}
-
-/** Only the latest run is ever lengthened, so the cost is at most steps times items. */
-function matchesAll(steps: readonly Step[], items: readonly string[]): boolean {
-  let [next, afterRun, runEnd] = [0, -1, 0]
-  for (let at = 0; at < items.length; ) {
-    const step = steps[next]
-    if (step === anyRun) {
-      afterRun = ++next
-      runEnd = at
-    } else if (step?.(items[at] ?? '')) {
-      next++
-      at++
-    } else if (afterRun >= 0) {
-      next = afterRun
-      at = ++runEnd
-    } else return false
-  }
-  while (steps[next] === anyRun) next++
-  return next === steps.length
 }

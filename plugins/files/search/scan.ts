@@ -89,7 +89,7 @@ export async function scan(
 }
 
 /** Null for a file that has merely gone since it was listed. */
-export function whyMissed(error: unknown, name: string): string | null {
+function whyMissed(error: unknown, name: string): string | null {
   if (!isGone(error)) return `"${name}" could not be read (${errnoOf(error)}).`
   return name.includes('\uFFFD') ? `"${name}" could not be read, because its name is not UTF-8.` : null
 }

@@ -17,7 +17,6 @@ const examplesNamed = 3
 
 /** What a search passed over, and why. A folder that it did not enter counts as one. */
 export class Skips {
-  #total = 0
   readonly #counts: Partial<Record<Reason, number>> = {}
   readonly #examples = new Map<Reason, Smallest<string>>()
 
@@ -31,19 +30,33 @@ export class Skips {
   /** Count what is hidden whether or not it fits the caller's pattern, or a few searches would spell its name. */
   addUnnamed(reason: Reason): void {
     this.#counts[reason] = (this.#counts[reason] ?? 0) + 1
-    this.#total++
   }
 
-  /** The counters of a result, and a notice, if anything was skipped. */
-  report(call: Call, method: string): Pick<Counters, 'skipped' | 'skipped_by_reason'> {
-    if (this.#total === 0) return {}
+  /** The counters of a result. If it is not the whole answer, the caller also gets a notice. */
+  report(call: Call, method: string, count: number, total: number, incomplete: string | null): Counters {
+    const dropped = total - count
+    const skipped = Object.values(this.#counts).reduce((sum, each) => sum + each, 0)
+    if (dropped > 0) call.notice('results_truncated', `${method} returned the first ${count} of ${total}. Narrow it.`)
+    if (incomplete) call.notice('scan_truncated', `${method}: ${incomplete}`)
+    if (skipped > 0) call.notice('files_skipped', `${method} skipped ${skipped} path(s): ${this.#describe()}.`)
+    return {
+      count,
+      total_count: total,
+      dropped,
+      truncated: dropped > 0 || incomplete !== null,
+      scan_truncated: incomplete !== null,
+      ...(incomplete && { scan_note: incomplete }),
+      ...(skipped > 0 && { skipped, skipped_by_reason: this.#counts }),
+    }
+  }
+
+  #describe(): string {
     const parts = (Object.keys(wordings) as Reason[]).flatMap((reason) => {
       const count = this.#counts[reason]
       const names = this.#examples.get(reason)?.items() ?? []
       const examples = names.length > 0 ? ` (${names.join(', ')}${count === names.length ? '' : ', …'})` : ''
       return count ? `${count} ${wordings[reason]}${examples}` : []
     })
-    call.notice('files_skipped', `${method} skipped ${this.#total} path(s): ${parts.join('; ')}.`)
-    return { skipped: this.#total, skipped_by_reason: this.#counts }
+    return parts.join('; ')
   }
 }
