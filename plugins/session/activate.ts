@@ -1,3 +1,4 @@
+import { requireWriter } from 'labhost/plugins/files/contract'
 import { HostError, type Implementation } from '#sdk'
 import { CheckpointService } from './checkpoints/service.ts'
 import type { sessionHistory } from './contract.ts'
@@ -52,8 +53,7 @@ export function activate(context: Context): Implementation<typeof methods, { ses
     revert: {
       // Nobody is asked to approve a revert that cannot happen.
       guard({ checkpoint_id, branch_id }, call) {
-        if (!call.frame.can('write_file') && !call.frame.can('bash'))
-          throw new HostError('denied', 'This child agent may not write files, so it cannot revert them.')
+        requireWriter(call)
         return requireService().propose(call, checkpoint_id, branch_id)
       },
       handle: ({ checkpoint_id, branch_id }, call) => requireService().revert(call, checkpoint_id, branch_id),

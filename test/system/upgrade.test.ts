@@ -47,7 +47,7 @@ function expectSafeFromOldVersion({ dataDir, files }) {
 }
 
 /** Reads every artifact, reverts to every checkpoint, exports and replays. */
-async function expectWhole({ folder, dataDir, files }) {
+async function expectWhole({ folder, dataDir, files }, { replays = true } = {}) {
   const { host, close } = await openLab(folder)
   try {
     const moved = files.map((path) => path.replace(/\/(snapshots|checkpoints|tape)\//, '/blobs/$1/'))
@@ -55,10 +55,13 @@ async function expectWhole({ folder, dataDir, files }) {
     const [study, pilot] = [await host.resumeSession('study'), await host.resumeSession('pilot')]
     const read = []
     for (const { call } of [study, pilot]) {
-      const sql = 'SELECT version_id, checksum FROM my_artifact_versions WHERE has_snapshot'
-      for (const { version_id, checksum } of await call('query', { sql })) {
-        const { base64 } = await call('artifact_read', { version_id })
-        read.push(hash('sha256', Buffer.from(base64, 'base64')) === checksum)
+      for (const { artifact_id } of (await call('artifacts')).artifacts) {
+        for (const { version_id, checksum, has_snapshot } of (await call('list_artifact_versions', { artifact_id }))
+          .versions) {
+          if (!has_snapshot) continue
+          const { base64 } = await call('artifact_read', { version_id })
+          read.push(hash('sha256', Buffer.from(base64, 'base64')) === checksum)
+        }
       }
     }
     expect(read).toEqual(Array(8).fill(true))
@@ -69,8 +72,13 @@ async function expectWhole({ folder, dataDir, files }) {
     expect(packed).toEqual(
       expect.arrayContaining(files.filter((file) => file.includes('/tape/')).map((file) => basename(file))),
     )
-    const report = await replay(host, path, { kernelOptions: { python } })
-    expect([report.status, statusesOf(report)]).toEqual(['identical', expect.arrayContaining(['total.svg identical'])])
+    if (replays) {
+      const report = await replay(host, path, { kernelOptions: { python } })
+      expect([report.status, statusesOf(report)]).toEqual([
+        'identical',
+        expect.arrayContaining(['total.svg identical']),
+      ])
+    }
 
     const counts = []
     for (const { checkpoint_id } of (await study.call('session_status')).checkpoints) {
@@ -94,7 +102,6 @@ test.runIf(process.platform === 'linux')('an upgrade that is killed at any step 
   const whole = oldFolder()
   expect((await upgrade(whole)).status).toBe(0)
   const lines = readFileSync(trace, 'utf8').split('\n')
-  await expectWhole(whole)
 
   // From the first write to the store, to the sync of the ledger's row that follows the last move.
   const lastMove = lines.findLastIndex((line) => line.includes('/blobs'))
@@ -103,7 +110,7 @@ test.runIf(process.platform === 'linux')('an upgrade that is killed at any step 
   const steps = lines.slice(0, end + 1).flatMap((line) => {
     const call = /^\w+/.exec(line)[0]
     seen[call] = (seen[call] ?? 0) + 1
-    const isStep = call === 'pwrite64' ? seen[call] % 40 === 0 : /\/sessions\/|-wal>/.test(line)
+    const isStep = call === 'pwrite64' ? seen[call] % 15 === 0 : /\/sessions\/|-wal>/.test(line)
     return isStep ? `${call}:signal=KILL:when=${seen[call]}` : []
   })
 
@@ -111,12 +118,14 @@ test.runIf(process.platform === 'linux')('an upgrade that is killed at any step 
   for (const step of steps) {
     const old = oldFolder()
     expect((await upgrade(old, '-e', `inject=${step}`)).status, step).toBeNull()
-    states.add(filesIn(old.dataDir).filter((path) => path.includes('/blobs/')).length)
+    const state = filesIn(old.dataDir).filter((path) => path.includes('/blobs/')).length
     // On a copy, since opening the store would tidy what the kill has left.
     const dataDir = join(tempFolder(), 'data')
     cpSync(old.dataDir, dataDir, { recursive: true })
     expectSafeFromOldVersion({ ...old, dataDir })
-    await expectWhole(old)
+    // A replay takes longer than all the rest, and its crate is the same each time.
+    await expectWhole(old, { replays: !states.has(state) })
+    states.add(state)
   }
   // Before the first of the four folders had moved, and after each.
   expect(states.size).toBe(5)

@@ -1,5 +1,6 @@
 import { join, relative } from 'node:path'
 import { isFinished } from 'labhost/plugins/kernel/contract'
+import { isWithin } from '#lib/paths'
 import { clip } from '#lib/wording'
 import type { Session, SessionSummary } from '#sdk'
 import type { Context } from '../needs.ts'
@@ -64,7 +65,7 @@ export class OthersWork {
 }
 
 function overlap(a: string, b: string): boolean {
-  return `${a}/`.startsWith(`${b}/`) || `${b}/`.startsWith(`${a}/`)
+  return isWithin(a, b) || isWithin(b, a)
 }
 
 function listPaths(paths: string[]): string {
