@@ -12,8 +12,10 @@ export class Draft {
   readonly #hasher = new Hasher()
   /** A hard link to a file that has the same bytes, which then takes the draft's place. */
   #link?: string
+  #handle?: FileHandle
   #isBegun = false
-  #discarding?: Promise<unknown>
+  #isMoved = false
+  #discarding?: Promise<void>
 
   constructor(folder: string) {
     this.#folder = folder
@@ -28,15 +30,11 @@ export class Draft {
   /** `explain` is given only the disk's errors. Those of the chunks' source are its own to explain. */
   async fill(chunks: Chunks, signal?: AbortSignal, explain = rethrow): Promise<Digest> {
     const handle = await this.#create().catch(explain)
-    try {
-      for await (const chunk of chunks) {
-        signal?.throwIfAborted()
-        const written = writeWhole(handle, chunk).catch(explain)
-        this.#hasher.add(chunk)
-        await written
-      }
-    } finally {
-      await handle.close().catch(explain)
+    for await (const chunk of chunks) {
+      signal?.throwIfAborted()
+      const written = writeWhole(handle, chunk).catch(explain)
+      this.#hasher.add(chunk)
+      await written
     }
     return this.digest()
   }
@@ -64,26 +62,32 @@ export class Draft {
   }
 
   async sync(): Promise<void> {
-    const handle = await open(this.#file)
-    await handle.sync().finally(() => handle.close())
+    this.#handle ??= await open(this.#file)
+    await this.#handle.sync()
   }
 
   /** It comes after `sync` or `linkTo`. The caller syncs the new name. */
   moveTo(file: string): void {
     this.#requireWhole()
     renameSync(this.#link ?? this.#file, file)
-    if (!this.#link) this.#discarding = Promise.resolve()
+    this.#isMoved = !this.#link
   }
 
   /** It never fails. What cannot be removed now goes with the session. */
-  discard(): Promise<unknown> {
-    this.#discarding ??= Promise.allSettled([this.#file, this.#link].map((file) => file && unlink(file)))
+  discard(): Promise<void> {
+    this.#discarding ??= this.#remove()
     return this.#discarding
   }
 
   async #create(): Promise<FileHandle> {
     makeFolder(this.#folder, 0o700)
-    return open(this.#file, 'wx', 0o400)
+    this.#handle = await open(this.#file, 'wx', 0o400)
+    return this.#handle
+  }
+
+  async #remove(): Promise<void> {
+    await this.#handle?.close().catch(() => {})
+    if (!this.#isMoved) await Promise.allSettled([this.#file, this.#link].map((file) => file && unlink(file)))
   }
 
   #requireWhole(): void {

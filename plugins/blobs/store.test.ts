@@ -76,6 +76,7 @@ test.each([
   tape.removeIf(() => true)
   if (soFar < large.length) draft.append(large.subarray(soFar))
   await expect(tape.add(draft)).rejects.toThrow()
+  await draft.discard()
   expect([draft.digest().sha256, readdirSync(at('tape'))]).toEqual([sha256, []])
 })
 
