@@ -84,16 +84,20 @@ export class Blobs {
     return rm(this.#fileOf(sha256), { force: true })
   }
 
-  /** For good: a power cut does not bring them back. */
-  remove(checksums: readonly string[]): void {
-    this.#unlink(checksums.filter((sha256) => this.has(sha256)))
+  /** For good: a power cut does not bring it back. */
+  remove(sha256: string): void {
+    if (!this.has(sha256)) return
+    rmSync(this.#fileOf(sha256))
+    this.sync()
   }
 
   /** Removes the blobs, and the drafts so far, whose bytes fail a test. It blocks until it has read them all. */
   removeIf(isUnwanted: (chunks: Iterable<Uint8Array>) => boolean): void {
     for (const name of namesIn(this.#folder)) {
       try {
-        if (isUnwanted(readUnverified(join(this.#folder, name)))) this.#unlink([name])
+        if (!isUnwanted(readUnverified(join(this.#folder, name)))) continue
+        rmSync(join(this.#folder, name))
+        this.sync()
       } catch (error) {
         // A draft that was being discarded.
         if (!isGone(error)) throw error
@@ -103,8 +107,10 @@ export class Blobs {
 
   async #shareOrSync(draft: Draft, signal?: AbortSignal, twin?: Blobs): Promise<void> {
     const digest = draft.digest()
-    const others = digest.bytes < worthSharingBytes ? [] : [...this.#otherCollections(), ...(twin ? [twin] : [])]
-    for (const other of others.filter((each) => each.has(digest.sha256))) {
+    if (digest.bytes < worthSharingBytes) return draft.sync()
+    const names = namesIn(rootOf(this.#session)).filter((name) => name !== this.#collection)
+    for (const other of [...names.map((name) => new Blobs(this.#session, name)), twin]) {
+      if (!other?.has(digest.sha256)) continue
       try {
         await other.get({ ...digest, damaged: (how) => new Error(how) }).verify(signal)
         return draft.linkTo(other.#fileOf(digest.sha256))
@@ -116,21 +122,11 @@ export class Blobs {
     await draft.sync()
   }
 
-  #otherCollections(): Blobs[] {
-    const names = namesIn(rootOf(this.#session)).filter((name) => name !== this.#collection)
-    return names.map((name) => new Blobs(this.#session, name))
-  }
-
   #name(draft: Draft): boolean {
     const { sha256 } = draft.digest()
     const isNew = !this.has(sha256)
     draft.moveTo(this.#fileOf(sha256))
     return isNew
-  }
-
-  #unlink(names: readonly string[]): void {
-    for (const name of names) rmSync(join(this.#folder, name), { force: true })
-    if (names.length > 0) this.sync()
   }
 
   #fileOf(sha256: string): string {

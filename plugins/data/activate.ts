@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache'
 import { type Assessment, type Call, HostError, type Implementation, type PluginContext } from '#sdk'
-import type { Context } from './context.ts'
+import type { Context, needs } from './context.ts'
 import type { artifactStore } from './contract.ts'
 import { browseFrames } from './frames.ts'
 import { viewImage } from './images.ts'
@@ -9,9 +9,8 @@ import { listArtifacts } from './listing.ts'
 import { materialise, planCopy } from './materialise.ts'
 import type { Saved } from './methods/artifacts.ts'
 import type { methods } from './methods/index.ts'
-import type { needs } from './needs.ts'
 import type { Options } from './options.ts'
-import { noteReceipt, resolvePath, restore, saveWithProvenance, storeOver } from './saving.ts'
+import { artifactStoreOf, noteReceipt, resolvePath, restore, saveWithProvenance } from './saving.ts'
 import { asRecords, Queries } from './sql/queries.ts'
 import { Catalog, noSuchVersion } from './store/catalog.ts'
 import { KernelCopies } from './store/kernel-copies.ts'
@@ -38,7 +37,7 @@ export function activate(plugin: PluginContext<Options, typeof needs>): Activate
   }
 
   return {
-    artifactStore: storeOver(context, kernelCopies),
+    artifactStore: artifactStoreOf(context, kernelCopies),
 
     saveArtifact: {
       guard: assessRead,

@@ -17,9 +17,7 @@ function summarise({ db }: Context, frames: FrameRecord[]): FrameSummary[] {
 }
 
 function stdoutOf({ outputs }: Cell): string {
-  return outputs
-    .map((output) => (output.output_type === 'stream' && output.name === 'stdout' ? output.text : ''))
-    .join('')
+  return outputs.map((each) => (each.output_type === 'stream' && each.name === 'stdout' ? each.text : '')).join('')
 }
 
 export function browseFrames(context: Context, queries: Queries): Handler<typeof methods.frames> {
@@ -43,10 +41,8 @@ export function browseFrames(context: Context, queries: Queries): Handler<typeof
       return { mode: pattern ? 'search' : 'browse', frames, total: found.length }
     }
 
-    const [frame] = summarise(
-      context,
-      visible.filter(({ id }) => id === frame_id),
-    )
+    const named = visible.filter(({ id }) => id === frame_id)
+    const [frame] = summarise(context, named)
     if (!frame)
       throw new HostError('not_found', `There is no frame "${clip(frame_id, 100)}" here. List them with frames.`)
     const end = (page + 1) * page_size

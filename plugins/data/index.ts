@@ -1,7 +1,7 @@
 import { definePlugin } from '#sdk'
+import { needs } from './context.ts'
 import { artifactStore } from './contract.ts'
 import { methods } from './methods/index.ts'
-import { needs } from './needs.ts'
 import { Options } from './options.ts'
 import { neededByLineage, removeOrphans } from './store/upkeep.ts'
 import { masks, migrations } from './tables.ts'

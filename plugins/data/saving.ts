@@ -1,4 +1,3 @@
-import type { StoredCell } from 'labhost/plugins/kernel/contract'
 import { digestOf } from '#lib/hash'
 import { clip } from '#lib/wording'
 import { type Call, HostError } from '#sdk'
@@ -30,7 +29,12 @@ export async function saveWithProvenance(
 ): Promise<VersionRow> {
   const { files, kernels } = context.needs
   const { filename, inputs, ...described } = declared(context, call, details)
-  const cell = producing_cell_id === undefined ? undefined : ownCell(context, call, producing_cell_id)
+  const cell = producing_cell_id === undefined ? undefined : kernels.cell(call.session.id, producing_cell_id)
+  if (producing_cell_id !== undefined && !cell)
+    throw new HostError(
+      'not_found',
+      `This session has no cell "${clip(producing_cell_id, 100)}". List them with kernel.cells.`,
+    )
   await kernels.collectReport(call)
   const inference = new Inference(context, call)
 
@@ -100,7 +104,7 @@ export function noteReceipt({ catalog }: Context, call: Call, details: ReceiptDe
   if (call.caller.generation !== undefined) catalog.addReceipt(call, details, call.caller.generation)
 }
 
-export function storeOver(context: Context, kernelCopies: KernelCopies): ArtifactStore {
+export function artifactStoreOf(context: Context, kernelCopies: KernelCopies): ArtifactStore {
   const { catalog } = context
   return {
     async save(call, content, details) {
@@ -145,10 +149,4 @@ function declared(
     inputs: new Map(input_version_ids.map((id) => [catalog.version(call.session, id).version_id, 'declared'])),
     origin: (retrieval ?? remote_job) && origin,
   }
-}
-
-function ownCell({ needs }: Context, { session }: Call, id: string): StoredCell {
-  const cell = needs.kernels.cell(session.id, id)
-  if (cell) return cell
-  throw new HostError('not_found', `This session has no cell "${clip(id, 100)}". List them with kernel.cells.`)
 }

@@ -30,11 +30,12 @@ export function activate(context: Context): Implementation<typeof methods, { tap
         return path === undefined ? undefined : files().assess(call, path, 'write')
       },
       async handle({ format, path, overwrite }, call) {
-        const { exportSession, toExportFolder, toWorkspace } = await import('./export/export.ts')
-        return exportSession(context, call, format, (content) =>
-          path === undefined
-            ? toExportFolder(call.session, format, content)
-            : toWorkspace(context, call, { files: files(), path, overwrite }, content),
+        const { exportSession } = await import('./export/export.ts')
+        return exportSession(
+          context,
+          call,
+          format,
+          path === undefined ? undefined : { files: files(), path, overwrite },
         )
       },
     },

@@ -2,7 +2,7 @@ import { definePlugin, tape } from '#sdk'
 import { methods } from './methods.ts'
 import { needs } from './needs.ts'
 import { Options } from './options.ts'
-import { scrubTape } from './secrets/scrub.ts'
+import { scrubTape } from './secrets/verdicts.ts'
 import { masks, migrations } from './tables.ts'
 
 export default definePlugin({

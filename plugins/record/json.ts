@@ -1,20 +1,9 @@
-import { stringifyJson } from '#lib/json'
-
 /** A copy with `change` applied to every string, keys included. */
 export function mapText<Value>(value: Value, change: (text: string) => string): Value {
   if (typeof value === 'string') return change(value) as Value
   if (typeof value !== 'object' || value === null) return value
   if (Array.isArray(value)) return value.map((item) => mapText(item, change)) as Value
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [change(key), mapText(item, change)])) as Value
-}
-
-/** The same text for the same value, in whatever order its keys were given. */
-export function canonical(value: unknown): string {
-  const sorted = (_: string, item: unknown): unknown =>
-    typeof item === 'object' && item !== null && !Array.isArray(item)
-      ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : item
-  return stringifyJson(value ?? null, sorted)
 }
 
 /** A pattern's source that matches any of the texts, and prefers the longest. */

@@ -34,6 +34,15 @@ test('a new session has one branch and nothing to recover', async () => {
   })
 })
 
+test('a child agent that may not write files cannot revert them', async () => {
+  const host = await start()
+  const checkpoint_id = await host.checkpoint()
+  host.write('new')
+  const child = (...capabilities) => host.narrow(host.session, { capabilities: ['session', ...capabilities] })
+  await expect(child().call('session_revert', { checkpoint_id })).rejects.toThrow('may not write files')
+  expect(await child('write_file').call('session_revert', { checkpoint_id })).toMatchObject({ removed: ['a.txt'] })
+})
+
 test('checkpoints are listed newest first, within a limit that is clamped', async () => {
   const host = await start()
   const ids = []

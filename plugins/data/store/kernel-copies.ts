@@ -2,9 +2,10 @@ import { hash } from 'node:crypto'
 import { rmSync, statfsSync } from 'node:fs'
 import { lstat } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import { and, count, eq, sql } from 'drizzle-orm'
+import { and, eq, sql } from 'drizzle-orm'
 import { handoutFolder } from 'labhost/plugins/kernel/contract'
 import { fileStamp } from 'labhost/plugins/provenance/contract'
+import { KeyedMutex } from '#lib/mutex'
 import { makeFolder, syncToDisk } from '#lib/sync'
 import { type Call, HostError, type Session } from '#sdk'
 import type { Context } from '../context.ts'
@@ -18,7 +19,7 @@ const [leastFreeBytes, mostFreeBytes] = [512 * 2 ** 20, 8 * 2 ** 30]
 /** Private copies of snapshots, in the one folder of the host's that a session's kernels can read. */
 export class KernelCopies {
   readonly #context: Context
-  readonly #copying = new Map<string, Promise<void>>()
+  readonly #copying = new KeyedMutex()
   /** Bytes that are promised to copies under way, which the disk does not count yet. */
   #promisedBytes = 0
 
@@ -31,10 +32,7 @@ export class KernelCopies {
     // Libraries choose a reader by the extension, so that much of the name is kept.
     const extension = /(\.\w{1,10}){1,2}$/.exec(version.filename)?.[0] ?? ''
     const file = join(handoutFolder(call.session), 'artifacts', hash('sha256', id).slice(0, 32) + extension)
-    const ensure = (): Promise<void> => this.#ensure(call, version, file)
-    const turn = (this.#copying.get(id) ?? Promise.resolve()).then(ensure, ensure)
-    this.#copying.set(id, turn)
-    await turn.finally(() => this.#copying.get(id) === turn && this.#copying.delete(id))
+    await this.#copying.run(id, () => this.#ensure(call, version, file))
     return file
   }
 
@@ -98,21 +96,16 @@ export class KernelCopies {
 
   #excess({ session_id, size_bytes }: Copy): string | undefined {
     const { db, options, settings } = this.#context
-    for (const [scope, where] of [
-      ['session', eq(copies.session_id, session_id)],
-      ['host', undefined],
-    ] as const) {
-      const used = db
-        .select({ Files: count(), Bytes: sql<number>`total(${copies.size_bytes})` })
-        .from(copies)
-        .where(where)
-        .get()
-      for (const [unit, added] of [
-        ['Files', 1],
-        ['Bytes', size_bytes],
-      ] as const) {
+    for (const scope of ['session', 'host'] as const) {
+      const where = scope === 'session' ? eq(copies.session_id, session_id) : undefined
+      const withThis = {
+        Files: sql<number>`count(*) + 1`,
+        Bytes: sql<number>`total(${copies.size_bytes}) + ${size_bytes}`,
+      }
+      const used = db.select(withThis).from(copies).where(where).get()
+      for (const unit of ['Files', 'Bytes'] as const) {
         const option = `${scope}Cache${unit}` as const
-        if ((used?.[unit] ?? 0) + added > options[option]) return `pass options.data.${option} (${options[option]})`
+        if ((used?.[unit] ?? 0) > options[option]) return `pass options.data.${option} (${options[option]})`
       }
     }
     const { bsize, blocks, bavail } = statfsSync(settings.dataDir)

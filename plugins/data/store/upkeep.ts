@@ -9,7 +9,7 @@ export function removeOrphans(db: Database, session: Session): void {
   const rows = db.select({ checksum: versions.checksum }).from(versions).where(isKept).all()
   const kept = new Set(rows.map(({ checksum }) => checksum))
   const snapshots = snapshotsOf(session)
-  snapshots.remove(snapshots.list().filter((checksum) => !kept.has(checksum)))
+  for (const checksum of snapshots.list()) if (!kept.has(checksum)) snapshots.remove(checksum)
 }
 
 /** A copy has bytes of its own, but the code and inputs behind them are in the session that it came from. */

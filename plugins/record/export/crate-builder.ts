@@ -7,7 +7,7 @@ import { type Call, HostError } from '#sdk'
 import { type Artifact, formatVersion, type Input, type Manifest, type TapeEntry, tapeEntryName } from '../format.ts'
 import { isExecutable, openAsRead } from '../inputs.ts'
 import type { Context } from '../needs.ts'
-import { allOf, entryAt, readTaped, tapeBlobs } from '../store.ts'
+import { allOf, entryAt } from '../store.ts'
 import type { CrateFiles, Source } from './crate-files.ts'
 import type { History } from './history.ts'
 
@@ -82,9 +82,8 @@ export class CrateBuilder {
       description: `The input "${clip(path, 300)}"`,
       folder: 'inputs',
       name: path,
-      contentType: mime.getType(path),
       sha256: copy?.sha256,
-      sources: [...this.#onTape(copy?.sha256), asItWas],
+      source: asItWas,
     })
     return file && { cell_id, path, sha256: file.sha256, bytes: file.bytes, executable }
   }
@@ -101,23 +100,27 @@ export class CrateBuilder {
       contentType: content_type,
       sha256: checksum,
       bytes: size_bytes,
-      sources: [...this.#onTape(checksum), has_snapshot || !path ? snapshot : this.#atPath(path)],
+      source: has_snapshot || !path ? snapshot : this.#atPath(path),
     })
   }
 
   async #loadMadeBy({ method, files, responses }: TapeEntry): Promise<void> {
     for (const { path, sha256, bytes } of files) {
       const description = `The file "${clip(path, 300)}", from ${method},`
-      const sources = [...this.#onTape(sha256), this.#atPath(path)]
-      const contentType = mime.getType(path)
-      await this.#crateFiles.add({ description, folder: 'files', name: path, contentType, sha256, bytes, sources })
+      await this.#crateFiles.add({
+        description,
+        folder: 'files',
+        name: path,
+        sha256,
+        bytes,
+        source: this.#atPath(path),
+      })
     }
     for (const { url, sha256, bytes, content_type: contentType } of responses) {
       if (!sha256) continue
       const description = `The response from ${clip(url, 300)}`
       const name = `body.${mime.getExtension(contentType ?? '') ?? 'bin'}`
-      const sources = this.#onTape(sha256)
-      await this.#crateFiles.add({ description, folder: 'responses', name, contentType, sha256, bytes, sources })
+      await this.#crateFiles.add({ description, folder: 'responses', name, contentType, sha256, bytes })
     }
   }
 
@@ -162,11 +165,6 @@ export class CrateBuilder {
       const isSavedByCell = version?.frame_id === id && version.created_at <= (ends.get(cell_id) ?? 0)
       return isSavedByCell ? { cell_id, path, sha256, bytes, executable: false } : []
     })
-  }
-
-  #onTape(sha256: string | undefined): Source[] {
-    const { session } = this.#call
-    return sha256 && tapeBlobs(session).has(sha256) ? [{ open: () => readTaped(session, sha256), isOnTape: true }] : []
   }
 
   #atPath(path: string): Source {

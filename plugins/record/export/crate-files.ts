@@ -1,11 +1,14 @@
 import { basename } from 'node:path'
+import mime from 'mime'
 import { Hasher } from '#lib/hash'
 import { type Call, HostError, messageOf } from '#sdk'
 import type { Context } from '../needs.ts'
 import type { Options } from '../options.ts'
 import { type Findings, search } from '../secrets/search.ts'
 import { ExportCheck } from '../secrets/verdicts.ts'
+import { readTaped, tapeBlobs } from '../store.ts'
 import type { History } from './history.ts'
+import type { Packed } from './metadata.ts'
 
 /** A place where a file's bytes may still be. */
 export interface Source {
@@ -18,19 +21,16 @@ interface Wanted {
   description: string
   folder: string
   name: string
+  /** Default: by the name's extension. */
   contentType?: string | null
   /** Unknown for an input that is read only now. */
   sha256?: string
   bytes?: number
-  sources: Source[]
+  /** Where to look if the tape has no sound copy. */
+  source?: Source
 }
 
-interface CrateFile extends Pick<Wanted, 'description' | 'contentType'> {
-  entry: string
-  sha256: string
-  bytes: number
-  open: Source['open']
-}
+type CrateFile = Packed & Pick<Source, 'open'>
 
 /** The files that go into a crate, each once. All are read and checked before any is packed. */
 export class CrateFiles {
@@ -38,27 +38,30 @@ export class CrateFiles {
   readonly #history: History
   readonly #options: Options
   readonly #check: ExportCheck
-  readonly #signal: AbortSignal
+  readonly #call: Call
 
-  constructor({ db, options }: Context, { session, signal }: Call, history: History) {
+  constructor({ db, options }: Context, call: Call, history: History) {
     this.#history = history
     this.#options = options
-    this.#check = new ExportCheck(db, session)
-    this.#signal = signal
+    this.#check = new ExportCheck(db, call.session)
+    this.#call = call
   }
 
   /** What cannot be had becomes a gap, with the reason from the first source that gives one. */
   async add(wanted: Wanted): Promise<CrateFile | undefined> {
-    const known = wanted.sha256 && this.byChecksum.get(wanted.sha256)
+    const [{ sha256 }, { session }] = [wanted, this.#call]
+    const known = sha256 && this.byChecksum.get(sha256)
     if (known) return known
+    const taped = sha256 && tapeBlobs(session).has(sha256) && { open: () => readTaped(session, sha256), isOnTape: true }
     const reasons: string[] = []
-    for (const source of wanted.sources) {
+    for (const source of [taped, wanted.source]) {
+      if (!source) continue
       try {
         const file = await this.#inspect(wanted, source)
         this.byChecksum.set(file.sha256, this.byChecksum.get(file.sha256) ?? file)
         return file
       } catch (error) {
-        this.#signal.throwIfAborted()
+        this.#call.signal.throwIfAborted()
         reasons.push(messageOf(error))
       }
     }
@@ -69,47 +72,38 @@ export class CrateFiles {
 
   async #inspect(wanted: Wanted, { open, isOnTape = false }: Source): Promise<CrateFile> {
     const hasher = new Hasher()
-    const findings = await this.#search(this.#withinLimit(hasher.through(open()), wanted))
+    const { crateFileBytes } = this.#options
+    async function* withinLimit(): AsyncIterable<Uint8Array> {
+      for await (const chunk of hasher.through(open())) {
+        if (Math.max(hasher.bytes, wanted.bytes ?? 0) > crateFileBytes)
+          throw new HostError('too_large', `It is over ${crateFileBytes} bytes (options.record.crateFileBytes).`)
+        yield chunk
+      }
+    }
+    const findings = await this.#search(withinLimit())
     const { sha256, bytes } = hasher.digest()
     const refusal = this.#check.objection(wanted.sha256 ?? sha256, findings, isOnTape)
     if (refusal) throw new HostError('denied', refusal)
     if (sha256 !== (wanted.sha256 ?? sha256)) throw new HostError('conflict', 'It changed before it could be copied.')
 
-    const { folder, contentType } = wanted
+    const { folder, contentType = mime.getType(wanted.name) } = wanted
     const { description, name } = this.#history.masked({ description: wanted.description, name: wanted.name })
     if (findings.unopened)
       this.#history.unsearched.add(`${description} holds ${findings.unopened}, which was not searched for secrets.`)
-    return {
-      entry: `${folder}/${sha256.slice(0, 16)}/${portable(name)}`,
-      description,
-      contentType,
-      sha256,
-      bytes,
-      open,
-    }
+    const entry = `${folder}/${sha256.slice(0, 16)}/${portable(name)}`
+    return { entry, description, contentType, sha256, bytes, open }
   }
 
   async #search(chunks: AsyncIterable<Uint8Array>): Promise<Findings> {
     const { knowsSecrets, maskKnown } = this.#history
     const mask = (text: string): string => {
-      this.#signal.throwIfAborted()
+      this.#call.signal.throwIfAborted()
       return maskKnown(text)
     }
     if (knowsSecrets || this.#check.hadCredentials) return search(chunks, mask, this.#options.unpackedBytes)
     // With nothing to look for, the bytes are only measured.
-    for await (const _ of chunks) this.#signal.throwIfAborted()
+    for await (const _ of chunks) this.#call.signal.throwIfAborted()
     return { holdsSecret: false, isPacked: false }
-  }
-
-  async *#withinLimit(chunks: AsyncIterable<Uint8Array>, { bytes: expected = 0 }: Wanted): AsyncIterable<Uint8Array> {
-    const { crateFileBytes } = this.#options
-    let bytes = 0
-    for await (const chunk of chunks) {
-      bytes += chunk.length
-      if (Math.max(bytes, expected) > crateFileBytes)
-        throw new HostError('too_large', `It is over ${crateFileBytes} bytes (options.record.crateFileBytes).`)
-      yield chunk
-    }
   }
 }
 

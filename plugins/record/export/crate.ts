@@ -1,6 +1,6 @@
 import { type PassThrough, Readable } from 'node:stream'
 import { ZipFile } from 'yazl'
-import { Hasher } from '#lib/hash'
+import { type Chunks, type Digest, Hasher } from '#lib/hash'
 import { stringifyJson } from '#lib/json'
 import { type Call, HostError } from '#sdk'
 import { maxDocumentBytes, maxEntries, names, tapeEntryName } from '../format.ts'
@@ -12,8 +12,8 @@ import type { History } from './history.ts'
 import { describeCrate, type Packed } from './metadata.ts'
 import { notebookOf } from './notebook.ts'
 
-interface Item extends Omit<Packed, 'sha256' | 'bytes'>, Partial<Pick<Packed, 'sha256' | 'bytes'>> {
-  open(): Iterable<Uint8Array> | AsyncIterable<Uint8Array>
+interface Item extends Omit<Packed, keyof Digest>, Partial<Digest> {
+  open(): Chunks
 }
 
 /** Larger data is mostly compressed already, and trying again takes a minute for each gigabyte. */

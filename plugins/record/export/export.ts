@@ -3,7 +3,7 @@ import { rename, rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { WorkspaceFiles, Written } from 'labhost/plugins/files/contract'
 import { handoutFolder } from 'labhost/plugins/kernel/contract'
-import { Hasher } from '#lib/hash'
+import { type Chunks, Hasher } from '#lib/hash'
 import { makeFolder, syncToDisk } from '#lib/sync'
 import type { Call, Session } from '#sdk'
 import { checksumAt } from '../inputs.ts'
@@ -20,14 +20,20 @@ export async function exportSession(
   context: Context,
   call: Call,
   format: Format,
-  save: (content: AsyncIterable<Uint8Array>) => Promise<Written>,
+  target?: { files: WorkspaceFiles; path: string; overwrite: boolean },
 ): Promise<Exported> {
   const history = new History(context, call.session)
   const python = allOf(context.db, call.session, 'setting').at(-1)?.python
   const content =
     format === 'crate' ? await crateOf(context, call, history, python) : notebookOf(history, call.session.id, python)
-  const written = await save(content)
-  const supersedes = earlierExports(context, call.session)
+  const supersedes = [...new Set(allOf(context.db, call.session, 'export').map(({ sha256 }) => sha256))]
+  let written: Written
+  if (target) {
+    const { files, path, overwrite } = target
+    // Unless it is told to, it replaces only an export of this session that nobody has edited.
+    const isEarlier = supersedes.length > 0 && supersedes.includes((await checksumAt(files, call, path)) ?? '')
+    written = await files.write(call, path, content, { overwrite: overwrite || isEarlier })
+  } else written = await toExportFolder(call.session, format, content)
   append(context.db, call.session, 'export', { sha256: written.sha256 })
   const [gaps, unsearched] = [[...history.gaps], [...history.unsearched]]
   if (gaps.length > 0) call.notice('export_incomplete', firstOf(gaps, 'gaps'))
@@ -35,31 +41,11 @@ export async function exportSession(
   return { format, ...written, cells: history.cellsOf(call.session.id).length, gaps, unsearched, supersedes }
 }
 
-/** Unless it is told to, it replaces only an export of this session that nobody has edited. */
-export async function toWorkspace(
-  context: Context,
-  call: Call,
-  { files, path, overwrite }: { files: WorkspaceFiles; path: string; overwrite: boolean },
-  content: AsyncIterable<Uint8Array>,
-): Promise<Written> {
-  const earlier = earlierExports(context, call.session)
-  const isEarlier = earlier.length > 0 && earlier.includes((await checksumAt(files, call, path)) ?? '')
-  return files.write(call, path, content, { overwrite: overwrite || isEarlier })
-}
-
-function earlierExports({ db }: Context, session: Session): string[] {
-  return [...new Set(allOf(db, session, 'export').map(({ sha256 }) => sha256))]
-}
-
 function firstOf([first, ...others]: string[], key: keyof Exported): string {
   return others.length > 0 ? `${first} See ${key} for ${others.length} more.` : `${first}`
 }
 
-export async function toExportFolder(
-  session: Session,
-  format: Format,
-  content: AsyncIterable<Uint8Array>,
-): Promise<Written> {
+async function toExportFolder(session: Session, format: Format, content: Chunks): Promise<Written> {
   const folder = join(handoutFolder(session), 'exports')
   const path = join(folder, `${session.id}.${format === 'crate' ? 'crate.zip' : 'ipynb'}`)
   const draft = join(folder, randomUUID())

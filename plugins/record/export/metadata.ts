@@ -1,14 +1,13 @@
+import type { Digest } from '#lib/hash'
 import { clip } from '#lib/wording'
 import { type Manifest, names } from '../format.ts'
 import type { History } from './history.ts'
 
 /** An entry of the zip. */
-export interface Packed {
+export interface Packed extends Digest {
   entry: string
   description: string
   contentType?: string | null
-  sha256: string
-  bytes: number
 }
 
 const profile = 'https://w3id.org/ro/wfrun/process/0.5'

@@ -3,7 +3,6 @@ import { withoutKeys } from '#lib/masking'
 import { type Call, HostError, messageOf, type TapedCall } from '#sdk'
 import type { TapeEntry } from '../format.ts'
 import { checksumAt } from '../inputs.ts'
-import { canonical } from '../json.ts'
 import { withoutSuspects } from '../secrets/patterns.ts'
 import { type Crate, type RecordedCell, readEntry } from './crate.ts'
 import { TapedCalls } from './matching.ts'
@@ -61,10 +60,9 @@ export class Playback {
 
     const { policy } = declared.get(method.name) ?? method
     const args = withoutSuspects(withoutKeys(folders.toRecorded(input), policy.secret))
-    const key = { method: method.name, args: canonical(args) }
-    const name = this.#answers.take(key) ?? this.#betweenCells?.take(key)
+    const name = this.#answers.take(method.name, args) ?? this.#betweenCells?.take(method.name, args)
     if (name === undefined)
-      return rerun.has(method.name) ? run() : this.#drifted(method.name, this.#answers.explainDrift(key))
+      return rerun.has(method.name) ? run() : this.#drifted(method.name, this.#answers.explainDrift(method.name, args))
 
     const entry = await readEntry(crate.archive, name)
     await this.#checkReads(call, entry, files)
@@ -105,7 +103,10 @@ export class Playback {
   async #answersOf(cellId: string | null): Promise<TapedCalls> {
     const { archive, tape } = this.#setup.crate
     const answers = new TapedCalls()
-    for (const name of tape.get(cellId) ?? []) answers.add(name, await readEntry(archive, name))
+    for (const name of tape.get(cellId) ?? []) {
+      const { method, args } = await readEntry(archive, name)
+      answers.add(name, method, args)
+    }
     return answers
   }
 }

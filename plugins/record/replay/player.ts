@@ -67,7 +67,7 @@ async function playAll(plan: ReplayPlan, needs: Needs, call: Call): Promise<Repo
   const { versions, notes, drift } = playback
   const sandbox = await needs.kernels.sandbox()
   if (!sandbox.kind && sandbox.mode !== 'required') await plan.withoutSandbox(sandbox.reason ?? '')
-  versions.use(needs.artifacts)
+  versions.store = needs.artifacts
   await versions.beforeCell(call, null)
   await versions.afterCell(call)
 

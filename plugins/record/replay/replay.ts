@@ -1,23 +1,14 @@
 import { mkdir, mkdtemp, readFile, realpath, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { extname, join } from 'node:path'
-import {
-  type Environment,
-  HostError,
-  type Method,
-  messageOf,
-  type Plugin,
-  type SessionRequest,
-  type Settings,
-  tape,
-} from '#sdk'
+import { type Environment, HostError, messageOf, type Plugin, type SessionRequest, type Settings, tape } from '#sdk'
 import type { Manifest } from '../format.ts'
 import { type Crate, openCrate, readCells } from './crate.ts'
 import { Playback } from './playback.ts'
 import { play, player, type ReplayPlan } from './player.ts'
 import { Renaming } from './renaming.ts'
 import type { Report } from './report.ts'
-import { absentPlugins, rerunMethods, withStandIns } from './stand-ins.ts'
+import { absentPlugins, methodsOf, rerunMethods, withStandIns } from './stand-ins.ts'
 
 /** As much of `createHost` as a replay needs. A plugin cannot import that, so it is handed in. */
 type HostFactory = (
@@ -82,12 +73,13 @@ async function replayIn(home: string, crate: Crate, request: ReplayRequest): Pro
 }
 
 function pluginsFor(crate: Crate, folders: Renaming, request: ReplayRequest): Plugin[] {
-  const methodsOf = ({ methods = {} }: Plugin): Method[] => Object.values(methods)
   const isRecorder = ({ provides = {} }: Plugin): boolean =>
     Object.values<{ id: string }>(provides).some(({ id }) => id === tape.id)
   const plugins = request.plugins.filter((plugin) => !isRecorder(plugin) && !request.builtIn.includes(plugin))
   const all = [...request.builtIn, ...plugins]
-  const declared = new Map([...all.flatMap(methodsOf), play].map((method) => [method.name, method]))
+  const declared = new Map(
+    [...all.flatMap(methodsOf).map(([, method]) => method), play].map((method) => [method.name, method]),
+  )
   const playback = new Playback({ crate, folders, declared, rerun: rerunMethods(all) })
   return [
     ...plugins.map((plugin) => withStandIns(plugin, playback)),

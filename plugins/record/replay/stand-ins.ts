@@ -33,7 +33,7 @@ function neverRuns(): never {
   throw new HostError('unavailable', 'In a replay, only the tape answers this method.')
 }
 
-function methodsOf(plugin: Plugin): [key: string, method: Method][] {
+export function methodsOf(plugin: Plugin): [key: string, method: Method][] {
   return Object.entries((plugin.methods ?? {}) as Methods)
 }
 

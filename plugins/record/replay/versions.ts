@@ -9,6 +9,8 @@ import type { ArtifactReport } from './report.ts'
 
 /** Pairs each version of the record with its counterpart in the replay. */
 export class Versions {
+  /** The replay's own host is made after this, and its player sets it before any cell runs. */
+  store!: ArtifactStore
   readonly #crate: Crate
   readonly #ids: Renaming
   readonly #folders: Renaming
@@ -19,22 +21,12 @@ export class Versions {
   /** Those that are saved in the cell that is running, or straight after it. */
   #due: Artifact[] = []
   #dueSince = 0
-  #store?: ArtifactStore
 
   constructor(crate: Crate, ids: Renaming, folders: Renaming) {
     this.#crate = crate
     this.#ids = ids
     this.#folders = folders
     this.#recorded = new Map(crate.manifest.artifacts.map((artifact) => [artifact.version_id, artifact]))
-  }
-
-  use(store: ArtifactStore): void {
-    this.#store = store
-  }
-
-  get #artifacts(): ArtifactStore {
-    if (!this.#store) throw new Error('The replay has not begun.')
-    return this.#store
   }
 
   /** Child agents are not run again, so what they saved is there from the start of the cell. */
@@ -53,7 +45,7 @@ export class Versions {
       if (origin === 'given') await this.restore(call, version_id)
       if (origin === 'cell' && path) {
         await this.#attempt(artifact, () =>
-          this.#artifacts.saveFile(call, this.#folders.toReplayed(path), { filename, content_type }),
+          this.store.saveFile(call, this.#folders.toReplayed(path), { filename, content_type }),
         )
       }
     }
@@ -62,7 +54,7 @@ export class Versions {
   /** Pairs the versions that a method's result is the first to name. */
   pairNew(session: Session, result: unknown): void {
     for (const version_id of new Set(stringifyJson(result)?.match(/\bver_[0-9a-f]{16}\b/g))) {
-      const version = this.#paired.has(version_id) ? undefined : this.#artifacts.find(session, { version_id })
+      const version = this.#paired.has(version_id) ? undefined : this.store.find(session, { version_id })
       if (version) this.#pairByName(session, version.filename)
     }
   }
@@ -75,8 +67,8 @@ export class Versions {
     const retrieval = Retrieval.safeParse(source).data
     await this.#attempt(artifact, async () => {
       const details = { filename, content_type, source, path, retrieval }
-      const version = await this.#artifacts.save(call, this.#crate.archive.content(sha256), details)
-      if (retrieval) this.#artifacts.recordRetrieval(call, retrieval, version.version_id)
+      const version = await this.store.save(call, this.#crate.archive.content(sha256), details)
+      if (retrieval) this.store.recordRetrieval(call, retrieval, version.version_id)
       return version
     })
   }
@@ -101,9 +93,7 @@ export class Versions {
   /** The names of what the replay saved, and the record does not have. */
   extras(session: Session): string[] {
     const names = new Set([...this.#recorded.values()].map(({ filename }) => filename))
-    return [...new Set(this.#artifacts.list(session).map(({ filename }) => filename))].filter(
-      (name) => !names.has(name),
-    )
+    return [...new Set(this.store.list(session).map(({ filename }) => filename))].filter((name) => !names.has(name))
   }
 
   async #compare(
@@ -117,7 +107,7 @@ export class Versions {
       return { status: artifact.origin === 'cell' ? 'identical' : 'restored', detail: null }
     const detail = await explainDifference(
       { bytes: artifact.bytes, open: () => this.#crate.archive.content(artifact.sha256) },
-      { bytes: counterpart.size_bytes, open: () => this.#artifacts.open(session, counterpart.version_id) },
+      { bytes: counterpart.size_bytes, open: () => this.store.open(session, counterpart.version_id) },
       this.#folders,
     )
     return { status: 'different', detail }
@@ -129,7 +119,7 @@ export class Versions {
       (each) => each.filename === filename && each.origin !== 'call' && !this.#counterparts.has(each.version_id),
     )
     if (waiting.length === 0) return
-    for (const version of this.#artifacts.list(session, { filename })) {
+    for (const version of this.store.list(session, { filename })) {
       const isCandidate = !this.#paired.has(version.version_id) && version.created_at >= this.#dueSince
       const artifact = isCandidate && waiting.shift()
       if (artifact) this.#pair(artifact, version)

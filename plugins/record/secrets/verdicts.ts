@@ -3,6 +3,7 @@ import type { Database, Session } from '#sdk'
 import type { Context } from '../needs.ts'
 import { readTaped, tapeBlobs } from '../store.ts'
 import { secretHolders, verdicts } from '../tables.ts'
+import { type Mask, SecretScanner } from './scanner.ts'
 import { type Findings, search } from './search.ts'
 
 // A session's credentials live only in its host's memory, and its export may come from another host.
@@ -14,7 +15,14 @@ type Verdict = typeof verdicts.$inferSelect
 const learntHere = new WeakMap<Database, Map<string, number>>()
 const learnt = (db: Database, { id }: Session): number => learntHere.get(db)?.get(id) ?? 0
 
-export function noteSecretLearnt(db: Database, session: Session): void {
+/** A key may be read from a file, or sent, before the host is told that it is one. */
+export function scrubTape({ db, session, mask }: { db: Database; session: Session; mask: Mask }): void {
+  // This cannot wait for archives to be unpacked, so those are searched when the cell or call ends.
+  tapeBlobs(session).removeIf((chunks) => {
+    const scanner = new SecretScanner(mask)
+    for (const chunk of chunks) scanner.add(chunk)
+    return scanner.found
+  })
   const { id } = session
   learntHere.set(db, (learntHere.get(db) ?? new Map()).set(id, learnt(db, session) + 1))
   db.insert(secretHolders).values({ session_id: id }).onConflictDoNothing().run()
@@ -48,7 +56,7 @@ export async function searchStored({ db, secrets, options, needs }: Context, ses
 
 /** Takes bytes that hold a secret off the tape, and keeps any other copy of them out of exports. */
 export function withhold(db: Database, session: Session, checksum: string): void {
-  tapeBlobs(session).remove([checksum])
+  tapeBlobs(session).remove(checksum)
   store(db, session, { checksum, holds_secret: true, looked_inside: true })
 }
 

@@ -4,68 +4,47 @@ import { isWithin } from '#lib/paths'
 import { clip } from '#lib/wording'
 import type { Session, SessionSummary } from '#sdk'
 import type { Context } from '../needs.ts'
-import type { Overlap, Revert } from '../records.ts'
-import { type Plan, pathsListed } from './plan.ts'
+import type { Overlap } from '../records.ts'
+import type { Plan } from './plan.ts'
 
 const pathsTold = 20
 
-/** What the sessions that share a workspace, or a part of it, have done there since a checkpoint. */
-export class OthersWork {
-  readonly #context: Context
-  readonly #session: Session
-  readonly #since: number
-  readonly #neighbours: SessionSummary[]
+/** The other sessions that share a workspace, or a part of it. */
+function neighboursOf({ host }: Context, { id, workspace }: Session): SessionSummary[] {
+  const overlaps = (other: string): boolean => isWithin(other, workspace) || isWithin(workspace, other)
+  return host.sessions().filter((other) => other.id !== id && overlaps(other.workspace))
+}
 
-  constructor(context: Context, session: Session, since: number) {
-    this.#context = context
-    this.#session = session
-    this.#since = since
-    this.#neighbours = context.host
-      .sessions()
-      .filter(({ id, workspace }) => id !== session.id && overlap(workspace, session.workspace))
-  }
-
-  describe(plan: Plan): Overlap {
-    return { written_by_others: this.#written(plan).slice(0, pathsListed), busy_sessions: this.#busy() }
-  }
-
-  tell(plan: Plan, { undo_checkpoint_id }: Revert): void {
-    const { host, secrets } = this.#context
-    const session = this.#session
-    const [written, busy] = [this.#written(plan), this.#busy()]
-    for (const { id, workspace } of this.#neighbours) {
-      const isBusy = busy.includes(id)
-      const concerned = isBusy ? plan.steps : written.filter(({ sessions }) => sessions.includes(id))
-      const paths = concerned.map(({ path }) => relative(workspace, join(session.workspace, path)))
-      if (paths.length === 0) continue
-      const message =
-        `The session ${session.id}, which shares this workspace, reverted files that you ` +
-        `${isBusy ? 'may have ' : ''}changed: ${listPaths(paths)}. ` +
-        `It can bring them back with session_revert("${undo_checkpoint_id}").`
-      host.notify(id, { kind: 'reverted_by_another', message: secrets.mask(session, message) })
-    }
-  }
-
-  #written({ steps }: Plan): Overlap['written_by_others'] {
-    if (this.#neighbours.length === 0) return []
-    const session = this.#session
-    const writersOf = this.#context.needs.provenance.writersSince([session, ...this.#neighbours], this.#since)
-    return steps.flatMap(({ path }) => {
+/** Where a plan meets what they have done there since some time. */
+export function overlapOf(context: Context, session: Session, { steps }: Plan, since: number): Overlap {
+  const { kernels, provenance } = context.needs
+  const neighbours = neighboursOf(context, session)
+  if (neighbours.length === 0) return { written_by_others: [], busy_sessions: [] }
+  const writersOf = provenance.writersSince([session, ...neighbours], since)
+  return {
+    written_by_others: steps.flatMap(({ path }) => {
       const sessions = writersOf(join(session.workspace, path)).filter((id) => id !== session.id)
       return sessions.length > 0 ? { path, sessions } : []
-    })
-  }
-
-  #busy(): string[] {
-    const { kernels } = this.#context.needs
-    return this.#neighbours
+    }),
+    busy_sessions: neighbours
       .filter(({ id, owner }) => owner !== null && kernels.outline(id).some(({ status }) => !isFinished(status)))
-      .map(({ id }) => id)
+      .map(({ id }) => id),
   }
 }
 
-function overlap(a: string, b: string): boolean {
-  return isWithin(a, b) || isWithin(b, a)
+export function tellOthers(context: Context, session: Session, plan: Plan, since: number, undoId: string): void {
+  const { written_by_others, busy_sessions } = overlapOf(context, session, plan, since)
+  for (const { id, workspace } of neighboursOf(context, session)) {
+    const isBusy = busy_sessions.includes(id)
+    const concerned = isBusy ? plan.steps : written_by_others.filter(({ sessions }) => sessions.includes(id))
+    const paths = concerned.map(({ path }) => relative(workspace, join(session.workspace, path)))
+    if (paths.length === 0) continue
+    const message =
+      `The session ${session.id}, which shares this workspace, reverted files that you ` +
+      `${isBusy ? 'may have ' : ''}changed: ${listPaths(paths)}. ` +
+      `It can bring them back with session_revert("${undoId}").`
+    context.host.notify(id, { kind: 'reverted_by_another', message: context.secrets.mask(session, message) })
+  }
 }
 
 function listPaths(paths: string[]): string {

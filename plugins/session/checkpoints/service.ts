@@ -8,8 +8,8 @@ import { type Changes, Omission, type Overlap, type Recovery, type Revert } from
 import { assessPlan } from './assess.ts'
 import { capture } from './capture.ts'
 import { Copies } from './copies.ts'
-import { OthersWork } from './others-work.ts'
-import { describePlan, digestOf, limitTo, type Plan, planRevert } from './plan.ts'
+import { overlapOf, tellOthers } from './others-work.ts'
+import { describePlan, digestOf, limitTo, type Plan, pathsListed, planRevert } from './plan.ts'
 import { howToRecover, recoveryOf } from './recovery.ts'
 import { carryOut, verifyCopies } from './restore.ts'
 import { loadSnapshot, type Operation, type Snapshot, saveSnapshot } from './snapshot.ts'
@@ -77,9 +77,8 @@ export class CheckpointService {
 
   preview(call: Call, checkpointId: string): Promise<Changes & Overlap> {
     return this.#inTurn(call, async (operation) => {
-      const { plan: whole, others } = await this.#plan(checkpointId, operation, { keep: false })
-      const { plan } = await assessPlan(whole, operation)
-      return { ...describePlan(plan), ...others.describe(plan) }
+      const { plan, overlap } = await this.#assess(checkpointId, operation)
+      return { ...describePlan(plan), ...overlap }
     })
   }
 
@@ -87,12 +86,11 @@ export class CheckpointService {
   propose(call: Call, checkpoint_id: string, branch_id: string | undefined): Promise<Assessment> {
     return this.#inTurn(call, async (operation) => {
       operation.history.branch(branch_id)
-      const { plan: whole, others } = await this.#plan(checkpoint_id, operation, { keep: false })
-      const { plan, needsPerson } = await assessPlan(whole, operation)
+      const { plan, needsPerson, overlap } = await this.#assess(checkpoint_id, operation)
       this.#proposed.set(call, plan)
       const { overwritten, removed, restored, counts, truncated } = describePlan(plan)
       const changes = { overwritten, removed, restored, counts, truncated, plan_sha256: digestOf(plan) }
-      return { needsPerson, shown: { checkpoint_id, branch_id, ...others.describe(plan), ...changes } }
+      return { needsPerson, shown: { checkpoint_id, branch_id, ...overlap, ...changes } }
     })
   }
 
@@ -101,7 +99,7 @@ export class CheckpointService {
     return this.#inTurn(call, async (operation) => {
       const { history } = operation
       const { branch_id } = history.branch(branchId)
-      const { current, plan: whole, others } = await this.#plan(checkpoint_id, operation, { keep: true })
+      const { current, plan: whole, since } = await this.#plan(checkpoint_id, operation, { keep: true })
       const plan = limitTo(this.#proposed.get(call) ?? { steps: [], kept: [] }, whole)
       await verifyCopies(plan, operation)
       const undo = await this.#record(current, `Before the revert to ${checkpoint_id}`, operation)
@@ -109,7 +107,7 @@ export class CheckpointService {
       const revert = { checkpoint_id, undo_checkpoint_id: undo.checkpoint_id }
       call.attest(revert)
       // First, since a revert that is cut short changes files too.
-      others.tell(plan, revert)
+      tellOthers(this.#context, call.session, plan, since, undo.checkpoint_id)
       const changes = await this.#changeFiles(plan, revert, branch_id, operation)
 
       const { kept } = changes.counts
@@ -126,12 +124,20 @@ export class CheckpointService {
     checkpointId: string,
     operation: Operation,
     copying: { keep: boolean },
-  ): Promise<{ current: Snapshot; plan: Plan; others: OthersWork }> {
+  ): Promise<{ current: Snapshot; plan: Plan; since: number }> {
     const checkpoint = operation.history.checkpoint(checkpointId)
     const target = await loadSnapshot(checkpoint, operation)
     const current = await capture(operation, copying)
-    const others = new OthersWork(this.#context, operation.call.session, target.begunAt ?? checkpoint.created_at)
-    return { current, plan: planRevert(current, target), others }
+    return { current, plan: planRevert(current, target), since: target.begunAt ?? checkpoint.created_at }
+  }
+
+  /** What a revert would do now, under the file rules. It copies nothing. */
+  async #assess(id: string, operation: Operation): Promise<{ plan: Plan; needsPerson?: string; overlap: Overlap }> {
+    const { plan: whole, since } = await this.#plan(id, operation, { keep: false })
+    const assessed = await assessPlan(whole, operation)
+    const overlap = overlapOf(this.#context, operation.call.session, assessed.plan, since)
+    overlap.written_by_others.splice(pathsListed)
+    return { ...assessed, overlap }
   }
 
   /** The revert is on record from before its first change until after its last, so one that stops is never missed. */
