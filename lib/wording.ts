@@ -70,3 +70,9 @@ export function inert(text: string): string {
     character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   )
 }
+
+/** The start of a list, for a message. */
+export function some(items: readonly string[], shown = 10): string {
+  const start = items.slice(0, shown).map((item) => clip(item, 80))
+  return start.join(', ') + (items.length > shown ? ` and ${items.length - shown} more` : '')
+}

@@ -1,7 +1,8 @@
-import { existsSync, readdirSync } from 'node:fs'
+import { readdirSync } from 'node:fs'
+import { Counter, Gauge, Histogram, Registry as Metrics } from 'prom-client'
 import { defineRoute, HostError, type Route, type Settings } from '#sdk'
 import { version } from '#sdk/version'
-import { durationBounds, type Tally, type Workload } from '../../core/dispatch/workload.ts'
+import type { Workload } from '../../core/dispatch/workload.ts'
 import type { Lifecycle } from '../../core/plugins/lifecycle.ts'
 import type { Registry } from '../../core/plugins/registry.ts'
 import type { Approvals } from '../../core/policy/approvals.ts'
@@ -18,80 +19,67 @@ export interface MeasuredParts {
   settings: Settings
 }
 
+const buckets = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 600]
+
 export function metricsRoute(parts: MeasuredParts): Route {
+  const calls = countCalls(parts.workload)
   return defineRoute({
     method: 'GET',
     path: '/metrics',
     operationId: 'metrics',
     summary: 'Counts of calls and the use of resources, for Prometheus.',
     mediaType: 'text/plain',
-    handle({ principal, http }) {
+    async handle({ principal, http }) {
       if (principal.role !== 'administrator')
         throw new HostError('denied', "The metrics count every user's work, so they need an administrator's token.")
-      const lines = [...callMetrics(parts.workload), ...hostMetrics(parts), ...processMetrics()]
-      return http.body(`${lines.join('\n')}\n`, 200, { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' })
+      const all = Metrics.merge([calls, measureNow(parts)])
+      return http.body(await all.metrics(), 200, { 'content-type': all.contentType })
     },
   })
 }
 
-function callMetrics({ tallies, calls }: Workload): string[] {
-  const outcomes = [...tallies].flatMap(([method, { outcomes }]) =>
-    Object.entries(outcomes).map(([outcome, count]) => sample({ method, outcome }, count)),
-  )
-  const durations = [...tallies].flatMap(([method, tally]) => histogram(method, tally))
-  return [
-    metric('counter', 'labhost_calls_total', 'Calls that have ended, as ok or with an error code.', outcomes),
-    metric('histogram', 'labhost_call_duration_seconds', 'How long calls took, with any wait for a person.', durations),
-    gauge('labhost_calls_in_flight', 'Calls that have not ended.', calls),
-  ]
-}
-
-function histogram(method: string, { durations, seconds }: Tally): string[] {
-  let count = 0
-  const buckets = durationBounds.map((bound, range) => {
-    count += durations[range] ?? 0
-    return `_bucket${sample({ method, le: Number.isFinite(bound) ? String(bound) : '+Inf' }, count)}`
+function countCalls(workload: Workload): Metrics {
+  const metrics = new Metrics()
+  const ended = new Counter({
+    ...named(metrics, 'labhost_calls_total', 'Calls that have ended, as ok or with an error code.'),
+    labelNames: ['method', 'outcome'],
   })
-  return [...buckets, `_sum${sample({ method }, seconds)}`, `_count${sample({ method }, count)}`]
+  const durations = new Histogram({
+    ...named(metrics, 'labhost_call_duration_seconds', 'How long calls took, with any wait for a person.'),
+    labelNames: ['method'],
+    buckets,
+  })
+  workload.onCallEnd.push((method, outcome, seconds) => {
+    ended.inc({ method, outcome })
+    durations.observe({ method }, seconds)
+  })
+  return metrics
 }
 
-function hostMetrics({ registry, lifecycle, sessions, approvals, settings }: MeasuredParts): string[] {
-  const plugins = registry.plugins.map((plugin) => sample({ plugin: plugin.id }, Number(lifecycle.isActive(plugin))))
-  return [
-    gauge('labhost_build_info', 'The version that is running.', [sample({ version }, 1)]),
-    gauge('labhost_plugin_active', 'Whether a plugin is active.', plugins),
-    gauge('labhost_sessions_held', 'Sessions that this process holds.', sessions.heldCount),
-    gauge('labhost_approvals_pending', 'Requests that wait for a person.', approvals.pending(() => true).length),
-    gauge('labhost_store_bytes', 'The size of the store, with its write-ahead log.', storeBytes(settings.dataDir)),
-    gauge('labhost_disk_free_bytes', "Free space on the data folder's disk.", freeBytes(settings.dataDir)),
-  ]
-}
+function measureNow({ workload, registry, lifecycle, sessions, approvals, settings }: MeasuredParts): Metrics {
+  const metrics = new Metrics()
+  const gauge = (name: string, help: string, ...labelNames: string[]): Gauge =>
+    new Gauge({ ...named(metrics, name, help), labelNames })
+  gauge('labhost_calls_in_flight', 'Calls that have not ended.').set(workload.calls)
+  gauge('labhost_build_info', 'The version that is running.', 'version').set({ version }, 1)
+  const active = gauge('labhost_plugin_active', 'Whether a plugin is active.', 'plugin')
+  for (const plugin of registry.plugins) active.set({ plugin: plugin.id }, Number(lifecycle.isActive(plugin)))
+  gauge('labhost_sessions_held', 'Sessions that this process holds.').set(sessions.heldCount)
+  gauge('labhost_approvals_pending', 'Requests that wait for a person.').set(approvals.pending(() => true).length)
+  gauge('labhost_store_bytes', 'The size of the store, with its write-ahead log.').set(storeBytes(settings.dataDir))
+  gauge('labhost_disk_free_bytes', "Free space on the data folder's disk.").set(freeBytes(settings.dataDir))
 
-/** Under the names that dashboards expect of any Node process. */
-function processMetrics(): string[] {
+  // Not the library's default set, whose monitors run for as long as the process does.
   const { user, system } = process.cpuUsage()
   const { rss, heapUsed } = process.memoryUsage()
-  return [
-    metric('counter', 'process_cpu_seconds_total', 'Processor time, kernels apart.', (user + system) / 1e6),
-    gauge('process_start_time_seconds', 'When the process started.', performance.timeOrigin / 1000),
-    gauge('process_resident_memory_bytes', 'Resident memory, kernels apart.', rss),
-    gauge('process_open_fds', 'Open file descriptors.', existsSync('/dev/fd') ? readdirSync('/dev/fd').length : []),
-    gauge('nodejs_heap_size_used_bytes', 'The JavaScript heap in use.', heapUsed),
-  ]
+  new Counter(named(metrics, 'process_cpu_seconds_total', 'Processor time, kernels apart.')).inc((user + system) / 1e6)
+  gauge('process_start_time_seconds', 'When the process started.').set(performance.timeOrigin / 1000)
+  gauge('process_resident_memory_bytes', 'Resident memory, kernels apart.').set(rss)
+  gauge('process_open_fds', 'Open file descriptors.').set(readdirSync('/dev/fd').length)
+  gauge('nodejs_heap_size_used_bytes', 'The JavaScript heap in use.').set(heapUsed)
+  return metrics
 }
 
-function gauge(name: string, help: string, samples: number | string[]): string {
-  return metric('gauge', name, help, samples)
-}
-
-/** Prometheus's text format. A sample is what follows the metric's name on its line. */
-function metric(type: string, name: string, help: string, samples: number | string[]): string {
-  const lines = typeof samples === 'number' ? [`${name} ${samples}`] : samples.map((rest) => name + rest)
-  return [`# HELP ${name} ${help}`, `# TYPE ${name} ${type}`, ...lines].join('\n')
-}
-
-export function sample(labels: Record<string, string>, value: number): string {
-  const escaped = (text: string): string => text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')
-  const pairs = Object.entries(labels).map(([name, text]) => `${name}="${escaped(text)}"`)
-  return `{${pairs.join(',')}} ${value}`
+function named(metrics: Metrics, name: string, help: string): { name: string; help: string; registers: Metrics[] } {
+  return { name, help, registers: [metrics] }
 }

@@ -3,27 +3,16 @@ import { type Caller, type ErrorCode, HostError, type Method, type Outcome } fro
 import { toFailure } from '../../sdk/errors.ts'
 import type { Log } from '../log.ts'
 
-/** The upper bounds of the ranges that calls' durations are counted in. */
-export const durationBounds = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 600, Number.POSITIVE_INFINITY]
-
-/** How one method's calls have ended. */
-export interface Tally {
-  outcomes: Partial<Record<ErrorCode | 'ok', number>>
-  /** A count for each of `durationBounds`. */
-  durations: number[]
-  seconds: number
-}
-
 const lookMs = 20
 
 export function hostIsStopping(): HostError {
   return new HostError('unavailable', 'The host is stopping. Try again once it has restarted.')
 }
 
-/** The work under way, which a stopping host waits for, and an account of the calls that have ended. */
+/** The work under way, which a stopping host waits for. */
 export class Workload {
-  /** By method. Names that are no method's count as one, so that callers cannot make this grow. */
-  readonly tallies = new Map<string, Tally>()
+  /** Names that are no method's are given as one, so that callers cannot make a count of them grow. */
+  readonly onCallEnd: ((method: string, outcome: ErrorCode | 'ok', seconds: number) => void)[] = []
   readonly #log: Log
   #calls = 0
   /** The calls that began before the drain, and the work that plugins have declared. */
@@ -81,12 +70,7 @@ export class Workload {
   #account({ session, surface }: Caller, method: string, outcome: Outcome, seconds: number): void {
     const error = 'error' in outcome ? outcome.error : undefined
     const code = error?.code ?? 'ok'
-    const tally = this.tallies.get(method) ?? { outcomes: {}, durations: durationBounds.map(() => 0), seconds: 0 }
-    const range = durationBounds.findIndex((bound) => seconds <= bound)
-    tally.outcomes[code] = (tally.outcomes[code] ?? 0) + 1
-    tally.durations[range] = (tally.durations[range] ?? 0) + 1
-    tally.seconds += seconds
-    this.tallies.set(method, tally)
+    for (const listener of this.onCallEnd) listener(method, code, seconds)
     if (!error) return
     const level = code === 'internal' ? 'error' : 'info'
     const fields = { level, event: 'call_failed', method, code, session: session.id, surface } as const

@@ -1,4 +1,5 @@
 import { Cell } from 'labhost/plugins/kernel/contract'
+import { waitAtMost } from '#lib/abort'
 import type { Call } from '#sdk'
 import type { Agent } from './agent/agent.ts'
 import type { Context } from './needs.ts'
@@ -26,14 +27,8 @@ export class Waiting {
 
   /** Waits until the agents end, the call is cancelled or the time is up. */
   async watch(agents: Agent[], call: Call, seconds?: number): Promise<void> {
-    let timer: NodeJS.Timeout | undefined
-    const givenUp = new Promise((resolve) => {
-      call.signal.addEventListener('abort', resolve)
-      if (seconds !== undefined) timer = setTimeout(resolve, seconds * 1000)
-    })
     const stopRelaying = this.#relayApprovals(agents, call)
-    await Promise.race([this.#supervisor.ended(agents), givenUp])
-    clearTimeout(timer)
+    await waitAtMost(this.#supervisor.ended(agents), seconds, call.signal)
     stopRelaying()
   }
 

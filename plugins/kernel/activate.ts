@@ -1,3 +1,4 @@
+import { waitAtMost } from '#lib/abort'
 import { type Call, type Contribution, HostError, type Implementation, type Service, z } from '#sdk'
 import type { Cell } from './cell.ts'
 import { CellQueue } from './cell-queue.ts'
@@ -173,10 +174,6 @@ function frameOf({ session, frameId }: Call): FrameKey {
 
 /** A caller that leaves does not stop the cell: it runs once, and its result is stored. */
 async function untilEnd(cell: Cell, waitSeconds: number | undefined): Promise<CellResult> {
-  let timer: NodeJS.Timeout | undefined
-  const waited = new Promise((resolve) => {
-    if (waitSeconds !== undefined) timer = setTimeout(resolve, waitSeconds * 1000)
-  })
-  await Promise.race([cell.ended, waited]).finally(() => clearTimeout(timer))
+  await waitAtMost(cell.ended, waitSeconds)
   return cell.snapshot()
 }

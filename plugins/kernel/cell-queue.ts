@@ -113,6 +113,7 @@ export class CellQueue {
       state: this.kernel ? stateWithKernel : this.#starting ? 'starting' : 'stopped',
       ready,
       generation: this.kernel?.generation ?? null,
+      python: null,
       [this.#context.languageId]: this.kernel?.runtime.program.executable ?? null,
       running_cell: running,
       queued_cells: [...this.#cells.keys()].filter((id) => id !== running),

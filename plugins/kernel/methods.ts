@@ -10,6 +10,7 @@ const Status = z.looseObject({
   state: z.enum(['stopped', 'starting', 'idle', 'busy']),
   ready: z.boolean().describe('The kernel answered a probe.'),
   generation: z.number().nullable(),
+  python: z.string().nullable().describe("The interpreter. Another language's stands under that language's id."),
   running_cell: z.string().nullable(),
   queued_cells: z.array(z.string()),
 })

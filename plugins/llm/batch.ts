@@ -1,4 +1,5 @@
 import pLimit from 'p-limit'
+import { waitAtMost } from '#lib/abort'
 import { newId } from '#lib/ids'
 import { clip } from '#lib/wording'
 import { type ErrorCode, type Failure, HostError, messageOf } from '#sdk'
@@ -57,9 +58,9 @@ export class Batch<Request> {
     }
     const limit = pLimit(concurrency)
     this.#journal.open(this.#id, this.#requests.length)
+    const all = Promise.all(this.#requests.map((request, index) => limit(attempt, request, index)))
     // A cancelled caller may ask for the answers at once, so this does not wait for the requests to unwind.
-    const aborted = new Promise((resolve) => signal.addEventListener('abort', resolve))
-    await Promise.race([Promise.all(this.#requests.map((request, index) => limit(attempt, request, index))), aborted])
+    await waitAtMost(all, undefined, signal)
 
     const outcome = partialOf(this.#id, this.#requests.length, this.#endings)
     this.#journal.close(this.#id, outcome.errors.length > 0 ? outcome : undefined)

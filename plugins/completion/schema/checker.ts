@@ -1,8 +1,7 @@
 import { once } from 'node:events'
-import { createRequire } from 'node:module'
-import { fileURLToPath } from 'node:url'
-import { Worker } from 'node:worker_threads'
+import type { Worker } from 'node:worker_threads'
 import pLimit from 'p-limit'
+import { startWorker } from '#lib/worker'
 import { HostError, messageOf } from '#sdk'
 import type { Validation, ValidationRequest } from './worker.ts'
 
@@ -47,18 +46,10 @@ export class SchemaChecker {
   }
 
   async #start(): Promise<Worker> {
-    const worker = spawnWorker()
+    const worker = startWorker('worker', import.meta.url, { resourceLimits })
     await once(worker, 'message')
     // An error that comes while nobody is waiting for a verdict would otherwise end the host.
     this.#worker = worker.on('error', () => {})
     return worker
   }
-}
-
-function spawnWorker(): Worker {
-  if (import.meta.url.endsWith('.js')) return new Worker(new URL('worker.js', import.meta.url), { resourceLimits })
-  // Run from its sources, the host has a loader for TypeScript that its threads do not inherit.
-  const loader = JSON.stringify(createRequire(import.meta.url).resolve('tsx/cjs/api'))
-  const program = JSON.stringify(fileURLToPath(new URL('worker.ts', import.meta.url)))
-  return new Worker(`require(${loader}).register(); require(${program})`, { eval: true, resourceLimits })
 }

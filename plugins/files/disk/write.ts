@@ -1,7 +1,7 @@
-import { addAbortListener } from 'node:events'
 import { constants, type Stats } from 'node:fs'
 import type { FileHandle } from 'node:fs/promises'
 import { dirname } from 'node:path'
+import { untilAborted } from '#lib/abort'
 import { attempt, errnoOf } from '#lib/errno'
 import { type Chunks, type Digest, digestOf, Hasher } from '#lib/hash'
 import { toHandle } from '#lib/no-follow/file'
@@ -71,6 +71,7 @@ async function saveThroughDraft(disk: Disk, target: Admitted, write: Write): Pro
     folder = nearest
     const descriptor = onDisk(() => nearest.create(draft.name, mode === undefined ? 0o666 : 0o600))
     const handle = await toHandle(descriptor, constants.O_WRONLY)
+    // A source that has stalled must not keep its draft alive.
     const digest = await untilAborted(signal, fill(handle, target, write.content, mode)).finally(() => handle.close())
     await write.confirm?.()
     signal.throwIfAborted()
@@ -118,12 +119,4 @@ async function fill(
   if (mode !== undefined) await handle.chmod(mode & 0o777).catch(reword)
   await handle.sync().catch(reword)
   return digest
-}
-
-/** A source that has stalled must not keep its draft alive. */
-function untilAborted<Value>(signal: AbortSignal, work: Promise<Value>): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    const listener = addAbortListener(signal, () => reject(signal.reason))
-    work.then(resolve, reject).finally(() => listener[Symbol.dispose]())
-  })
 }

@@ -1,5 +1,6 @@
 import { closeSync, type Stats } from 'node:fs'
 import { stampAt } from 'labhost/plugins/provenance/contract'
+import { KeyedMutex } from '#lib/mutex'
 import type { Call } from '#sdk'
 import type { Context } from '../context.ts'
 import type { ResolvedPath } from '../disk/disk.ts'
@@ -12,6 +13,7 @@ import { findSpans, replaceSpans } from './replace.ts'
 
 /** How much larger than the largest editable file an edit's result may be. */
 const mostGrowth = 4
+const changes = new KeyedMutex()
 
 export async function readFile(context: Context, input: Input<'readFile'>, call: Call): Promise<Output<'readFile'>> {
   const { offset, limit } = input
@@ -47,9 +49,8 @@ export async function writeFile(context: Context, input: Input<'writeFile'>, cal
   const content = [Buffer.from(input.content)]
   // A cell cannot change the mode of a hook, and Git passes over one that is not executable.
   const mode = target.isAutorun && input.content.startsWith('#!') ? 0o755 : undefined
-  const { path, bytes } = await inTurn(context, call, target, () =>
-    writeAtomically(context.disk, target, { content, call, mode }),
-  )
+  const write = () => writeAtomically(context.disk, target, { content, call, mode })
+  const { path, bytes } = await change(context, call, target, write)
   return { path, bytes }
 }
 
@@ -57,7 +58,7 @@ export async function editFile(context: Context, input: Input<'editFile'>, call:
   const { target } = await context.checker.admit(call, input.path, 'write')
   const { textBytes } = context.options
   const unchanged: typeof refusal = (code, path, reason) => refusal(code, path, `${reason} Nothing was changed.`)
-  return inTurn(context, call, target, async () => {
+  return change(context, call, target, async () => {
     const { decoded, stats } = await load(context, target)
     if (!decoded) throw unchanged('failed', target.name, 'is not UTF-8 text. Edit it in a cell, with its own encoding.')
     if (!decoded.isWhole)
@@ -91,19 +92,7 @@ async function load({ disk, options }: Context, target: ResolvedPath): Promise<{
   }
 }
 
-const lastChanges = new Map<string, Promise<unknown>>()
-
 /** Changes to one file run one after another, so that edits sent together all take effect. */
-function inTurn<Result>(
-  { provenance }: Context,
-  call: Call,
-  { path }: ResolvedPath,
-  change: () => Promise<Result>,
-): Promise<Result> {
-  const recorded = (): Promise<Result> => provenance.recordChange(call, path, change)
-  const turn = (lastChanges.get(path) ?? Promise.resolve()).then(recorded, recorded)
-  lastChanges.set(path, turn)
-  return turn.finally(() => {
-    if (lastChanges.get(path) === turn) lastChanges.delete(path)
-  })
+function change<T>(context: Context, call: Call, { path }: ResolvedPath, work: () => Promise<T>): Promise<T> {
+  return changes.run(path, () => context.provenance.recordChange(call, path, work))
 }

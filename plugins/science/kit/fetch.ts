@@ -1,4 +1,4 @@
-import { clip } from '#lib/wording'
+import { clip, some } from '#lib/wording'
 import { HostError } from '#sdk'
 import type { FetchResult } from '../results.ts'
 import { envelope, type KnownRow } from './envelope.ts'
@@ -6,7 +6,6 @@ import { drift, traitsOf } from './failures.ts'
 import type { AskedId } from './ids.ts'
 import type { Retrieval } from './retrieval.ts'
 import { versionWarnings } from './versions.ts'
-import { some } from './wording.ts'
 
 /** Past this, it is the upstream that is down, and not the batch that is large. */
 const maxSlowBatches = 3

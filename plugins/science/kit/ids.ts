@@ -1,8 +1,8 @@
 import { unescape as unescapeUrl } from 'node:querystring'
+import { some } from '#lib/wording'
 import { HostError } from '#sdk'
 import { maxIds } from '../methods.ts'
 import type { Connector } from './connector.ts'
-import { some } from './wording.ts'
 
 const longestId = 500
 

@@ -1,3 +1,4 @@
+import { some } from '#lib/wording'
 import { HostError, z } from '#sdk'
 import type { SearchResult } from '../results.ts'
 import type { Connector, Row, SearchPage } from './connector.ts'
@@ -8,7 +9,7 @@ import { lookUp } from './fetch.ts'
 import { readId } from './ids.ts'
 import type { Retrieval } from './retrieval.ts'
 import { versionWarnings } from './versions.ts'
-import { some, unknownName } from './wording.ts'
+import { unknownName } from './wording.ts'
 
 const maxEmptyPages = 20
 

@@ -1,7 +1,8 @@
 // Warnings for a record that is not the version that was asked for, or is no longer current.
+
+import { some } from '#lib/wording'
 import type { Connector, Row } from './connector.ts'
 import type { AskedId } from './ids.ts'
-import { some } from './wording.ts'
 
 interface Answer {
   asked: AskedId

@@ -89,7 +89,7 @@ function commandsUnder(command: Command, path: string): [string, Shape][] {
 
 /** Nothing declares them all, so these are the ones that the TypeScript sources read or name. */
 export function variables() {
-  const sources = ['core', 'cli', 'client', 'plugins', 'app'].flatMap((folder) =>
+  const sources = ['lib', 'sdk', 'core', 'plugins', 'app', 'client', 'cli'].flatMap((folder) =>
     readdirSync(join(checkout, folder), { recursive: true })
       .filter((file) => /(?<!\.test)\.ts$/.test(file))
       .map((file) => readFileSync(join(checkout, folder, file), 'utf8')),
