@@ -31,11 +31,11 @@ describe('the comparison', () => {
 
   test.each([
     ['names', 'values of labhost', 'createHost'],
-    ['names', 'types of labhost', 'Plugin'],
+    ['names', 'types of labhost', 'Host'],
     ['names', 'members of Host in labhost', 'close'],
     ['names', 'values of labhost/client', 'createClient'],
     ['names', 'error codes', 'denied 403'],
-    ['names', 'served paths', '/mcp'],
+    ['names', 'paths that plugins serve', '/mcp'],
     ['names', 'feature flags', 'stage10'],
     ['names', 'methods that need no flag', 'bash'],
     ['names', 'variables', 'LABHOST_DATA_DIR'],

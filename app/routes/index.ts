@@ -37,7 +37,7 @@ export function routesOf(parts: Parts): Route[] {
       path: '/openapi.json',
       operationId: 'openApi',
       summary: 'This document.',
-      reply: z.looseObject({}),
+      reply: z.record(z.string(), z.unknown()),
       handle: () => openApiDocument(all, parts.methods()),
     }),
     ...registry.contributionsTo(routes.id).flatMap((each) => (registry.isOn(each) ? (each.value as Route) : [])),

@@ -1,10 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Command } from 'commander'
-import { z } from 'labhost'
+import { routes as routePoint, z } from 'labhost'
 import { createTestHost } from 'labhost/testing'
 import { createProgram } from '../../../cli/program.ts'
 import { ConfigSchema } from '../../../core/config/schema.ts'
+import { sectionOf } from '../../../core/plugins/declaration.ts'
 import { tools } from '../../../plugins/mcp-server/tools.ts'
 import { errorStatus } from '../../../sdk/errors.ts'
 import { checkout, contributions, describeMethods, flags, plugins } from '../declarations.ts'
@@ -23,7 +24,9 @@ export async function currentSurface(python: Surface['python']): Promise<Surface
     'error codes': Object.entries(errorStatus).map(([code, status]) => `${code} ${status}`),
     'feature flags': flags,
     'methods that need no flag': methods.flatMap(({ name, flag }) => (flag ? [] : name)),
-    contributions: contributions.map(({ point, id }) => `${point} ${id}`),
+    'paths that plugins serve': contributions.flatMap(({ point, value }) =>
+      point === routePoint.id ? value.path : [],
+    ),
     variables: variables(),
   }
   const sorted = Object.entries(names).flatMap(([set, all]) => (all.length > 0 ? [[set, all.toSorted()]] : []))
@@ -36,13 +39,23 @@ export async function currentSurface(python: Surface['python']): Promise<Surface
       ...Object.entries(tools).map(([name, { inputSchema }]) => [`MCP tool ${name}`, inputOf(inputSchema)]),
       ...commandsUnder(createProgram(), 'labhost'),
       ['config', inputOf(ConfigSchema)],
-      ...plugins.flatMap(({ id, options }) => (options ? [[`options.${id}`, inputOf(options)]] : [])),
+      ...optionSections(),
     ]),
     output: Object.fromEntries([
       ...methods.map(({ name, output_schema }) => [name, shapeOf(output_schema, 'output')]),
       ...routes.map(({ route, output }) => [route, output]),
     ]),
   }
+}
+
+/** Several plugins may read one section. */
+function optionSections() {
+  const sections = new Map()
+  for (const plugin of plugins.filter(({ options }) => options)) {
+    const name = `options.${sectionOf(plugin)}`
+    sections.set(name, { ...sections.get(name), ...inputOf(plugin.options) })
+  }
+  return sections
 }
 
 /** From the OpenAPI document, without the route of each method. */

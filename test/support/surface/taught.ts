@@ -19,7 +19,7 @@ export function taughtPart(surface: Surface, root = checkout): Surface {
   const names = Object.entries(surface.names).flatMap(([set, all]) => {
     const entry = /^(?:values of|types of|members of \w+ in) (.+)/.exec(set)?.[1]
     const kept = entry ? all.filter((name) => isTaught(entry) && (name === 'default' || words.has(name))) : all
-    return kept.length > 0 && set !== 'contributions' ? [[set, kept]] : []
+    return kept.length > 0 ? [[set, kept]] : []
   })
   return { ...surface, names: Object.fromEntries(names) }
 }
