@@ -4,6 +4,7 @@ import type { lineageMethods } from '../../plugins/data/methods/lineage.ts'
 import type { methods as delegation } from '../../plugins/delegation/methods.ts'
 import type { methods as kernel } from '../../plugins/kernel/methods.ts'
 import type { methods as progress } from '../../plugins/progress/methods.ts'
+import type { methods as python } from '../../plugins/python/methods.ts'
 import type { jobMethods } from '../../plugins/remote-compute/jobs/methods.ts'
 import type { methods as science } from '../../plugins/science/methods.ts'
 
@@ -25,7 +26,7 @@ interface Methods {
   children: typeof delegation.children
   'jobs.last_known': typeof jobMethods.lastKnown
   'kernel.cell': typeof kernel.cell
-  'kernel.choose': typeof kernel.choose
+  'kernel.choose': typeof python.choose
   'kernel.execute': typeof kernel.execute
   'kernel.interrupt': typeof kernel.interrupt
   'kernel.restart': typeof kernel.restart
