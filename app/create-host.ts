@@ -1,6 +1,6 @@
 import type { Config } from '../core/config/schema.ts'
 import { type Launch, parseConfig } from '../core/config/settings.ts'
-import { Engine } from '../core/engine.ts'
+import { startEngine } from '../core/engine.ts'
 import { type Host, hostOver } from './host.ts'
 
 /**
@@ -18,10 +18,6 @@ export async function createHost(config: Config = {}, launch: Launch = {}): Prom
   const { builtIn } = await import('./built-in.ts')
   const { withCompanions } = await import('./companions.ts')
   const listed = withCompanions(parsed.plugins ?? (await import('../plugins/index.ts')).bundled)
-  const engine = await Engine.start(
-    [...builtIn.filter((plugin) => !listed.includes(plugin)), ...listed],
-    parsed,
-    launch,
-  )
-  return hostOver(engine, launch.surface ?? 'api')
+  const plugins = [...builtIn.filter((plugin) => !listed.includes(plugin)), ...listed]
+  return hostOver(await startEngine(plugins, parsed, launch), launch.surface ?? 'api')
 }

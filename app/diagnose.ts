@@ -1,13 +1,8 @@
 import { isLocal } from '#lib/file-system'
-import { ConfigError, type Finding, messageOf, type Settings } from '#sdk'
-import type { Registry } from '../core/plugins/registry.ts'
-import type { Store } from '../core/store/open.ts'
+import { ConfigError, type Finding, messageOf } from '#sdk'
+import type { Engine } from '../core/engine.ts'
 
-interface Parts {
-  settings: Settings
-  registry: Registry
-  store: Store
-}
+type Parts = Pick<Engine, 'settings' | 'registry' | 'store'>
 
 export async function preflight(parts: Parts): Promise<string[]> {
   const findings = await askPlugins(parts, 'preflight')

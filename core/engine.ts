@@ -1,14 +1,5 @@
 import { matchesGlob } from '#lib/glob'
-import {
-  type ChildPolicy,
-  type HostAccess,
-  HostError,
-  type MethodDescription,
-  messageOf,
-  type Plugin,
-  type Session,
-  type Settings,
-} from '#sdk'
+import { type HostAccess, HostError, messageOf, type Plugin, type Session } from '#sdk'
 import type { ParsedConfig } from './config/schema.ts'
 import { type Launch, resolveSettings } from './config/settings.ts'
 import { Dispatcher } from './dispatch/dispatcher.ts'
@@ -16,7 +7,7 @@ import { hostIsStopping, Workload } from './dispatch/workload.ts'
 import { Network } from './egress/network.ts'
 import { localOperator, Team } from './identity/team.ts'
 import { Tokens } from './identity/tokens.ts'
-import { createLog, type Log } from './log.ts'
+import { createLog } from './log.ts'
 import { Lifecycle } from './plugins/lifecycle.ts'
 import { describeMethod, Registry } from './plugins/registry.ts'
 import { Approvals } from './policy/approvals.ts'
@@ -31,169 +22,133 @@ import { Processes } from './sessions/processes.ts'
 import { Sessions } from './sessions/sessions.ts'
 import { Audit } from './store/audit-log.ts'
 import { maskStored } from './store/mask-stored.ts'
-import { openStore, type Store } from './store/open.ts'
+import { openStore } from './store/open.ts'
 
-/** The parts of a running host, wired together. Each names the others that it needs, and none imports this. */
-export class Engine {
-  readonly settings: Settings
-  readonly registry: Registry
-  readonly store: Store
-  readonly log: Log
-  readonly workload: Workload
-  readonly secrets: SecretBroker
-  readonly audit: Audit
-  readonly events: Events
-  readonly team: Team
-  readonly tokens: Tokens
-  readonly rules: RuleBook
-  readonly network: Network
-  readonly frames: Frames
-  readonly mounts: Mounts
-  readonly processes: Processes
-  readonly approvals: Approvals
-  readonly lifecycle: Lifecycle
-  readonly sessions: Sessions
-  readonly notices: WaitingNotices
-  readonly #dispatcher: Dispatcher
-  readonly #stopping = new AbortController()
+export type Engine = Awaited<ReturnType<typeof startEngine>>
 
-  static async start(plugins: readonly Plugin[], config: ParsedConfig, launch: Launch): Promise<Engine> {
-    const settings = resolveSettings(config, launch)
-    const registry = new Registry(plugins, config.options, settings)
-    registry.checkRules(config.rules)
-    const store = await openStore(settings, plugins, createLog(settings.log, { write: launch.log }))
-    return new Engine(config, launch, settings, registry, store)
-  }
+/** Wires together the parts of a running host. Each names the others that it needs, and none imports this. */
+export async function startEngine(plugins: readonly Plugin[], config: ParsedConfig, launch: Launch) {
+  const settings = resolveSettings(config, launch)
+  const registry = new Registry(plugins, config.options, settings)
+  registry.checkRules(config.rules)
+  const store = await openStore(settings, plugins, createLog(settings.log, { write: launch.log }))
 
-  private constructor(config: ParsedConfig, launch: Launch, settings: Settings, registry: Registry, store: Store) {
-    this.settings = settings
-    this.registry = registry
-    this.store = store
-    this.secrets = new SecretBroker(settings, (session) => this.#scrub(session))
-    this.log = createLog(settings.log, { write: launch.log, mask: (text) => this.secrets.maskAll(text) })
-    this.workload = new Workload(this.log)
-    this.audit = new Audit(store)
-    this.events = new Events(store, this.secrets, this.log)
-    this.notices = new WaitingNotices(store)
-    this.team = new Team(config.team)
-    this.tokens = new Tokens(store, this.team, settings)
-    this.rules = new RuleBook(store, this.team, [...config.rules, ...(launch.standingRules ?? [])])
-    this.network = new Network(store, settings, registry)
-    this.mounts = new Mounts(settings.mounts)
-    this.frames = new Frames(
-      store,
-      [...registry.methods.values()].map(({ method }) => method),
-    )
-    this.processes = new Processes(store, settings.dataDir, launch.label ?? 'a program using labhost')
-    this.approvals = new Approvals(this, settings.limits.approvalSeconds)
-    const { log, secrets, network, workload } = this
-    const host = this.#access()
-    this.lifecycle = new Lifecycle(registry, { db: store, settings, log, secrets, network, workload, host })
-    this.#dispatcher = new Dispatcher(this)
-    this.sessions = new Sessions(store, settings, this.processes, this.team, {
-      admit: () => {
-        if (this.workload.isDraining) throw hostIsStopping()
-      },
-      recover: (session) => this.#recover(session),
-      ownFiles: (session) =>
-        registry.plugins.flatMap(({ declaration }) => declaration.ownFiles?.({ db: store, session }) ?? []),
-      notify: host.notify,
-      end: async (session) => {
-        const reason = new HostError('not_found', `Session ${session.id} was deleted during the call.`)
-        await this.#dispatcher.abort(reason, session.id)
-        await this.lifecycle.endSession(session)
-        for (const part of [this.frames, this.mounts, this.rules, this.secrets]) part.endSession(session.id)
-      },
-    })
+  const stop = new AbortController()
+  const secrets = new SecretBroker(settings, scrub)
+  const log = createLog(settings.log, { write: launch.log, mask: (text) => secrets.maskAll(text) })
+  const workload = new Workload(log)
+  const audit = new Audit(store)
+  const events = new Events(store, secrets, log)
+  const notices = new WaitingNotices(store)
+  const team = new Team(config.team)
+  const tokens = new Tokens(store, team, settings)
+  const rules = new RuleBook(store, team, [...config.rules, ...(launch.standingRules ?? [])])
+  const network = new Network(store, settings, registry)
+  const mounts = new Mounts(settings.mounts)
+  const declaredMethods = [...registry.methods.values()].map(({ method }) => method)
+  const frames = new Frames(store, declaredMethods)
+  const processes = new Processes(store, settings.dataDir, launch.label ?? 'a program using labhost')
+  const approvals = new Approvals({ store, events, processes, rules, team }, settings.limits.approvalSeconds)
 
-    store.room.promptly(() => this.sessions.recoverAbandoned(this.log))
-    this.processes.forgetDead()
-  }
-
-  /** Aborts when the host cancels its work, which is after any drain. */
-  get stopping(): AbortSignal {
-    return this.#stopping.signal
-  }
-
-  readonly dispatch: Dispatcher['dispatch'] = (...request) => this.#dispatcher.dispatch(...request)
-
-  methods(policy: ChildPolicy = rootPolicy): MethodDescription[] {
-    return this.registry
+  const dispatch: Dispatcher['dispatch'] = (...request) => dispatcher.dispatch(...request)
+  const methods = (policy = rootPolicy): ReturnType<HostAccess['methods']> =>
+    registry
       .enabledMethods()
       .filter(({ method }) => decisionFor(policy, method.name) !== 'deny')
       .map(describeMethod)
+  const host: HostAccess = {
+    dispatch,
+    methods: (caller) => methods(frames.of(caller).policy),
+    openFrame: (parent, request) => frames.open(parent, request),
+    frame: (place) => frames.of(place),
+    closeFrame: (place) => frames.close(place),
+    frames: (project) => frames.inProject(project),
+    sessions: () => sessions.list(localOperator),
+    notify(sessionId, notice) {
+      notices.add(sessionId, notice)
+      events.emit(sessionId, 'notice', notice)
+    },
+    deliverNotices: (caller) => notices.deliver(caller),
+    pendingApprovals: ({ id }) => approvals.pending(({ session_id }) => session_id === id),
+    reserveSession: (project) => sessions.reserve(project),
+    emit: (session, type, data) => events.emit(session.id, type, data),
+    mounts: (session) => mounts.of(session),
+    grantMount: (session, mount) => mounts.grant(session, mount),
+    deniedTargets: (session, method) =>
+      rules
+        .inScope(session)
+        .flatMap((rule) => (rule.decision === 'deny' && matchesGlob(rule.method, method) ? rule.target : [])),
+    async withService(service, work) {
+      const provider = registry.services.get(service.id)
+      if (!provider) throw new HostError('unavailable', `No plugin provides the service "${service.id}".`)
+      return lifecycle.use(provider, work as (value: unknown) => ReturnType<typeof work>)
+    },
+    plugins: () => plugins,
   }
+  const lifecycle = new Lifecycle(registry, { db: store, settings, log, secrets, network, workload, host })
 
-  async close(): Promise<void> {
-    this.#stopping.abort()
-    await this.#dispatcher.abort(hostIsStopping())
-    await this.lifecycle.close()
-    await this.network.close()
-    // Sessions whose last rows found no room stay held, so that the next host recovers them.
-    if (this.store.room.flush()) this.store.room.promptly(() => this.sessions.releaseAll())
-    this.processes.close()
-    this.store.close()
-  }
+  const stored = { store, audit, events, notices, tokens, rules, frames, processes, approvals }
+  const parts = { ...stored, settings, registry, log, workload, secrets, team, network, mounts, lifecycle }
+  /** Aborts when the host cancels its work, which is after any drain. */
+  const stopping: AbortSignal = stop.signal
+  const running = { ...parts, dispatch, stopping }
+  const dispatcher: Dispatcher = new Dispatcher(running)
+  const sessions: Sessions = new Sessions(store, settings, processes, team, {
+    admit() {
+      if (workload.isDraining) throw hostIsStopping()
+    },
+    recover,
+    ownFiles: (session) => plugins.flatMap((plugin) => plugin.ownFiles?.({ db: store, session }) ?? []),
+    notify: host.notify,
+    async end(session) {
+      await dispatcher.abort(
+        new HostError('not_found', `Session ${session.id} was deleted during the call.`),
+        session.id,
+      )
+      await lifecycle.endSession(session)
+      for (const part of [frames, mounts, rules, secrets]) part.endSession(session.id)
+    },
+  })
 
-  #recover(session: Session): void {
-    const fields = { level: 'info', event: 'session_recovered', session: session.id } as const
-    this.log(`Recovering ${session.id}, whose host died.`, fields)
-    for (const { id, declaration } of this.registry.plugins) {
+  function recover(session: Session): void {
+    log(`Recovering ${session.id}, whose host died.`, {
+      level: 'info',
+      event: 'session_recovered',
+      session: session.id,
+    })
+    for (const plugin of plugins) {
       try {
-        declaration.recover?.({ db: this.store, session })
+        plugin.recover?.({ db: store, session })
       } catch (error) {
-        this.log(`Plugin "${id}" could not recover ${session.id}: ${messageOf(error)}`, { level: 'error' })
+        log(`Plugin "${plugin.id}" could not recover ${session.id}: ${messageOf(error)}`, { level: 'error' })
       }
     }
   }
 
-  #scrub(session: Session): void {
-    const mask = <Value>(value: Value): Value => this.secrets.mask(session, value)
-    const scrubAll = (): void => {
-      maskStored(
-        this.store,
-        session,
-        this.registry.plugins.flatMap(({ declaration }) => declaration.masks ?? []),
-        mask,
-      )
-      const { store: db, settings, secrets } = this
-      for (const { declaration, options } of this.registry.plugins)
-        declaration.scrub?.({ db, session, settings, options, secrets, mask })
-    }
-    this.store.transaction(scrubAll)
+  function scrub(session: Session): void {
+    const mask = <Value>(value: Value): Value => secrets.mask(session, value)
+    const masks = plugins.flatMap((plugin) => plugin.masks ?? [])
+    store.transaction(() => {
+      maskStored(store, session, masks, mask)
+      for (const { declaration, options } of registry.plugins)
+        declaration.scrub?.({ db: store, session, settings, options, secrets, mask })
+    })
     // The write-ahead log still holds the pages as they were.
-    this.store.$client.pragma('wal_checkpoint(TRUNCATE)')
+    store.$client.pragma('wal_checkpoint(TRUNCATE)')
   }
 
-  #access(): HostAccess {
-    return {
-      dispatch: this.dispatch,
-      methods: (caller) => this.methods(this.frames.of(caller).policy),
-      openFrame: (parent, request) => this.frames.open(parent, request),
-      frame: (place) => this.frames.of(place),
-      closeFrame: (place) => this.frames.close(place),
-      frames: (project) => this.frames.inProject(project),
-      sessions: () => this.sessions.list(localOperator),
-      notify: (sessionId, notice) => {
-        this.notices.add(sessionId, notice)
-        this.events.emit(sessionId, 'notice', notice)
-      },
-      deliverNotices: (caller) => this.notices.deliver(caller),
-      pendingApprovals: ({ id }) => this.approvals.pending(({ session_id }) => session_id === id),
-      reserveSession: (project) => this.sessions.reserve(project),
-      emit: (session, type, data) => this.events.emit(session.id, type, data),
-      mounts: (session) => this.mounts.of(session),
-      grantMount: (session, mount) => this.mounts.grant(session, mount),
-      deniedTargets: (session, method) =>
-        this.rules
-          .inScope(session)
-          .flatMap((rule) => (rule.decision === 'deny' && matchesGlob(rule.method, method) ? rule.target : [])),
-      withService: async (service, work) => {
-        const provider = this.registry.services.get(service.id)
-        if (!provider) throw new HostError('unavailable', `No plugin provides the service "${service.id}".`)
-        return this.lifecycle.use(provider, work as (value: unknown) => ReturnType<typeof work>)
-      },
-      plugins: () => this.registry.plugins.map(({ declaration }) => declaration),
-    }
+  async function close(): Promise<void> {
+    stop.abort()
+    await dispatcher.abort(hostIsStopping())
+    await lifecycle.close()
+    await network.close()
+    // Sessions whose last rows found no room stay held, so that the next host recovers them.
+    if (store.room.flush()) store.room.promptly(() => sessions.releaseAll())
+    processes.close()
+    store.close()
   }
+
+  store.room.promptly(() => sessions.recoverAbandoned(log))
+  processes.forgetDead()
+  return { ...running, sessions, methods, close }
 }

@@ -1,3 +1,4 @@
+import { closeSync, openSync, readSync } from 'node:fs'
 import type { FileHandle } from 'node:fs/promises'
 
 /**
@@ -24,5 +25,17 @@ export async function* chunksOf(
     if (position < size) next = readAt(position, spare)
     spare = buffer
     yield buffer.subarray(0, bytesRead)
+  }
+}
+
+/** For work that nothing may come between. Each chunk is overwritten by the next. */
+export function* chunksOfSync(path: string): Generator<Uint8Array> {
+  const chunk = Buffer.allocUnsafe(2 ** 20)
+  const descriptor = openSync(path, 'r')
+  try {
+    for (let size = readSync(descriptor, chunk); size > 0; size = readSync(descriptor, chunk))
+      yield chunk.subarray(0, size)
+  } finally {
+    closeSync(descriptor)
   }
 }

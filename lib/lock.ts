@@ -60,6 +60,19 @@ export async function waitForLock(file: string, signal?: AbortSignal): Promise<F
   }
 }
 
+export async function withLock<Result>(
+  file: string,
+  work: () => Result,
+  signal?: AbortSignal,
+): Promise<Awaited<Result>> {
+  const lock = await waitForLock(file, signal)
+  try {
+    return await work()
+  } finally {
+    lock.release()
+  }
+}
+
 /** To SQLite, a lock that NFS cannot give looks like one that is taken, and the wait for it would never end. */
 function requireLocksBeside(file: string): void {
   const probe = `${file}.${newId('probe')}`

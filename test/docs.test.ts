@@ -4,6 +4,7 @@ import { z } from 'labhost'
 import { expect, test } from 'vitest'
 import { createProgram } from '../cli/program.ts'
 import { ConfigSchema } from '../core/config/schema.ts'
+import { sectionOf } from '../core/plugins/declaration.ts'
 import { checkout, plugins } from './support/declarations.ts'
 import { type Page, problemsIn, readPage } from './support/manual.ts'
 import { variables } from './support/surface/current.ts'
@@ -81,12 +82,14 @@ test('every variable and npm script exists', () => {
 
 /** The settings under `limits` and under each plugin's options, with their defaults. */
 const settings = new Map<string, unknown>(
-  [['limits', ConfigSchema.shape.limits], ...plugins.map(({ id, options }) => [`options.${id}`, options])].flatMap(
-    ([prefix, schema = z.object({})]) =>
-      Object.entries(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }).properties).map(([key, field]) => [
-        `${prefix}.${key}`,
-        field.default,
-      ]),
+  [
+    ['limits', ConfigSchema.shape.limits],
+    ...plugins.map((plugin) => [`options.${sectionOf(plugin)}`, plugin.options]),
+  ].flatMap(([prefix, schema = z.object({})]) =>
+    Object.entries(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }).properties).map(([key, field]) => [
+      `${prefix}.${key}`,
+      field.default,
+    ]),
   ),
 )
 const dotted = (setting: string) => setting.replace(/\['(.*)'\]/, '.$1')

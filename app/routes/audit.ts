@@ -1,8 +1,8 @@
 import { setImmediate } from 'node:timers/promises'
 import { defineRoute, HostError, type Route, z } from '#sdk'
+import type { Engine } from '../../core/engine.ts'
 import { requireOperator } from '../../core/identity/team.ts'
-import type { Sessions } from '../../core/sessions/sessions.ts'
-import type { Audit, AuditRow } from '../../core/store/audit-log.ts'
+import type { AuditRow } from '../../core/store/audit-log.ts'
 
 const text = z.string().trim().max(500).optional()
 const whole = z.coerce.number().int().positive()
@@ -26,7 +26,7 @@ export interface AuditPage {
   next_before: number | null
 }
 
-export function auditRoute(audit: Audit, sessions: Sessions): Route {
+export function auditRoute({ audit, sessions }: Pick<Engine, 'audit' | 'sessions'>): Route {
   return defineRoute({
     method: 'GET',
     path: '/v1/audit',

@@ -1,12 +1,12 @@
 import { defineRoute, type Notice, type Principal, type Route, type Session, z } from '#sdk'
+import type { Engine } from '../../core/engine.ts'
 import { respondWith } from '../../core/http/request.ts'
 import { requireOperator } from '../../core/identity/team.ts'
-import type { ConnectionParts } from '../connection.ts'
 
 /** The OpenAPI document has it once for each method, with that method's schemas. */
 export const callPath = '/v1/sessions/:id/call/:method'
 
-export function callRoutes(parts: Pick<ConnectionParts, 'sessions' | 'dispatch' | 'methods'>): Route[] {
+export function callRoutes(parts: Pick<Engine, 'sessions' | 'dispatch' | 'methods'>): Route[] {
   const { sessions } = parts
   return [
     defineRoute({

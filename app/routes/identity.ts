@@ -1,7 +1,6 @@
 import { defineRoute, type Route, z } from '#sdk'
 import { version } from '#sdk/version'
-import type { Tokens } from '../../core/identity/tokens.ts'
-import type { Processes } from '../../core/sessions/processes.ts'
+import type { Engine } from '../../core/engine.ts'
 import { Ok, ok } from './ok.ts'
 
 const Identity = z.object({
@@ -15,7 +14,7 @@ export type Identity = z.output<typeof Identity>
 
 const expires_at = z.number().describe('Epoch milliseconds.')
 
-export function identityRoutes({ signIns }: Tokens, processes: Processes): Route[] {
+export function identityRoutes({ tokens, processes }: Pick<Engine, 'tokens' | 'processes'>): Route[] {
   return [
     defineRoute({
       method: 'GET',
@@ -33,7 +32,7 @@ export function identityRoutes({ signIns }: Tokens, processes: Processes): Route
       operationId: 'createSignInCode',
       summary: 'Make a code that signs one browser in. It takes an operator token.',
       reply: z.object({ code: z.string(), expires_at }),
-      handle: ({ principal }) => signIns.createCode(principal),
+      handle: ({ principal }) => tokens.signIns.createCode(principal),
     }),
     defineRoute({
       method: 'POST',
@@ -43,7 +42,7 @@ export function identityRoutes({ signIns }: Tokens, processes: Processes): Route
       isPublic: true,
       body: z.strictObject({ code: z.string().max(200) }),
       reply: z.object({ token: z.string(), expires_at }),
-      handle: ({ body }) => signIns.redeem(body.code),
+      handle: ({ body }) => tokens.signIns.redeem(body.code),
     }),
     defineRoute({
       method: 'POST',
@@ -52,7 +51,7 @@ export function identityRoutes({ signIns }: Tokens, processes: Processes): Route
       summary: 'Revoke the token that a sign-in gave.',
       reply: Ok,
       handle({ principal }) {
-        signIns.signOut(principal)
+        tokens.signIns.signOut(principal)
         return ok
       },
     }),

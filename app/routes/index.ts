@@ -1,44 +1,39 @@
 import { ConfigError, defineRoute, type Route, routes, z } from '#sdk'
-import { hostIsStopping, type Workload } from '../../core/dispatch/workload.ts'
-import type { Processes } from '../../core/sessions/processes.ts'
-import type { Audit } from '../../core/store/audit-log.ts'
-import type { Store } from '../../core/store/open.ts'
-import type { ConnectionParts } from '../connection.ts'
+import { hostIsStopping } from '../../core/dispatch/workload.ts'
+import type { Engine } from '../../core/engine.ts'
 import { approvalRoutes } from './approvals.ts'
 import { auditRoute } from './audit.ts'
 import { callRoutes } from './calls.ts'
 import { consoleRoutes } from './console.ts'
 import { identityRoutes } from './identity.ts'
-import { type MeasuredParts, metricsRoute } from './metrics.ts'
+import { metricsRoute } from './metrics.ts'
 import { Ok, ok } from './ok.ts'
 import { openApiDocument } from './openapi.ts'
 import { pluginsRoute } from './plugins.ts'
 import { sessionRoutes } from './sessions.ts'
 import { timelineRoute } from './timeline.ts'
 
-type Parts = ConnectionParts & MeasuredParts & { audit: Audit; processes: Processes; store: Store }
-
 /** The HTTP API: the host's own routes, then those that plugins contribute. */
-export function routesOf(parts: Parts): Route[] {
-  const { audit, events, lifecycle, processes, registry, sessions, settings, store, tokens, workload } = parts
+export function routesOf(engine: Engine): Route[] {
+  const { events, registry, sessions } = engine
   const all: Route[] = [
-    healthRoute(workload, store),
-    ...sessionRoutes(parts),
-    ...callRoutes(parts),
+    healthRoute(engine),
+    ...sessionRoutes(engine),
+    ...callRoutes(engine),
     ...approvalRoutes,
-    ...identityRoutes(tokens, processes),
+    ...identityRoutes(engine),
     ...consoleRoutes,
-    auditRoute(audit, sessions),
-    pluginsRoute(registry, lifecycle, settings),
+    auditRoute(engine),
+    pluginsRoute(engine),
     timelineRoute(sessions, events),
-    metricsRoute(parts),
+    metricsRoute(engine),
     defineRoute({
       method: 'GET',
       path: '/openapi.json',
       operationId: 'openApi',
       summary: 'This document.',
       reply: z.record(z.string(), z.unknown()),
-      handle: () => openApiDocument(all, parts.methods()),
+      handle: () => openApiDocument(all, engine.methods()),
     }),
     ...registry.contributionsTo(routes.id).flatMap((each) => (registry.isOn(each) ? (each.value as Route) : [])),
   ]
@@ -48,7 +43,7 @@ export function routesOf(parts: Parts): Route[] {
   return all
 }
 
-function healthRoute(workload: Workload, store: Store): Route {
+function healthRoute({ workload, store }: Pick<Engine, 'workload' | 'store'>): Route {
   return defineRoute({
     method: 'GET',
     path: '/healthz',

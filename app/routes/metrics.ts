@@ -1,28 +1,17 @@
 import { readdirSync } from 'node:fs'
 import { Counter, Gauge, Histogram, Registry as Metrics } from 'prom-client'
-import { defineRoute, HostError, type Route, type Settings } from '#sdk'
+import { defineRoute, HostError, type Route } from '#sdk'
 import { version } from '#sdk/version'
-import type { Workload } from '../../core/dispatch/workload.ts'
-import type { Lifecycle } from '../../core/plugins/lifecycle.ts'
-import type { Registry } from '../../core/plugins/registry.ts'
-import type { Approvals } from '../../core/policy/approvals.ts'
-import type { Sessions } from '../../core/sessions/sessions.ts'
+import type { Engine } from '../../core/engine.ts'
 import { storeBytes } from '../../core/store/open.ts'
 import { freeBytes } from '../../core/store/reserve.ts'
 
-export interface MeasuredParts {
-  workload: Workload
-  registry: Registry
-  lifecycle: Lifecycle
-  sessions: Sessions
-  approvals: Approvals
-  settings: Settings
-}
+type Parts = Pick<Engine, 'workload' | 'registry' | 'lifecycle' | 'sessions' | 'approvals' | 'settings'>
 
 const buckets = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 600]
 
-export function metricsRoute(parts: MeasuredParts): Route {
-  const calls = countCalls(parts.workload)
+export function metricsRoute(parts: Parts): Route {
+  const calls = countCalls(parts)
   return defineRoute({
     method: 'GET',
     path: '/metrics',
@@ -38,7 +27,7 @@ export function metricsRoute(parts: MeasuredParts): Route {
   })
 }
 
-function countCalls(workload: Workload): Metrics {
+function countCalls({ workload }: Parts): Metrics {
   const metrics = new Metrics()
   const ended = new Counter({
     ...named(metrics, 'labhost_calls_total', 'Calls that have ended, as ok or with an error code.'),
@@ -56,7 +45,7 @@ function countCalls(workload: Workload): Metrics {
   return metrics
 }
 
-function measureNow({ workload, registry, lifecycle, sessions, approvals, settings }: MeasuredParts): Metrics {
+function measureNow({ workload, registry, lifecycle, sessions, approvals, settings }: Parts): Metrics {
   const metrics = new Metrics()
   const gauge = (name: string, help: string, ...labelNames: string[]): Gauge =>
     new Gauge({ ...named(metrics, name, help), labelNames })

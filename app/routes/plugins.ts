@@ -1,6 +1,5 @@
-import { defineRoute, type Route, type Settings, z } from '#sdk'
-import type { Lifecycle } from '../../core/plugins/lifecycle.ts'
-import type { Registry } from '../../core/plugins/registry.ts'
+import { defineRoute, type Route, z } from '#sdk'
+import type { Engine } from '../../core/engine.ts'
 import { PluginSummary, summarisePlugins } from '../plugin-summary.ts'
 
 const PluginListing = z.object({
@@ -11,7 +10,7 @@ const PluginListing = z.object({
 })
 export type PluginListing = z.output<typeof PluginListing>
 
-export function pluginsRoute(registry: Registry, lifecycle: Lifecycle, settings: Settings): Route {
+export function pluginsRoute({ registry, lifecycle, settings }: Engine): Route {
   return defineRoute({
     method: 'GET',
     path: '/v1/plugins',

@@ -3,13 +3,17 @@ import type { Context } from 'hono'
 import { type SSEStreamingApi, streamSSE } from 'hono/streaming'
 import { defineRoute, HostError, type Route, z } from '#sdk'
 import { SessionRequest, SessionSummary } from '#sdk/session'
-import type { ConnectionParts } from '../connection.ts'
+import type { Engine } from '../../core/engine.ts'
 import { Ok, ok } from './ok.ts'
 
 /** Proxies and HTTP clients give up on a stream that stays silent. */
 const keepAliveMs = 15_000
 
-export function sessionRoutes({ sessions, events, stopping }: ConnectionParts): Route[] {
+export function sessionRoutes({
+  sessions,
+  events,
+  stopping,
+}: Pick<Engine, 'sessions' | 'events' | 'stopping'>): Route[] {
   // Each attached client listens.
   setMaxListeners(Number.POSITIVE_INFINITY, stopping)
   return [

@@ -1,13 +1,9 @@
 import { z } from 'zod'
 import { toDomain } from '#lib/addresses'
+import { count, MiB, seconds, secondsOrZero } from '#lib/quantities'
 import type { Plugin } from '../../sdk/plugin.ts'
 import { logLevels } from '../../sdk/settings.ts'
 import { ConfiguredRule } from '../policy/rules.ts'
-
-const seconds = z
-  .number()
-  .positive()
-  .max(7 * 24 * 3600)
 
 const days = z.number().positive().max(36_500)
 
@@ -94,15 +90,8 @@ export const ConfigSchema = z.strictObject({
       /** A plugin with no calls for this long is disposed. */
       idleSeconds: seconds.default(300),
       /** How long the work under way gets to end when a server is asked to stop. */
-      drainSeconds: z
-        .number()
-        .min(0)
-        .max(7 * 24 * 3600)
-        .default(30),
-      requestBytes: z
-        .int()
-        .positive()
-        .default(16 * 2 ** 20),
+      drainSeconds: secondsOrZero.default(30),
+      requestBytes: count.default(16 * MiB),
       inputDepth: z.int().positive().max(500).default(64),
     })
     .prefault({}),

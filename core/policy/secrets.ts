@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { mapStrings, maskValues, unfinishedSecretLength } from '#lib/masking'
+import { orElse } from '#lib/or-else'
 import { HostError, messageOf, type Secrets, type Session, type Settings } from '#sdk'
 
 const scheme = 'secret://'
@@ -17,13 +18,8 @@ export class SecretBroker implements Secrets {
   constructor(settings: Settings, onLearnt: (session: Session) => void) {
     this.#settings = settings
     this.#onLearnt = onLearnt
-    for (const name of Object.keys(settings.secrets)) {
-      try {
-        this.resolve(scheme + name)
-      } catch {
-        // It is reported to whoever needs it, when they do.
-      }
-    }
+    // One with no value is reported to whoever needs it, when they do.
+    for (const name of Object.keys(settings.secrets)) orElse(() => this.resolve(scheme + name))
   }
 
   resolve(text: string): string {

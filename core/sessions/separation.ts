@@ -3,6 +3,7 @@
 import { constants, copyFileSync, lstatSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { and, eq, inArray } from 'drizzle-orm'
+import { orElse } from '#lib/or-else'
 import { isWithin, realPath } from '#lib/paths'
 import { makeFolder, syncToDisk } from '#lib/sync'
 import type { Database, Notice, Session } from '#sdk'
@@ -47,18 +48,9 @@ export function lastWrittenByCalls(db: Database, { id, workspace }: Session): st
   const lastWriter = new Map<string, string>()
   for (const { resources, at, duration_ms, session_id } of writes) {
     for (const path of resources) {
-      const changed = changedAt(resolve(workspace, path))
+      const changed = orElse(() => lstatSync(resolve(workspace, path)).mtimeMs, Number.NaN)
       if (changed >= at - tickMs && changed <= at + (duration_ms ?? 0) + 1) lastWriter.set(path, session_id)
     }
   }
   return [...lastWriter].flatMap(([path, writer]) => (writer === id ? path : []))
-}
-
-/** NaN for a target that is no file, or no longer one. */
-function changedAt(path: string): number {
-  try {
-    return lstatSync(path).mtimeMs
-  } catch {
-    return Number.NaN
-  }
 }

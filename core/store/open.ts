@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import Sqlite from 'better-sqlite3'
 import { drizzle } from 'drizzle-orm/better-sqlite3'
 import { isLocal } from '#lib/file-system'
-import { isBusy, waitForLock } from '#lib/lock'
+import { isBusy, withLock } from '#lib/lock'
 import { makeFolder, syncToDisk } from '#lib/sync'
 import { ConfigError, type Database, HostError, messageOf, type Settings } from '#sdk'
 import { createLog, type Log } from '../log.ts'
@@ -43,12 +43,7 @@ export async function openStore(
   try {
     makeFolder(dataDir, 0o700)
     // Changing the journal's mode does not wait for other processes, so openers take turns.
-    const turn = await waitForLock(join(dataDir, 'open.lock'))
-    try {
-      return connect(settings, plugins, log)
-    } finally {
-      turn.release()
-    }
+    return await withLock(join(dataDir, 'open.lock'), () => connect(settings, plugins, log))
   } catch (error) {
     if (error instanceof ConfigError) throw error
     const reason = messageOf(error).replace(/\.$/, '')

@@ -1,5 +1,6 @@
 import { closeSync, constants, fstatSync, openSync, readSync, type Stats } from 'node:fs'
 import { type FileHandle, open } from 'node:fs/promises'
+import { orElse } from '../or-else.ts'
 import { descriptorFolder } from './openat.ts'
 
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } = constants
@@ -42,11 +43,7 @@ export function readAndClose({ descriptor, stats }: OpenFile, maxBytes: number):
 
 /** Undefined for a link, a pipe, a larger file or any failure. */
 export function readSmallFile(path: string, maxBytes: number): Buffer | undefined {
-  try {
-    return readAndClose(openFile(path), maxBytes)
-  } catch {
-    return undefined
-  }
+  return orElse(() => readAndClose(openFile(path), maxBytes))
 }
 
 /** Trades a descriptor for a handle on the very same file. */

@@ -1,5 +1,6 @@
 import { createHmac, randomBytes } from 'node:crypto'
 import { maskSecrets } from '#lib/masking'
+import { orElse } from '#lib/or-else'
 import { HostError } from '#sdk'
 import { type Invocation, isSubstitution, Script } from './script.ts'
 
@@ -65,9 +66,5 @@ function hasSameOutline(script: Script, text: string): boolean {
       invocations.map(({ program, args }) => [program, args.length]),
       nodes.filter((node) => isSubstitution(node) || node.type === 'Redirect').length,
     ])
-  try {
-    return outline(new Script(text)) === outline(script)
-  } catch {
-    return false
-  }
+  return orElse(() => outline(new Script(text)) === outline(script), false)
 }

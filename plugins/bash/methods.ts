@@ -1,3 +1,4 @@
+import { seconds } from '#lib/quantities'
 import { defineMethod, z } from '#sdk'
 import { runStatuses } from './contract.ts'
 
@@ -34,7 +35,7 @@ export const methods = {
     example: 'host.bash("pytest -q")["exit_code"]',
     input: z.strictObject({
       command: z.string().max(100_000),
-      timeout: z.number().positive().max(604_800).default(120).describe('Seconds, up to 7 days.'),
+      timeout: seconds.default(120).describe('Seconds, up to 7 days.'),
       workdir: path.optional().describe('In the workspace or a mount. Default: the workspace.'),
       challenge: challenge.optional().describe('Set by host.bash.'),
     }),

@@ -1,6 +1,7 @@
-import { closeSync, existsSync, openSync, readdirSync, readSync, rmSync } from 'node:fs'
+import { existsSync, readdirSync, rmSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
+import { chunksOfSync } from '#lib/chunks'
 import { isGone } from '#lib/errno'
 import { syncToDisk } from '#lib/sync'
 import type { Session } from '#sdk'
@@ -95,7 +96,7 @@ export class Blobs {
   removeIf(isUnwanted: (chunks: Iterable<Uint8Array>) => boolean): void {
     for (const name of namesIn(this.#folder)) {
       try {
-        if (!isUnwanted(readUnverified(join(this.#folder, name)))) continue
+        if (!isUnwanted(chunksOfSync(join(this.#folder, name)))) continue
         rmSync(join(this.#folder, name))
         this.sync()
       } catch (error) {
@@ -140,18 +141,6 @@ export function removeAbandonedDrafts(session: Session): void {
   for (const collection of namesIn(rootOf(session))) {
     const folder = join(rootOf(session), collection)
     for (const name of namesIn(folder)) if (!isChecksum(name)) rmSync(join(folder, name), { recursive: true })
-  }
-}
-
-/** Each chunk is overwritten by the next. */
-function* readUnverified(file: string): Generator<Uint8Array> {
-  const chunk = Buffer.allocUnsafe(2 ** 20)
-  const descriptor = openSync(file, 'r')
-  try {
-    for (let size = readSync(descriptor, chunk); size > 0; size = readSync(descriptor, chunk))
-      yield chunk.subarray(0, size)
-  } finally {
-    closeSync(descriptor)
   }
 }
 

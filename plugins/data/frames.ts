@@ -1,5 +1,5 @@
 import type Sqlite from 'better-sqlite3'
-import type { Cell } from 'labhost/plugins/kernel/contract'
+import { stdoutOf } from 'labhost/plugins/kernel/contract'
 import { clip } from '#lib/wording'
 import { type Call, type Database, type FrameRecord, type Handler, HostError } from '#sdk'
 import type { Context } from './context.ts'
@@ -14,10 +14,6 @@ function summarise({ db }: Context, frames: FrameRecord[]): FrameSummary[] {
   const { sql, params } = summariesOf(frames)
   const { $client } = db as Database & { $client: Sqlite.Database }
   return $client.prepare(`${sql} ORDER BY position`).all(params) as FrameSummary[]
-}
-
-function stdoutOf({ outputs }: Cell): string {
-  return outputs.map((each) => (each.output_type === 'stream' && each.name === 'stdout' ? each.text : '')).join('')
 }
 
 export function browseFrames(context: Context, queries: Queries): Handler<typeof methods.frames> {

@@ -1,21 +1,13 @@
+import { count, countOrZero, GiB, MiB } from '#lib/quantities'
 import { z } from '#sdk'
-
-const count = z.int().positive()
-const [MiB, GiB] = [2 ** 20, 2 ** 30]
 
 export const Options = z.strictObject({
   /** How many files, and how many retrievals and jobs, one save may inherit. The latest are taken. */
   inferredInputs: count.max(2000).default(200),
   /** How much of its new inputs one save copies. The rest get a checksum, and no snapshot. */
-  inputSnapshotBytes: z
-    .int()
-    .min(0)
-    .default(1 * GiB),
+  inputSnapshotBytes: countOrZero.default(1 * GiB),
   /** How much of its new inputs one save hashes. The rest are only named. */
-  inputChecksumBytes: z
-    .int()
-    .min(0)
-    .default(16 * GiB),
+  inputChecksumBytes: countOrZero.default(16 * GiB),
 
   /** Quotas for the copies that `artifact_path` hands to kernels. */
   sessionCacheBytes: count.default(8 * GiB),

@@ -1,6 +1,7 @@
 import { digestOf } from '#lib/hash'
 import { clip } from '#lib/wording'
 import { type Call, HostError } from '#sdk'
+import { nullIf } from '#sdk/error-codes'
 import type { Context } from './context.ts'
 import { type ArtifactStore, RemoteJob, Retrieval, type SaveDetails } from './contract.ts'
 import { Inference } from './lineage/inference.ts'
@@ -92,10 +93,7 @@ export async function resolvePath({ catalog, needs }: Context, call: Call, given
     const checksum = unchanged?.checksum ?? (await digestOf(chunks(), { signal: call.signal })).sha256
     return alike.findLast((version) => version.checksum === checksum)
   })
-  return found.then(
-    (version) => version?.version_id ?? null,
-    (error) => (error instanceof HostError && error.code === 'not_found' ? null : Promise.reject(error)),
-  )
+  return (await found.catch(nullIf('not_found')))?.version_id ?? null
 }
 
 /** Notes what the calling cell's kernel has been given. */

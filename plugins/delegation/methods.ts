@@ -1,4 +1,5 @@
 import { TaskStatus } from 'labhost/plugins/completion/contract'
+import { secondsOrZero } from '#lib/quantities'
 import { defineMethod, z } from '#sdk'
 import { terms } from './options.ts'
 
@@ -110,12 +111,7 @@ export const methods = {
         .preprocess((ids) => (typeof ids === 'string' ? [ids] : ids), z.array(child_id).max(10_000))
         .optional()
         .describe('Default: all of yours.'),
-      timeout: z
-        .number()
-        .min(0)
-        .max(7 * 24 * 3600)
-        .optional()
-        .describe('Seconds until they are returned as they stand. They go on working.'),
+      timeout: secondsOrZero.optional().describe('Seconds until they are returned as they stand. They go on working.'),
     }),
     output: z.array(Child),
     policy: reads,

@@ -1,3 +1,4 @@
+import { count, seconds } from '#lib/quantities'
 import { z } from '#sdk'
 
 const name = z.string().trim().min(1).max(200)
@@ -24,8 +25,6 @@ const Specialist = z
   })
 export type Specialist = z.output<typeof Specialist>
 
-const count = z.int().positive()
-
 export const Options = z.strictObject({
   specialists: z.record(name, Specialist).default({}),
   /** The children that run at once at each depth, across the host. The rest queue. */
@@ -38,11 +37,7 @@ export const Options = z.strictObject({
   maxSteps: count.default(200),
   turnTokens: count.default(4096),
   /** A cell that waits for its own children counts that time too. */
-  cellSeconds: z
-    .number()
-    .positive()
-    .max(7 * 24 * 3600)
-    .default(3600),
+  cellSeconds: seconds.default(3600),
   /** How much of a cell's output the model is shown. */
   outputChars: count.default(12_000),
 })

@@ -2,6 +2,7 @@ import { randomBytes, timingSafeEqual } from 'node:crypto'
 import type { Duplex } from 'node:stream'
 import { parseJson, stringifyJson } from '#lib/json'
 import { splitLines } from '#lib/lines'
+import { orElse } from '#lib/or-else'
 import { type Failure, type Outcome, z } from '#sdk'
 
 const Incoming = z.discriminatedUnion('type', [
@@ -97,7 +98,7 @@ export class Bridge {
 
     let busy = false
     const onLine = async (text: string): Promise<void> => {
-      const message = parse(text)
+      const message = orElse(() => Incoming.parse(parseJson(text)))
       if (message?.type === 'kernel_answer') return connection.answer(message.answer)
       if (!message || busy)
         return connection.refuse({
@@ -119,13 +120,5 @@ export class Bridge {
   #isToken(token: string): boolean {
     const [given, expected] = [Buffer.from(token), Buffer.from(this.token)]
     return given.length === expected.length && timingSafeEqual(given, expected)
-  }
-}
-
-function parse(text: string): z.output<typeof Incoming> | undefined {
-  try {
-    return Incoming.safeParse(parseJson(text)).data
-  } catch {
-    return undefined
   }
 }

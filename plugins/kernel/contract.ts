@@ -8,7 +8,7 @@ import type { SandboxStatus } from './sandbox-status.ts'
 export type { Channel, Channels, OpenChannels } from './jupyter/channels.ts'
 export * from './language.ts'
 export * from './launcher.ts'
-export { readableText } from './readable/bundle.ts'
+export * from './readable/outputs.ts'
 export * from './sandbox-status.ts'
 
 const MimeBundle = z.record(z.string(), z.unknown())

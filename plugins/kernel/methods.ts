@@ -1,8 +1,8 @@
+import { seconds, secondsOrZero } from '#lib/quantities'
 import { defineMethod, z } from '#sdk'
 import { Cell } from './contract.ts'
 
-const week = 7 * 24 * 3600
-const wait = z.number().min(0).max(week).optional().describe('Seconds to wait before returning the cell as it stands.')
+const wait = secondsOrZero.optional().describe('Seconds to wait before returning the cell as it stands.')
 const cell_id = z.string().max(100)
 const nothing = z.strictObject({})
 
@@ -37,12 +37,7 @@ export const methods = {
     description: 'Cells run one at a time, in order. A cell that fails is still a successful call: read its status.',
     input: z.strictObject({
       code: z.string(),
-      timeout: z
-        .number()
-        .positive()
-        .max(week)
-        .optional()
-        .describe('Seconds until the cell is interrupted. Default: never.'),
+      timeout: seconds.optional().describe('Seconds until the cell is interrupted. Default: never.'),
       wait,
     }),
     output: Cell,

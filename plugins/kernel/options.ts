@@ -1,9 +1,5 @@
+import { count, GiB, seconds } from '#lib/quantities'
 import { z } from '#sdk'
-
-const seconds = z
-  .number()
-  .positive()
-  .max(7 * 24 * 3600)
 
 export const Options = z.strictObject({
   /** The ids of the language and the launcher that sessions get. Default: the built-in ones. */
@@ -23,9 +19,6 @@ export const Options = z.strictObject({
   maxTextChars: z.int().positive().default(1_000_000),
   maxRichChars: z.int().positive().default(8_000_000),
   /** How much of what does not fit in a cell is kept in files. */
-  maxSpillBytes: z
-    .int()
-    .positive()
-    .default(2 ** 30),
+  maxSpillBytes: count.default(GiB),
 })
 export type Options = z.output<typeof Options>

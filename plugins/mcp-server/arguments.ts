@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { parseJson, unquoteBigInts } from '#lib/json'
+import { orElse } from '#lib/or-else'
 
 const blanks: unknown[] = [null, '', 'null']
 
@@ -21,9 +22,5 @@ export function lenient(schema: z.ZodObject): z.ZodType<Record<string, unknown>>
 function readingsOf(value: unknown): unknown[] {
   const exact = parseJson(unquoteBigInts(JSON.stringify(value)))
   if (typeof exact === 'number' || typeof exact === 'bigint') return [exact, String(exact)]
-  try {
-    return typeof exact === 'string' ? [exact, parseJson(exact)] : [exact]
-  } catch {
-    return [exact]
-  }
+  return orElse(() => (typeof exact === 'string' ? [exact, parseJson(exact)] : [exact]), [exact])
 }

@@ -40,7 +40,7 @@ async function listAll(client: McpClientState, signal: AbortSignal): Promise<Res
   const resources: Resource[] = []
   // Clients list as they connect, and most would leave an empty session behind.
   const defaultIds = client.access.resumes || client.defaultId ? [(await client.session()).id] : []
-  for (const id of new Set([...defaultIds, ...client.usedSessions.keys()])) {
+  for (const id of new Set([...defaultIds, ...client.usedSessions.rkeys()])) {
     const listed = await client
       .session(id)
       .then((session) => session.call<{ artifacts: Version[] }>('artifacts', { limit: maxListed }, { signal }))

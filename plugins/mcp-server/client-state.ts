@@ -1,9 +1,9 @@
 import { setMaxListeners } from 'node:events'
 import type { ServerContext } from '@modelcontextprotocol/server'
+import { LRUCache } from 'lru-cache'
 import type { Answer, Answered, Connection, SessionHandle } from '#sdk'
 import { hasCode } from '#sdk/error-codes'
 import { HostError } from '#sdk/errors'
-import { BoundedMap } from './bounded-map.ts'
 import { Elicitations } from './elicitations.ts'
 import type { MethodCall } from './method-call.ts'
 
@@ -33,10 +33,10 @@ export interface ToolRequest {
 export class McpClientState {
   readonly access: Access
   /** Unfinished calls, and finished ones whose reply is not yet wholly read. */
-  readonly calls = new BoundedMap<MethodCall>(100)
+  readonly calls = new LRUCache<string, MethodCall>({ max: 100 })
   readonly elicitations: Elicitations
   /** The sessions, beside the default one, whose artifacts are listed. */
-  readonly usedSessions = new BoundedMap<true>(20)
+  readonly usedSessions = new LRUCache<string, true>({ max: 20 })
   /** Set once the default session has been opened. */
   defaultId: string | undefined
   readonly #attachments = new Map<string, Promise<void>>()

@@ -5,20 +5,20 @@ import {
   inputRequired,
   inputResponse,
 } from '@modelcontextprotocol/server'
+import { LRUCache } from 'lru-cache'
 import type { Answer, Approval } from '#sdk'
 import { describeApproval } from '#sdk/describe-approval'
 import { HostError } from '#sdk/errors'
-import { BoundedMap } from './bounded-map.ts'
 import type { Access, ToolRequest } from './client-state.ts'
 import type { PausedRequest } from './wait.ts'
 
 /** Puts approvals to a client's user, each once, and keeps track of what the model has been told. */
 export class Elicitations {
   readonly #access: Access
-  readonly #stages = new BoundedMap<'asked' | 'unanswered' | 'told'>(1000)
+  readonly #stages = new LRUCache<string, 'asked' | 'unanswered' | 'told'>({ max: 1000 })
   readonly #forms = new Map<string, AbortController>()
   /** By the state that the client will echo. It is only a key, so a client can forge nothing with it. */
-  readonly #pauses = new BoundedMap<PausedRequest>(100)
+  readonly #pauses = new LRUCache<string, PausedRequest>({ max: 100 })
 
   constructor(access: Access) {
     this.#access = access

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { CallToolResult } from '@modelcontextprotocol/server'
+import type { LRUCache } from 'lru-cache'
 import { newId } from '#lib/ids'
 import { stringifyJson } from '#lib/json'
 import type { Approval, Failure, Notice, Outcome, SessionHandle } from '#sdk'
@@ -21,13 +22,13 @@ export class MethodCall implements Operation {
   readonly id = newId('call')
   readonly session: SessionHandle
   readonly #request: Request
-  readonly #calls: Map<string, MethodCall>
+  readonly #calls: LRUCache<string, MethodCall>
   readonly #stop = new AbortController()
   readonly #ended: Promise<void>
   readonly #notices: Notice[] = []
   #outcome?: Outcome
 
-  constructor(request: Request, calls: Map<string, MethodCall>) {
+  constructor(request: Request, calls: LRUCache<string, MethodCall>) {
     const { session, method, input } = request
     this.session = session
     this.#request = request

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util'
-import { type Output, readableText } from 'labhost/plugins/kernel/contract'
+import { type Output, outputText, readableText } from 'labhost/plugins/kernel/contract'
 
 const rasterTypes = ['image/png', 'image/jpeg', 'image/gif', 'image/webp']
 const inlineImage = /\bsrc=["']?data:image\/[\w+]+;base64,([\w+/=]+)/g
@@ -19,11 +19,7 @@ export function plain(output: Output): Output {
 
 /** Takes outputs that are already plain. */
 export function textOf(outputs: Output[]): string {
-  const pieces = outputs.map((output) => {
-    if (output.output_type === 'stream') return output.text
-    if (output.output_type === 'error') return `${output.traceback.join('\n') || `${output.ename}: ${output.evalue}`}\n`
-    return `${output.data['text/plain']}\n`
-  })
+  const pieces = outputs.map(outputText)
   return pieces
     .map((piece, index) => (piece.endsWith('\n') || index === pieces.length - 1 ? piece : `${piece}\n`))
     .join('')

@@ -1,5 +1,6 @@
 import { homedir } from 'node:os'
 import { dirname, resolve } from 'node:path'
+import { seconds } from '#lib/quantities'
 import { type Contribution, cellsCanWrite, type PluginContext, type Settings, z } from '#sdk'
 import { type McpConnector, type mcpConnectors, Server } from './contract.ts'
 import { type Entry, readServerFile } from './server-file.ts'
@@ -10,7 +11,7 @@ export const Options = z.strictObject({
   /** A JSON file of servers, as an editor keeps one. */
   file: z.string().min(1).optional(),
   /** A server with no calls for this long is stopped. */
-  idleSeconds: z.number().positive().max(604_800).default(300),
+  idleSeconds: seconds.default(300),
 })
 
 export type Context = PluginContext<z.output<typeof Options>, { connectors: typeof mcpConnectors }>

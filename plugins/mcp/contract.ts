@@ -1,3 +1,4 @@
+import { seconds } from '#lib/quantities'
 import { type Call, defineExtensionPoint, type Environment, type Service, z } from '#sdk'
 
 const text = z.string().min(1)
@@ -40,7 +41,7 @@ export const Server = z
     /** It may run from a place that cells can write, which lets a cell run code outside the sandbox. */
     trustWorkspace: z.boolean(),
     /** How long a call may go with no answer and no progress. Default: 60. */
-    timeoutSeconds: z.number().positive().max(604_800),
+    timeoutSeconds: seconds,
     /** Each successful tool call is kept, in the query table `my_mcp_calls`. */
     saveCalls: z.boolean(),
   })

@@ -1,3 +1,4 @@
+import { orElse } from '#lib/or-else'
 import { definePlugin, type Finding, messageOf, type Settings } from '#sdk'
 import { misconfigured } from './catalogue.ts'
 import { type Connector, gatherConnectors, Options, serversInFile } from './connectors.ts'
@@ -18,8 +19,9 @@ export default definePlugin({
   contributes: [datapro, savedCallsTable],
   migrations,
   network({ contributions, ...sources }) {
-    const connectors = orNone(() => gatherConnectors(sources, contributions(mcpConnectors)))
-    const urlsOf = (some: Connector[]): URL[] => some.flatMap((each) => orNone(() => urlOf(each, sources.settings)))
+    // Other plugins' requests must not fail over a server's settings. Its own calls report them.
+    const connectors = orElse(() => gatherConnectors(sources, contributions(mcpConnectors)), [])
+    const urlsOf = (some: Connector[]): URL[] => some.flatMap((each) => orElse(() => urlOf(each, sources.settings), []))
     // One that may be off, or that nobody may have approved, opens nothing to other plugins.
     const shared = urlsOf(connectors.filter(({ server, file }) => !server.requires && !file))
     return { origins: urlsOf(connectors).map(({ origin }) => origin), domains: shared.map(({ hostname }) => hostname) }
@@ -40,13 +42,4 @@ export default definePlugin({
 function urlOf({ server: { url, disabled } }: Connector, { env }: Settings): URL[] {
   const parsed = url && !disabled ? [new URL(expandVariables(url, env))] : []
   return parsed.filter(({ protocol }) => /^https?:$/.test(protocol))
-}
-
-/** Other plugins' requests must not fail over a server's settings. Its own calls report them. */
-function orNone<Item>(read: () => Item[]): Item[] {
-  try {
-    return read()
-  } catch {
-    return []
-  }
 }

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { deserializeMessage, type JSONRPCMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client'
 import { quoteBigInts, unquoteBigInts } from '#lib/json'
 import { splitLines } from '#lib/lines'
+import { orElse } from '#lib/or-else'
 import { Watchdog } from '#lib/process-tree'
 import { HostError } from '#sdk'
 import { type Channel, floodGuard, maxMessageBytes, refuseTooLarge } from './channel.ts'
@@ -103,9 +104,7 @@ export class StdioChannel implements Channel, Transport {
 
 /** A banner may have lines of its own, or lack a line end and run into the first message. */
 function messageIn(line: string): JSONRPCMessage | undefined {
-  try {
-    return line.includes('"jsonrpc"') ? deserializeMessage(quoteBigInts(line.slice(line.indexOf('{')))) : undefined
-  } catch {
-    return undefined
-  }
+  return orElse(() =>
+    line.includes('"jsonrpc"') ? deserializeMessage(quoteBigInts(line.slice(line.indexOf('{')))) : undefined,
+  )
 }

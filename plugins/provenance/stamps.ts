@@ -1,4 +1,5 @@
 import { type BigIntStats, lstatSync } from 'node:fs'
+import { orElse } from '#lib/or-else'
 
 /** Changes whenever a file's bytes do, unless that is within a few milliseconds of the change before. */
 export function fileStamp({ ino, size, mtimeNs, ctimeNs }: BigIntStats): string {
@@ -7,12 +8,8 @@ export function fileStamp({ ino, size, mtimeNs, ctimeNs }: BigIntStats): string 
 
 /** Null if no file can be found there. */
 export function stampAt(path: string): string | null {
-  try {
-    const stats = lstatSync(path, { bigint: true, throwIfNoEntry: false })
-    return stats ? fileStamp(stats) : null
-  } catch {
-    return null
-  }
+  const stats = orElse(() => lstatSync(path, { bigint: true, throwIfNoEntry: false }))
+  return stats ? fileStamp(stats) : null
 }
 
 /** The start of a stamp, which a change of name, owner or mode leaves as it was. */

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs'
 import { mkdir, readdir, rm, symlink } from 'node:fs/promises'
 import { join } from 'node:path'
 import { newId } from '#lib/ids'
-import { waitForLock } from '#lib/lock'
+import { withLock } from '#lib/lock'
 import { findOnPath } from '#lib/programs'
 import { condaCreate, runStep, type Step } from '#lib/set-up-steps'
 import { clip } from '#lib/wording'
@@ -60,12 +60,7 @@ export function builtPython(request: Pick<BuildRequest, 'cacheDir' | 'packages'>
 export async function buildEnvironment(request: BuildRequest): Promise<string> {
   const home = homeOf(request)
   await mkdir(home, { recursive: true })
-  const lock = await waitForLock(`${home}.lock`, request.signal)
-  try {
-    return builtPython(request) ?? (await build(home, request))
-  } finally {
-    lock.release()
-  }
+  return withLock(`${home}.lock`, () => builtPython(request) ?? build(home, request), request.signal)
 }
 
 async function build(home: string, request: BuildRequest): Promise<string> {

@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { type FileScope, isWithinCellsReach, type Sandbox } from 'labhost/plugins/sandbox/contract'
 import { follow } from '#lib/links'
+import { orElse } from '#lib/or-else'
 import { isProgram } from '#lib/programs'
 import { HostError, messageOf, type Notice, type Settings, z } from '#sdk'
 import type { Candidate } from './candidates.ts'
@@ -44,7 +45,7 @@ export async function examine({ path, source, isChoice }: Candidate, context: Pr
   const { log } = await sandbox.run(probe, AbortSignal.timeout(probeSeconds * 1000)).catch((error) => {
     throw error instanceof HostError ? error : unusable(`did not answer: ${messageOf(error)}`)
   })
-  const facts = Facts.safeParse(parseReport(log)).data
+  const facts = orElse(() => Facts.parse(JSON.parse(/^labhost-probe (.*)$/m.exec(log)?.[1] ?? '')))
   if (!facts) throw unusable(`is not a working Python. ${log.slice(-300)}`.trim())
   if (!facts.is_modern) throw unusable(`is Python ${facts.version}, and 3.10 or newer is needed.`)
   if (!facts.has_ipykernel) throw unusable(`has no ipykernel. Add it with: ${path} -m pip install ipykernel`)
@@ -63,14 +64,6 @@ function installationsOf(executable: string): string[] {
       (existsSync(lib) && readdirSync(lib).some((name) => existsSync(join(lib, name, 'os.py'))))
     )
   })
-}
-
-function parseReport(log: string): unknown {
-  try {
-    return JSON.parse(/^labhost-probe (.*)$/m.exec(log)?.[1] ?? '')
-  } catch {
-    return null
-  }
 }
 
 export interface Search {

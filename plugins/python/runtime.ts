@@ -11,7 +11,7 @@ import {
   type SandboxedProgram,
   type Script,
 } from 'labhost/plugins/sandbox/contract'
-import { waitForLock } from '#lib/lock'
+import { withLock } from '#lib/lock'
 import { isWithin } from '#lib/paths'
 import { makeFolder, syncFileSystem, syncToDisk } from '#lib/sync'
 import { type Call, HostError, type Notice, type Session, trustedProgram } from '#sdk'
@@ -169,8 +169,7 @@ export class PythonRuntime implements Runtime {
     return needs.sandbox.run({ argv, scope: fileScopeOf(host, this.#session), program, writable }, signal)
   }
 
-  async #exclusively<Result>(signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
-    const lock = await waitForLock(`${this.#overlay}.lock`, signal)
-    return work().finally(() => lock.release())
+  #exclusively<Result>(signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
+    return withLock(`${this.#overlay}.lock`, work, signal)
   }
 }

@@ -1,5 +1,6 @@
 import { CellStatus } from 'labhost/plugins/kernel/contract'
 import { type ErrorCode, z } from '#sdk'
+import { errorStatus } from '#sdk/errors'
 
 // What a crate holds. Crates are kept for years, so a change that an older reader would misread needs a new version.
 
@@ -31,22 +32,7 @@ const path = z
 
 const File = z.object({ path, sha256, bytes })
 
-const errorCodes = [
-  'invalid_input',
-  'unknown_method',
-  'unauthorized',
-  'denied',
-  'not_found',
-  'conflict',
-  'too_large',
-  'timeout',
-  'rate_limited',
-  'upstream_error',
-  'upstream_drift',
-  'unavailable',
-  'failed',
-  'internal',
-] as const satisfies ErrorCode[]
+const errorCodes = Object.keys(errorStatus) as ErrorCode[]
 
 export const TapeEntry = z.object({
   method: z

@@ -1,3 +1,4 @@
+import { count, GiB } from '#lib/quantities'
 import { z } from '#sdk'
 import { Resources } from './resources.ts'
 
@@ -31,10 +32,7 @@ export const Options = z
     defaultTarget: text.optional(),
     /** Read in place of `~/.ssh/config`. */
     sshConfig: text.optional(),
-    maxOutputBytes: z
-      .int()
-      .positive()
-      .default(20 * 2 ** 30),
+    maxOutputBytes: count.default(20 * GiB),
   })
   .refine(({ targets, defaultTarget }) => !defaultTarget || Object.hasOwn(targets, defaultTarget), {
     path: ['defaultTarget'],

@@ -1,7 +1,9 @@
 // Linux does not say who changed a file, but it counts what each process has written, and when each thread has run.
+
 import { lstatSync, readFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import type { Change } from 'labhost/plugins/files/contract'
+import { orElse } from '#lib/or-else'
 import { fieldOf, type SandboxProcesses } from './process/sandbox-processes.ts'
 
 /** The kernel's threads wake one another all the time, by writes of this size. */
@@ -90,11 +92,7 @@ export class Authorship {
   }
 
   #measure<Value>(measure: (all: SandboxProcesses) => Value): Value | undefined {
-    try {
-      return this.#processes && measure(this.#processes)
-    } catch {
-      return undefined
-    }
+    return orElse(() => this.#processes && measure(this.#processes))
   }
 }
 

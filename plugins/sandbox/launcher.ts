@@ -10,6 +10,7 @@ import {
   type LaunchRequest,
   localChannels,
 } from 'labhost/plugins/kernel/contract'
+import { orElse } from '#lib/or-else'
 import { describeExit, untilExit } from '#lib/process-tree'
 import type { Call, Notice, PluginContext } from '#sdk'
 import type { Ended, Installer, SandboxBootSettings, SandboxedProgram } from './contract.ts'
@@ -141,9 +142,6 @@ export class LocalLauncher extends LocalSandbox implements Launcher, Installer {
 
 /** bubblewrap itself would die of the signal, so it goes to the program inside. */
 function signalGroup({ pid, processes }: Started, name: NodeJS.Signals): void {
-  try {
-    process.kill(-(processes?.group ?? pid), name)
-  } catch {
-    // It has ended.
-  }
+  // It may have ended.
+  orElse(() => process.kill(-(processes?.group ?? pid), name))
 }

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs'
 import { mkdir, rm, symlink, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { waitForLock } from '#lib/lock'
+import { withLock } from '#lib/lock'
 import { findOnPath } from '#lib/programs'
 import { condaCreate, runStep, type Step } from '#lib/set-up-steps'
 import type { Environment } from '#sdk'
@@ -46,14 +46,11 @@ export async function obtainBubblewrap(cacheDir: string, env: Environment): Prom
     existsSync(program) || Date.now() - (statSync(failure, { throwIfNoEntry: false })?.mtimeMs ?? 0) < retryAfterMs
   if (!isSettled()) {
     await mkdir(home, { recursive: true })
-    const lock = await waitForLock(`${home}.lock`)
-    try {
+    await withLock(`${home}.lock`, async () => {
       const fetched = isSettled() ? undefined : await fetchInto(home, env)
       if (fetched) await rm(program, { force: true }).then(() => symlink(fetched, program))
       else if (!isSettled()) await writeFile(failure, '')
-    } finally {
-      lock.release()
-    }
+    })
   }
   return existsSync(program) ? program : undefined
 }

@@ -1,3 +1,4 @@
+import { seconds } from '#lib/quantities'
 import { z } from '#sdk'
 
 export const Options = z.strictObject({
@@ -17,10 +18,6 @@ export const Options = z.strictObject({
   maxMemoryBytes: z.int().positive().optional(),
   maxProcesses: z.int().positive().default(4096),
   /** How long the workspace or a mount may take to search for secrets. */
-  searchSeconds: z
-    .number()
-    .positive()
-    .max(7 * 24 * 3600)
-    .default(120),
+  searchSeconds: seconds.default(120),
 })
 export type Options = z.output<typeof Options>

@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { waitForLock } from '#lib/lock'
+import { withLock } from '#lib/lock'
 import { makeFolder } from '#lib/sync'
 import { type Call, type Guarded, HostError, type Implementation, type Method, type z } from '#sdk'
 import { requireAuthority } from './authority.ts'
@@ -38,14 +38,12 @@ export function publishing(library: Library, gate: SidecarGate): Implementation<
       async handle(input, call) {
         const folder = join(settings.dataDir, 'skills')
         makeFolder(folder)
-        const lock = await waitForLock(join(folder, 'lock'), call.signal)
-        try {
+        const carryOutAsAsked = (): z.input<M['output']> => {
           const { subject, carryOut } = plan(input, call)
           if (subject === askedFor.get(call)) return carryOut()
           throw new HostError('conflict', 'The skill changed while this call waited, so nothing was done. Call again.')
-        } finally {
-          lock.release()
         }
+        return withLock(join(folder, 'lock'), carryOutAsAsked, call.signal)
       },
     }
   }

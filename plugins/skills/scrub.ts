@@ -1,3 +1,4 @@
+import { orElse } from '#lib/or-else'
 import type { Database, Session, Settings } from '#sdk'
 import type { Limits } from './options.ts'
 import { FolderSource } from './sources/folder.ts'
@@ -17,10 +18,7 @@ export function scrub({ db, session, settings, options, mask }: Scrubbing): void
   for (const { scope, name, path, before, after } of maskVersions(db, session, mask)) {
     if (scope === 'draft') continue
     const location = scope === 'project' ? projectLocation(settings, session) : personalLocation(settings, session.user)
-    try {
-      new FolderSource(location, options).amend(name, path, before, after)
-    } catch {
-      // A folder that someone has since replaced with a link must not stop the masking of all else.
-    }
+    // A folder that someone has since replaced with a link must not stop the masking of all else.
+    orElse(() => new FolderSource(location, options).amend(name, path, before, after))
   }
 }

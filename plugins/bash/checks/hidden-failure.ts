@@ -1,14 +1,11 @@
 import type { SyntaxNode } from 'unbash'
+import { orElse } from '#lib/or-else'
 import { inlineScript, isSubstitution, Script } from '../script.ts'
 
 /** How a command could exit with 0 although a part of it failed. Null if it could not. */
 export function howFailureCanHide(command: string): string | null {
-  let script: Script
-  try {
-    script = new Script(command)
-  } catch {
-    return 'text that cannot be parsed'
-  }
+  const script = orElse(() => new Script(command))
+  if (!script) return 'text that cannot be parsed'
   for (const invocation of script.invocations) {
     const { program } = invocation
     if (/^(?:eval|trap|exit|exec|setsid|find)$/.test(program)) return `"${program}"`

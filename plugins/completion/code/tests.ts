@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises'
 import { stripVTControlCharacters } from 'node:util'
 import type { BashEvidence, Receipt } from 'labhost/plugins/bash/contract'
-import { isFinished, type Kernels, type StoredCell } from 'labhost/plugins/kernel/contract'
+import { isFinished, type Kernels, type StoredCell, stdoutOf } from 'labhost/plugins/kernel/contract'
 import { clip } from '#lib/wording'
 import { type Call, HostError } from '#sdk'
 import type { CodeEvidence } from '../contract.ts'
@@ -69,11 +69,8 @@ function failureOf({ status, exit_code, stdout_preview, stderr_preview }: Receip
   return sign && `it printed "${sign}"`
 }
 
-function printedFailure({ outputs }: StoredCell): string | undefined {
-  const printed = outputs.map((output) =>
-    output.output_type === 'stream' && output.name === 'stdout' ? output.text : '',
-  )
-  const sign = failureSignIn(printed.join(''))
+function printedFailure(cell: StoredCell): string | undefined {
+  const sign = failureSignIn(stdoutOf(cell))
   return sign && `its cell printed "${sign}"`
 }
 

@@ -1,10 +1,11 @@
+import { count, MiB } from '#lib/quantities'
 import { defineMethod, z } from '#sdk'
 import { Version } from '../contract.ts'
 import { Input, UnresolvedInput } from './lineage.ts'
 import { byPath, byVersion, id, path, reads, stores } from './shared.ts'
 
 const maxSourceChars = 256 * 1024
-const maxReadBytes = 8 * 2 ** 20
+const maxReadBytes = 8 * MiB
 
 const filename = z.string().min(1).max(1024)
 const inputVersionIds = z.array(id).max(5000).describe("This session's versions from which the file was made.")
@@ -85,12 +86,7 @@ export const artifactMethods = {
     input: z.strictObject({
       version_id: id,
       offset: z.int().min(0).default(0),
-      limit: z
-        .int()
-        .min(1)
-        .max(maxReadBytes)
-        .default(2 ** 20)
-        .describe('Bytes.'),
+      limit: count.max(maxReadBytes).default(MiB).describe('Bytes.'),
     }),
     output: z.object({
       base64: z.string(),

@@ -2,7 +2,7 @@
 import { createInterface } from 'node:readline'
 import { Worker } from 'node:worker_threads'
 import Sqlite from 'better-sqlite3'
-import type { Failure } from '#sdk'
+import { HostError } from '#sdk/errors'
 import { copyFromStore, type Instruction } from './copy.ts'
 import type { Answer, Batch, Rows, Setup, Value } from './protocol.ts'
 
@@ -15,15 +15,6 @@ const watchdogSource = `
   }
   setInterval(() => process.memoryUsage.rss() > limits.queryMemoryBytes && die(tooLarge), 20)
   setTimeout(die, limits.querySeconds * 1000, tooSlow)`
-
-class Refusal extends Error {
-  readonly code: Failure['code']
-
-  constructor(code: Failure['code'], message: string) {
-    super(message)
-    this.code = code
-  }
-}
 
 function startWatchdog({ limits }: Setup): Worker {
   const advice = 'Narrow it, or check that its recursion ends.'
@@ -59,7 +50,7 @@ function select(db: Sqlite.Database, setup: Setup): Rows {
     : Object.fromEntries(Object.entries(params).map(([name, value]) => [name, toSql(value)]))
   const keyword = /^(?:\s|--[^\n]*\n|\/\*(?:(?!\*\/).)*\*\/)*(\w*)/s.exec(sql)?.[1] ?? ''
   const statement = /^(select|with|values)$/i.test(keyword) ? db.prepare(sql) : undefined
-  if (!statement?.readonly) throw new Refusal('denied', 'query is read-only: it runs one SELECT, and nothing else.')
+  if (!statement?.readonly) throw new HostError('denied', 'query is read-only: it runs one SELECT, and nothing else.')
   const program = compile(db, sql, bound)
   if (readsCatalogue(db, program)) throw unreadable("SQLite's catalogue", setup)
   load(db, program, setup)
@@ -71,7 +62,7 @@ function select(db: Sqlite.Database, setup: Setup): Rows {
     bytes += Buffer.byteLength(JSON.stringify(row))
     if (rows.push(row) > limits.queryRows || bytes > limits.queryResultBytes) {
       const most = `${limits.queryRows} rows or ${limits.queryResultBytes} bytes`
-      throw new Refusal('too_large', `The result is over ${most}. Give a limit, or select less.`)
+      throw new HostError('too_large', `The result is over ${most}. Give a limit, or select less.`)
     }
     if (rows.length === limit) break
   }
@@ -87,7 +78,7 @@ function load(db: Sqlite.Database, program: Instruction[], setup: Setup): void {
   try {
     db.transaction(copyFromStore)(db, program, setup)
   } catch (error) {
-    throw new Refusal('unavailable', `The store could not be read: ${(error as Error).message}. Try again.`)
+    throw new HostError('unavailable', `The store could not be read: ${(error as Error).message}. Try again.`)
   }
   db.pragma('query_only = ON')
 }
@@ -100,8 +91,8 @@ function readsCatalogue(db: Sqlite.Database, program: Instruction[]): boolean {
   )
 }
 
-function unreadable(what: string, { tables }: Setup): Refusal {
-  return new Refusal('denied', `query cannot read ${what}. Its tables are: ${Object.keys(tables).join(', ')}.`)
+function unreadable(what: string, { tables }: Setup): HostError {
+  return new HostError('denied', `query cannot read ${what}. Its tables are: ${Object.keys(tables).join(', ')}.`)
 }
 
 /** better-sqlite3 would bind every number as a real, and no boolean at all. */
@@ -123,7 +114,7 @@ function answer(db: Sqlite.Database, setup: Setup): Answer {
     const message = (error as Error).message.slice(0, 500)
     const table = /^no such table: (.*)/s.exec(message)?.[1]
     const refusal = table ? unreadable(`"${table}"`, setup) : error
-    if (refusal instanceof Refusal) return { error: { code: refusal.code, message: refusal.message } }
+    if (refusal instanceof HostError) return { error: { code: refusal.code, message: refusal.message } }
     return { error: { code: 'invalid_input', message: `The query failed: ${message}.` } }
   }
 }

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util'
-import { type Cell, type Output, readableText } from 'labhost/plugins/kernel/contract'
+import { type Cell, type Output, outputText } from 'labhost/plugins/kernel/contract'
 import { clip } from '#lib/wording'
 
 const noticeChars = 2000
@@ -15,11 +15,8 @@ export function describeCell({ status, notices, outputs }: Cell, maxChars: numbe
 }
 
 function textOf(output: Output): string {
-  if (output.output_type === 'stream') return output.text
-  if (output.output_type === 'error') return `${output.traceback.join('\n') || `${output.ename}: ${output.evalue}`}\n`
-  const text = readableText(output.data)
-  const hasImage = Object.keys(output.data).some((type) => type.startsWith('image/'))
-  return `${text}${hasImage ? ' [You are not shown images.]' : ''}\n`
+  const hasImage = 'data' in output && Object.keys(output.data).some((type) => type.startsWith('image/'))
+  return hasImage ? `${outputText(output).slice(0, -1)} [You are not shown images.]\n` : outputText(output)
 }
 
 /** The end is kept, since errors and results come last. */

@@ -1,8 +1,10 @@
 // Where Git finds things to run. It knows a repository by what a folder holds, and not only by the name `.git`.
+
 import { closeSync, constants, existsSync, fstatSync, openSync, readdirSync, readSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { basename, dirname, resolve } from 'node:path'
 import { attempt } from '#lib/errno'
+import { orElse } from '#lib/or-else'
 import { foldCase } from '../rules/names.ts'
 import { resolveLinks, selfAndParents } from '../rules/paths.ts'
 import { settingsIn } from './git-config.ts'
@@ -46,11 +48,7 @@ export function beginsRepository(path: string): boolean {
 /** Where a `.git` file or a `commondir` in this folder leads. */
 export function pointedAt(folder: string, text: string): string | undefined {
   const path = text.replace(/^gitdir: |[\r\n]+$/g, '')
-  try {
-    return path ? resolveLinks(path.startsWith('/') ? path : `${folder}/${path}`) : undefined
-  } catch {
-    return undefined
-  }
+  return orElse(() => (path ? resolveLinks(path.startsWith('/') ? path : `${folder}/${path}`) : undefined))
 }
 
 function pathsIn(folder: string): AutorunPath[] {

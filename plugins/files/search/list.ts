@@ -1,4 +1,5 @@
-import { type Call, HostError } from '#sdk'
+import type { Call } from '#sdk'
+import { nullIf } from '#sdk/error-codes'
 import { Budget } from '../budget.ts'
 import type { Context } from '../context.ts'
 import type { Disk, ResolvedPath } from '../disk/disk.ts'
@@ -51,6 +52,7 @@ export async function glob(context: Context, input: Input<'glob'>, call: Call): 
   const scope = { disk, rules, budget: new Budget(options, call.signal) }
   const first = new Smallest<string>(options.listEntries)
   const skips = new Skips()
+  // A folder that only the pattern names need not exist.
   const incomplete = await scan(scope, target, {
     skips,
     enters: ({ relative }) => pattern.reachesInto(relative),
@@ -59,11 +61,7 @@ export async function glob(context: Context, input: Input<'glob'>, call: Call): 
       if (!isFile) skipIfWanted(scope, found, pattern, skips)
       else if (pattern.matches(found.relative)) first.offer(found.path, rules.nameOf(found.path))
     },
-  }).catch((error) => {
-    // A folder that only the pattern names need not exist.
-    if (error instanceof HostError && error.code === 'not_found') return null
-    throw error
-  })
+  }).catch(nullIf('not_found'))
   const matches = first.items()
   return { matches, ...skips.report(call, 'glob', matches.length, first.offered, incomplete) }
 }

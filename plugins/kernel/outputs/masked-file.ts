@@ -1,6 +1,7 @@
-import { appendFileSync, closeSync, openSync, readSync, renameSync, rmSync, statSync, truncateSync } from 'node:fs'
+import { appendFileSync, renameSync, rmSync, statSync, truncateSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { StringDecoder } from 'node:string_decoder'
+import { chunksOfSync } from '#lib/chunks'
 import { syncToDisk } from '#lib/sync'
 import type { Secrets, Session } from '#sdk'
 
@@ -11,7 +12,6 @@ export interface Masker {
 
 /** Enough for the longest credential to be seen whole, wherever a piece ends. */
 const overlapChars = 65_536
-const chunkBytes = 2 ** 20
 
 /** A text file that grows a piece at a time and holds no known secret, even one that spans pieces. */
 export class MaskedFile {
@@ -70,12 +70,5 @@ function holdsSecret(path: string, { secrets, session }: Masker): boolean {
 
 function* piecesOf(path: string): Generator<string> {
   const decoder = new StringDecoder()
-  const chunk = Buffer.allocUnsafe(chunkBytes)
-  const descriptor = openSync(path, 'r')
-  try {
-    for (let size = readSync(descriptor, chunk); size > 0; size = readSync(descriptor, chunk))
-      yield decoder.write(chunk.subarray(0, size))
-  } finally {
-    closeSync(descriptor)
-  }
+  for (const chunk of chunksOfSync(path)) yield decoder.write(chunk)
 }

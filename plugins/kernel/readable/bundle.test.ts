@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { readableText } from './bundle.ts'
+import { readableText } from './outputs.ts'
 
 const bare = { 'text/plain': '<some.Thing at 0x7f3a>' }
 const html = (source: string) => readableText({ ...bare, 'text/html': source })

@@ -1,6 +1,7 @@
 import { artifactStore } from 'labhost/plugins/data/contract'
 import { workspaceFiles } from 'labhost/plugins/files/contract'
 import { type Cell, kernels } from 'labhost/plugins/kernel/contract'
+import { week } from '#lib/quantities'
 import { clip } from '#lib/wording'
 import {
   type Call,
@@ -41,8 +42,6 @@ export const play = defineMethod({
   policy: { effect: 'write', default: 'allow' },
   timeout: null,
 })
-
-const week = 7 * 24 * 3600
 
 /** The plugin that takes the recorder's place in a replay's own host. */
 export function player(plan: ReplayPlan): Plugin {

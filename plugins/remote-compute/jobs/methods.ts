@@ -1,3 +1,4 @@
+import { count, MiB } from '#lib/quantities'
 import { defineMethod, z } from '#sdk'
 import { Resources } from '../resources.ts'
 import { shellText } from '../ssh/quote.ts'
@@ -102,11 +103,7 @@ export const jobMethods = {
     input: z.strictObject({
       job_id,
       task: z.int().optional().describe('Default: the first that failed, or else the first.'),
-      max_bytes: z
-        .int()
-        .positive()
-        .max(4 * 2 ** 20)
-        .default(20_000),
+      max_bytes: count.max(4 * MiB).default(20_000),
     }),
     output: Logs,
     policy: { ...watches, untrusted: true },

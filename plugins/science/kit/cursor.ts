@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto'
+import { orElse } from '#lib/or-else'
 import { HostError, z } from '#sdk'
 
 /** Upstreams are updated daily, and after that a position no longer points at the same hit. */
@@ -41,11 +42,7 @@ export function readCursor(search: unknown, cursor: string, now: number = Date.n
 }
 
 function decode(payload: string): z.output<typeof Payload> | undefined {
-  try {
-    return Payload.parse(JSON.parse(Buffer.from(payload, 'base64url').toString()))
-  } catch {
-    return undefined
-  }
+  return orElse(() => Payload.parse(JSON.parse(Buffer.from(payload, 'base64url').toString())))
 }
 
 /** This catches mistakes. It is no secret, since a forged cursor reaches only public data. */

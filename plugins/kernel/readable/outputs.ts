@@ -1,3 +1,4 @@
+import type { Cell, Output } from '../contract.ts'
 import { summarisePlotly } from './figures.ts'
 import { htmlToText } from './html.ts'
 
@@ -5,6 +6,16 @@ import { htmlToText } from './html.ts'
 const bareRepr = /^<[\w.<>]+( object| object at 0x\w+| at 0x\w+)>$/
 const needsBrowser = /<(?:script|iframe)\b/i
 const interactive = '[Interactive output, which only a browser can draw. To see a figure, display it as PNG.]'
+
+export function stdoutOf({ outputs }: Pick<Cell, 'outputs'>): string {
+  return outputs.map((each) => (each.output_type === 'stream' && each.name === 'stdout' ? each.text : '')).join('')
+}
+
+export function outputText(output: Output): string {
+  if (output.output_type === 'stream') return output.text
+  if (output.output_type === 'error') return `${output.traceback.join('\n') || `${output.ename}: ${output.evalue}`}\n`
+  return `${readableText(output.data)}\n`
+}
 
 /** What a person would read in an output's MIME bundle, as text. An image is only named. */
 export function readableText(bundle: Record<string, unknown>): string {
