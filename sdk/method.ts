@@ -1,4 +1,4 @@
-import type { z } from 'zod'
+import { z } from 'zod'
 import type { Call } from './call.ts'
 
 /**
@@ -114,6 +114,7 @@ export function groupsOf({ policy }: Method): string[] {
 
 /**
  * Declares a method. This one definition feeds HTTP, OpenAPI, the CLI and the Python facade.
+ * One that takes no arguments needs no `input`.
  *
  * @example
  * const gc = defineMethod({
@@ -124,10 +125,11 @@ export function groupsOf({ policy }: Method): string[] {
  *   policy: { effect: 'read', default: 'allow' },
  * })
  */
-export function defineMethod<Input extends z.ZodObject, Output extends z.ZodType>(
-  method: Method<Input, Output>,
-): Method<Input, Output> {
-  return method
+export function defineMethod<
+  Input extends z.ZodObject = z.ZodObject<Record<never, never>>,
+  Output extends z.ZodType = z.ZodType,
+>(method: Omit<Method<Input, Output>, 'input'> & { input?: Input }): Method<Input, Output> {
+  return { input: z.strictObject({}) as z.ZodObject as Input, ...method }
 }
 
 /** A method as callers see it listed. */

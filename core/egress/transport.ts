@@ -5,6 +5,7 @@ import { connect as connectSecurely } from 'node:tls'
 import { promisify } from 'node:util'
 import { Agent, Client, type Dispatcher, fetch, ProxyAgent, type Response } from 'undici'
 import { bareHost, isInDomain, isPublicAddress } from '#lib/addresses'
+import { getOrSet } from '#lib/maps'
 import { type Egress, type EgressRequest, type Environment, HostError } from '#sdk'
 import { version } from '../../sdk/version.ts'
 import { type Destination, privateAddress } from './network.ts'
@@ -151,9 +152,7 @@ export class Transport {
   async #dispatcherFor(destination: Destination): Promise<Dispatcher> {
     const proxy = await this.#proxyFor(destination)
     if (!proxy) return destination.isConfigured ? this.#toConfigured : this.#toPublic
-    const agent = this.#proxies.get(proxy.href) ?? new ProxyAgent({ ...patient, uri: proxy.href })
-    this.#proxies.set(proxy.href, agent)
-    return agent
+    return getOrSet(this.#proxies, proxy.href, () => new ProxyAgent({ ...patient, uri: proxy.href }))
   }
 
   /** A proxy resolves names itself, and is often the only one that can. What is known here is still checked. */

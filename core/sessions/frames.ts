@@ -1,5 +1,6 @@
 import { eq, sql } from 'drizzle-orm'
 import { newId } from '#lib/ids'
+import { getOrSet } from '#lib/maps'
 import {
   type Caller,
   type ChildPolicy,
@@ -79,9 +80,7 @@ export class Frames {
 
   #root(session: Place['session']): Frame {
     const { id, name } = session
-    const root = this.#roots.get(session) ?? this.#frame({ id, parentId: null, name, depth: 0 }, rootPolicy)
-    this.#roots.set(session, root)
-    return root
+    return getOrSet(this.#roots, session, () => this.#frame({ id, parentId: null, name, depth: 0 }, rootPolicy))
   }
 
   #frame(identity: Pick<Frame, 'id' | 'parentId' | 'name' | 'depth'>, policy: ChildPolicy): Frame {

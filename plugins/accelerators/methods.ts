@@ -20,7 +20,6 @@ export const methods = {
     summary: "The host machine's GPUs and container runtimes, and the SSH targets that work could go to.",
     description: 'It chooses nothing and contacts no target. A GPU does not mean that any model is installed or ready.',
     example: 'host.accelerator_status()["local"]["devices"]',
-    input: z.strictObject({}),
     output: z.object({
       local: z.object({
         available: z.boolean(),

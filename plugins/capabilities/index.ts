@@ -9,7 +9,6 @@ const capabilities = defineMethod({
   name: 'capabilities',
   summary: 'Say what this caller can use: the flags that are on, and the methods.',
   example: 'host.capabilities()["methods"]',
-  input: z.strictObject({}),
   output: z.object({
     flags: z.array(z.string()),
     methods: z.array(z.string()),

@@ -53,7 +53,6 @@ export const methods = {
     name: 'submission_status',
     summary: 'The latest submission that was accepted, or why it was withdrawn.',
     example: 'host.submission_status()["submission"]',
-    input: z.strictObject({}),
     output: Standing,
     policy: { effect: 'read', default: 'allow', group: 'workflow' },
     quiet: true,

@@ -19,7 +19,6 @@ export const methods = {
     name: 'credentials.list',
     summary: 'The names of the credentials that this session can use.',
     example: 'host.credentials.list()',
-    input: z.strictObject({}),
     output: z.array(z.string()),
     policy: { group: 'credentials', taped: true, effect: 'read', default: 'allow' },
   }),

@@ -5,7 +5,6 @@ import { terms } from './options.ts'
 
 const text = z.string().max(1_000_000).regex(/\S/, 'it is blank')
 const child_id = z.string().max(100)
-const nothing = z.strictObject({})
 const allowlist = (what: string) =>
   z.unknown().optional().describe(`A list of the ${what} that it may use. None inherits; any other value forbids all.`)
 
@@ -95,7 +94,6 @@ export const methods = {
   children: defineMethod({
     name: 'children',
     summary: 'The child agents that you have started, oldest first, and how each stands.',
-    input: nothing,
     output: z.array(ChildSummary),
     policy: reads,
     quiet: true,
@@ -137,7 +135,6 @@ export const methods = {
   stats: defineMethod({
     name: 'delegation_stats',
     summary: 'Count the child agents that you have started. Those that are queued count as running.',
-    input: nothing,
     output: z.object({ total: z.int(), running: z.int(), done: z.int(), failed: z.int() }),
     policy: reads,
     quiet: true,
@@ -146,7 +143,6 @@ export const methods = {
   specialists: defineMethod({
     name: 'list_specialists',
     summary: 'The specialists that delegate can name.',
-    input: nothing,
     output: z.array(z.object({ name: z.string(), description: z.string() })),
     policy: reads,
     quiet: true,

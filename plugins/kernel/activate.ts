@@ -1,4 +1,5 @@
 import { waitAtMost } from '#lib/abort'
+import { getOrSet } from '#lib/maps'
 import { type Call, type Contribution, HostError, type Implementation, type Service, z } from '#sdk'
 import type { Cell } from './cell.ts'
 import { CellQueue } from './cell-queue.ts'
@@ -43,9 +44,7 @@ export async function activate(given: Context): Promise<Implementation<typeof me
 
   function queueOf(call: Call): CellQueue {
     const { session, frameId } = call
-    const queue = queues.get(frameId) ?? new CellQueue({ ...context, session, frame: frameOf(call), store }, pool)
-    queues.set(frameId, queue)
-    return queue
+    return getOrSet(queues, frameId, () => new CellQueue({ ...context, session, frame: frameOf(call), store }, pool))
   }
 
   function refuseOwnKernel(call: Call, what: string): void {

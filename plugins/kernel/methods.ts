@@ -4,7 +4,6 @@ import { Cell } from './contract.ts'
 
 const wait = secondsOrZero.optional().describe('Seconds to wait before returning the cell as it stands.')
 const cell_id = z.string().max(100)
-const nothing = z.strictObject({})
 
 const Status = z.looseObject({
   state: z.enum(['stopped', 'starting', 'idle', 'busy']),
@@ -111,7 +110,6 @@ export const methods = {
   restart: defineMethod({
     name: 'kernel.restart',
     summary: 'Start a fresh kernel. Every variable is lost.',
-    input: nothing,
     output: Status,
     policy: { effect: 'execute', default: 'allow', urgent: true },
     timeout: null,
@@ -121,7 +119,6 @@ export const methods = {
     name: 'kernel.status',
     summary: 'Say what the kernel is doing. It starts none.',
     description: "The result also has the path of the running interpreter, or null, under its language's name.",
-    input: nothing,
     output: Status,
     policy: { effect: 'read', default: 'allow' },
     quiet: true,
@@ -131,7 +128,6 @@ export const methods = {
     name: 'kernel.vars',
     summary: "List the kernel's variables, with their types and shapes.",
     example: 'host.kernel.vars()',
-    input: nothing,
     output: z.object({
       count: z.number(),
       truncated: z.boolean(),

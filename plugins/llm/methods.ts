@@ -41,7 +41,6 @@ const counts = {
   estimated_requests: z.int().describe('Those whose server gave no count, so that it was estimated from their length.'),
 }
 
-const nothing = z.strictObject({})
 const reads = { effect: 'read', default: 'allow', group: 'llm', taped: true } as const
 
 export const methods = {
@@ -81,7 +80,6 @@ export const methods = {
     name: 'llm.usage',
     summary: 'The tokens that this session and its child agents have used, and its budget.',
     example: 'host.llm.usage()["total_tokens"]',
-    input: nothing,
     output: z.object({
       total_tokens: z.int(),
       budget: z.int().nullable(),
@@ -94,7 +92,6 @@ export const methods = {
   currentModel: defineMethod({
     name: 'current_model',
     summary: 'The id of the configured language model.',
-    input: nothing,
     output: z.string(),
     policy: reads,
     quiet: true,
@@ -103,7 +100,6 @@ export const methods = {
   listModels: defineMethod({
     name: 'list_models',
     summary: 'The language models that llm can use: the configured one.',
-    input: nothing,
     output: z.array(z.object({ id: z.string(), context_window: z.int().nullable(), default: z.boolean() })),
     policy: reads,
     quiet: true,

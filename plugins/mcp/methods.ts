@@ -26,7 +26,6 @@ export const methods = {
     name: 'mcp.list',
     summary: 'List the MCP servers that this caller can use. It starts none.',
     example: 'host.mcp.list()',
-    input: z.strictObject({}),
     output: z.array(z.object({ id: z.string(), name: z.string(), description: z.string() })),
     policy: { effect: 'read', default: 'allow', group: 'mcp', taped: true },
   }),

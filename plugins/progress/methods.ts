@@ -60,7 +60,6 @@ export const methods = {
   todoRead: defineMethod({
     name: 'todo_read',
     summary: 'Read the todo list.',
-    input: z.strictObject({}),
     output: z.object({ todos: z.array(Todo) }),
     policy: reads,
     quiet: true,
@@ -126,7 +125,6 @@ export const methods = {
   reviewStatus: defineMethod({
     name: 'review_status',
     summary: 'Read the last 20 reviews, oldest first.',
-    input: z.strictObject({}),
     output: z.object({
       enabled: z.boolean().describe('The operator has named a model that should review the work.'),
       reviewer_model: z.string().nullable(),

@@ -1,8 +1,10 @@
 // Which files a session made. Writes are matched by inode, so that a rename loses nothing.
+
 import type { Stats } from 'node:fs'
 import { isAbsolute } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
 import { isFinished, type Kernels } from 'labhost/plugins/kernel/contract'
+import { getOrSet } from '#lib/maps'
 import type { Session, SessionSummary } from '#sdk'
 import type { Authorship } from './contract.ts'
 import type { UseLog } from './log.ts'
@@ -44,9 +46,7 @@ export async function authorshipOf(
 
   const byInode = new Map<number, Content[]>()
   for (const content of contents.values()) {
-    const history = byInode.get(content.ino) ?? []
-    byInode.set(content.ino, history)
-    history.push(content)
+    getOrSet(byInode, content.ino, () => []).push(content)
   }
 
   let cells: ReturnType<Kernels['outline']> | undefined

@@ -1,5 +1,11 @@
 import { defineMethod, z } from '#sdk'
 
+const requirement = z
+  .string()
+  .trim()
+  .max(500)
+  .regex(/^[^-\p{Cc}]\P{Cc}*$/u, 'expected a requirement, not an option')
+
 export const methods = {
   install: defineMethod({
     name: 'kernel.install',
@@ -7,17 +13,8 @@ export const methods = {
     example: 'host.kernel.install(["scanpy", "biopython>=1.84"])',
     input: z.strictObject({
       packages: z.preprocess(
-        (packages) => (typeof packages === 'string' ? [packages] : packages),
-        z
-          .array(
-            z
-              .string()
-              .trim()
-              .max(500)
-              .regex(/^[^-\p{Cc}]\P{Cc}*$/u, 'expected a requirement, not an option'),
-          )
-          .min(1)
-          .max(200),
+        (given) => (typeof given === 'string' ? [given] : given),
+        z.array(requirement).min(1).max(200),
       ),
     }),
     output: z.object({ ok: z.literal(true), packages: z.array(z.string()), python: z.string(), log: z.string() }),

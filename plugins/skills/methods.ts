@@ -68,7 +68,6 @@ export const readingMethods = {
   list: defineMethod({
     name: 'skills.list',
     summary: 'List the skills, and say why any were skipped.',
-    input: z.strictObject({}),
     output: z.object({ skills: z.array(Summary), skipped: z.array(Skipped) }),
     policy: reads,
   }),

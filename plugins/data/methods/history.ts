@@ -77,7 +77,6 @@ export const historyMethods = {
   querySchema: defineMethod({
     name: 'query.schema',
     summary: 'List the tables that query can read, with their columns.',
-    input: z.strictObject({}),
     output: z.record(z.string(), z.array(z.string())),
     policy,
     quiet: true,

@@ -1,3 +1,4 @@
+import { getOrSet } from '#lib/maps'
 import type { Call } from '#sdk'
 import type { Counters } from '../methods.ts'
 import { Smallest } from './collection.ts'
@@ -21,9 +22,7 @@ export class Skips {
   readonly #examples = new Map<Reason, Smallest<string>>()
 
   add(reason: Exclude<Reason, 'hidden'>, name: string): void {
-    const examples = this.#examples.get(reason) ?? new Smallest(examplesNamed)
-    this.#examples.set(reason, examples)
-    examples.offer(name, name)
+    getOrSet(this.#examples, reason, () => new Smallest(examplesNamed)).offer(name, name)
     this.addUnnamed(reason)
   }
 

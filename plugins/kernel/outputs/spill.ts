@@ -1,6 +1,7 @@
 import { appendFileSync, existsSync, readdirSync, rmSync } from 'node:fs'
 import { open } from 'node:fs/promises'
 import { extname, join } from 'node:path'
+import { getOrSet } from '#lib/maps'
 import { makeFolder, syncToDisk } from '#lib/sync'
 import { messageOf, type Session } from '#sdk'
 import { MaskedFile, type Masker, maskFile } from './masked-file.ts'
@@ -70,11 +71,9 @@ export class Spill {
   /** Adds a piece of one format of the rich output that `key` names. */
   appendRich(key: string, mime: string, text: string): void {
     if (this.problem) return
-    const files = this.#richFiles.get(key) ?? new Map<string, string>()
-    this.#richFiles.set(key, files)
+    const files = getOrSet(this.#richFiles, key, () => new Map<string, string>())
     const extension = extensions.get(mime) ?? (mime.endsWith('json') ? '.json' : '.txt')
-    const file = files.get(mime) ?? join(this.folder, `output-${++this.#files}${extension}`)
-    files.set(mime, file)
+    const file = getOrSet(files, mime, () => join(this.folder, `output-${++this.#files}${extension}`))
     if (this.#files > maxFiles) this.problem = `it came to over ${maxFiles} files`
     if (this.#append(file, text)) return
     // Half an image is worse than none.
@@ -124,9 +123,7 @@ export class Spill {
   }
 
   #textAt(file: string): MaskedFile {
-    const text = this.#texts.get(file) ?? new MaskedFile(file, this.#masker)
-    this.#texts.set(file, text)
-    return text
+    return getOrSet(this.#texts, file, () => new MaskedFile(file, this.#masker))
   }
 
   #remove(file: string): void {

@@ -1,4 +1,5 @@
 import { parseJson } from '#lib/json'
+import { getOrSet } from '#lib/maps'
 import { isWithin } from '#lib/paths'
 import { clip } from '#lib/wording'
 import { messageOf, z } from '#sdk'
@@ -48,9 +49,7 @@ export async function openCrate(file: string, maxBytes: number): Promise<Crate> 
       const { caller, cell_id, method, parameters, files } = await readEntry(archive, name)
       if (caller !== 'kernel') continue
       refuseOutsidePaths(files, manifest)
-      const entries = crate.tape.get(cell_id) ?? []
-      crate.tape.set(cell_id, entries)
-      entries.push(name)
+      getOrSet(crate.tape, cell_id, () => []).push(name)
       if (crate.methods.set(method, parameters).size > maxMethods) throw refusal(`it calls over ${maxMethods} methods.`)
     }
     return crate

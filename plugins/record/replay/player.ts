@@ -37,7 +37,6 @@ type Needs = PluginContext<unknown, typeof needs>['needs']
 export const play = defineMethod({
   name: 'replay_crate',
   summary: "Run a crate's cells, and compare what they make.",
-  input: z.strictObject({}),
   output: z.custom<Report>(),
   policy: { effect: 'write', default: 'allow' },
   timeout: null,

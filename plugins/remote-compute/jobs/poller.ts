@@ -1,3 +1,4 @@
+import { getOrSet } from '#lib/maps'
 import { clip } from '#lib/wording'
 import { HostError, messageOf } from '#sdk'
 import type { JobRow } from '../tables.ts'
@@ -53,9 +54,9 @@ export class Poller {
   }
 
   #share(target: Target): Promise<void> {
-    const poll = this.#running.get(target.alias) ?? this.#poll(target).finally(() => this.#running.delete(target.alias))
-    this.#running.set(target.alias, poll)
-    return poll
+    return getOrSet(this.#running, target.alias, () =>
+      this.#poll(target).finally(() => this.#running.delete(target.alias)),
+    )
   }
 
   async #poll(target: Target): Promise<void> {

@@ -23,7 +23,6 @@ export const wrapperMethods = {
     name: 'remote_gpu_status',
     summary: 'The configured SSH and Slurm targets, and the capabilities registered on them. It contacts none.',
     example: 'host.remote_gpu_status()["missing_core_capabilities"]',
-    input: z.strictObject({}),
     output: z.object({
       configured: z.boolean(),
       default_host: z.string().nullable(),

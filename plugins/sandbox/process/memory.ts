@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process'
 import { readFile, statfs } from 'node:fs/promises'
 import { totalmem } from 'node:os'
 import { promisify } from 'node:util'
+import { getOrSet } from '#lib/maps'
 import { systemFile } from '../system-file.ts'
 import { fieldOf, type SandboxProcesses } from './sandbox-processes.ts'
 
@@ -46,13 +47,7 @@ export async function usageOfTree(pid: number): Promise<Usage> {
   const { stdout } = await promisify(execFile)('/bin/ps', ['-A', '-o', 'pid=,ppid=,rss='], { maxBuffer: 2 ** 26 })
   const children = new Map<number, number[][]>()
   const rows = stdout.split('\n').map((line) => line.trim().split(/\s+/).map(Number))
-  for (const row of rows) {
-    const [, parent = 0] = row
-    children
-      .set(parent, children.get(parent) ?? [])
-      .get(parent)
-      ?.push(row)
-  }
+  for (const row of rows) getOrSet(children, row[1] ?? 0, () => []).push(row)
   const tree = rows.filter(([each]) => each === pid)
   for (const [each = 0] of tree) tree.push(...(children.get(each) ?? []))
   // Forked workers share their parent's pages, so a sum would end a kernel that fits.
