@@ -28,12 +28,10 @@ export class Countdown {
 
   #run(): void {
     this.#runningSince = performance.now()
-    this.#timer = setTimeout(
-      () => {
-        this.cancel()
-        this.#onExpiry()
-      },
-      Math.max(0, this.#leftMs),
-    )
+    const expire = (): void => {
+      this.cancel()
+      this.#onExpiry()
+    }
+    this.#timer = setTimeout(expire, Math.max(0, this.#leftMs))
   }
 }

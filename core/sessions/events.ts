@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events'
-import { and, desc, eq, gt, lt, ne, sql } from 'drizzle-orm'
+import { and, desc, eq, getTableColumns, gt, lt, ne, sql } from 'drizzle-orm'
 import { type HostEvent, messageOf } from '#sdk'
+import { placeholders } from '#sdk/placeholders'
 import type { SecretBroker } from '../policy/secrets.ts'
 import type { Store } from '../store/open.ts'
 import { events } from '../store/tables.ts'
@@ -20,24 +21,17 @@ export class Events {
   readonly #next
 
   constructor(db: Store, secrets: SecretBroker, log: (message: string) => void) {
-    const session = sql.placeholder('session')
+    const { id, ...columns } = getTableColumns(events)
+    const given = placeholders(columns)
     this.#db = db
     this.#secrets = secrets
     this.#log = log
-    this.#insert = db
-      .insert(events)
-      .values({
-        session_id: session,
-        type: sql.placeholder('type'),
-        data: sql.placeholder('data'),
-        at: sql.placeholder('at'),
-      })
-      .prepare()
+    this.#insert = db.insert(events).values(given).prepare()
     // One at a time: an event can be megabytes, and a follower that stalls keeps all that it has fetched.
     this.#next = db
       .select({ id: events.id, type: events.type, data: events.data })
       .from(events)
-      .where(and(eq(events.session_id, session), gt(events.id, sql.placeholder('after'))))
+      .where(and(eq(events.session_id, given.session_id), gt(id, sql.placeholder('after'))))
       .orderBy(events.id)
       .limit(1)
       .prepare()
@@ -47,8 +41,9 @@ export class Events {
   emit(session: string, type: string, data: object): void {
     const { commits, room } = this.#db
     const at = Date.now()
+    const masked = (): object => this.#secrets.mask({ id: session }, data)
     const write = (): void => {
-      commits.inGroup(() => this.#insert.run({ session, type, data: this.#secrets.mask({ id: session }, data), at }))
+      commits.inGroup(() => this.#insert.run({ session_id: session, type, data: masked(), at }))
       this.#emitted.emit(session)
     }
     try {
@@ -61,7 +56,7 @@ export class Events {
 
   *stored(session: string, after = 0): Generator<HostEvent> {
     for (let cursor = after; ; ) {
-      const event = this.#next.get({ session, after: cursor })
+      const event = this.#next.get({ session_id: session, after: cursor })
       if (!event) return
       this.#db.commits.settle()
       yield event

@@ -1,5 +1,6 @@
-import { and, desc, eq, getTableColumns, inArray, isNotNull, type Placeholder, sql } from 'drizzle-orm'
+import { and, desc, eq, getTableColumns, inArray, isNotNull, sql } from 'drizzle-orm'
 import type { Database } from '#sdk'
+import { placeholders } from '#sdk/placeholders'
 import { type Cell, type CellOutline, type StoredCell, unfinishedStatuses } from './contract.ts'
 import { cells, displays, generations } from './tables.ts'
 
@@ -31,12 +32,11 @@ export class CellStore {
 
   constructor(db: Database) {
     this.#db = db
-    const columns = Object.keys(getTableColumns(cells))
-    const placeholders = columns.map((name) => [name, sql.placeholder(name)])
-    const changing = columns.filter((name) => !keptFromFirstSave.includes(name))
+    const columns = getTableColumns(cells)
+    const changing = Object.keys(columns).filter((name) => !keptFromFirstSave.includes(name))
     this.#save = db
       .insert(cells)
-      .values(Object.fromEntries(placeholders) as Record<keyof typeof cells.$inferInsert, Placeholder>)
+      .values(placeholders(columns))
       .onConflictDoUpdate({
         target: cells.cell_id,
         set: Object.fromEntries(changing.map((name) => [name, sql.raw(`excluded.${name}`)])),

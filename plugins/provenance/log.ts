@@ -1,5 +1,6 @@
-import { and, desc, eq, getTableColumns, gte, isNotNull, lt, lte, type Placeholder, sql } from 'drizzle-orm'
+import { and, desc, eq, getTableColumns, gte, isNotNull, lt, lte, sql } from 'drizzle-orm'
 import type { Database } from '#sdk'
+import { placeholders } from '#sdk/placeholders'
 import type { CellUse, Span } from './contract.ts'
 import { type Use, uses } from './tables.ts'
 
@@ -18,10 +19,7 @@ export class UseLog {
 
   constructor(db: Database) {
     const { id, ...columns } = getTableColumns(uses)
-    const given = Object.fromEntries(Object.keys(columns).map((name) => [name, sql.placeholder(name)])) as Record<
-      keyof NewUse,
-      Placeholder
-    >
+    const given = placeholders(columns)
     const same = (...names: (keyof NewUse)[]) => names.map((name) => eq(uses[name], given[name]))
     const startsStamp = and(gte(uses.stamp, given.stamp), lt(uses.stamp, sql`${given.stamp} || '~'`))
     this.#db = db

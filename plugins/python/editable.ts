@@ -1,10 +1,12 @@
 // A package from `pip install -e` is imported from its project's folder, wherever that is.
+
 import { hash } from 'node:crypto'
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { isTooMuch, smallFile } from 'labhost/plugins/sandbox/contract'
 import { follow } from '#lib/links'
+import { orElse } from '#lib/or-else'
 import { isWithin } from '#lib/paths'
 import { makeFolder, replaceFile } from '#lib/sync'
 import { type Settings, z } from '#sdk'
@@ -33,12 +35,8 @@ function projectsIn(packageFolder: string): string[] {
   const names = follow(packageFolder)?.stats.isDirectory() ? readdirSync(packageFolder) : []
   return names.flatMap((name) => {
     const text = name.endsWith('.dist-info') && smallFile(join(packageFolder, name, 'direct_url.json'))
-    try {
-      const folder = text && follow(fileURLToPath(Origin.parse(JSON.parse(text)).url))?.real
-      return folder && ['pyproject.toml', 'setup.py'].some((file) => existsSync(join(folder, file))) ? folder : []
-    } catch {
-      return []
-    }
+    const folder = text && orElse(() => follow(fileURLToPath(Origin.parse(JSON.parse(text)).url))?.real)
+    return folder && ['pyproject.toml', 'setup.py'].some((file) => existsSync(join(folder, file))) ? folder : []
   })
 }
 

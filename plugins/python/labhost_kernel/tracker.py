@@ -16,6 +16,7 @@ from typing import Any
 from .attribution import KnownPaths, footprint, may_have_written
 from .inspection import TOPICS
 from .refusals import NAMING_EVENTS
+from .shell import tell_host
 from .uses import Uses, Write, WriteKind, stamp_of
 from .watcher import IGNORED_FOLDERS, Activity, Watcher, changed_since
 
@@ -71,10 +72,7 @@ class Tracker:
         self._depth = max(0, self._depth - 1)
         report = self.report()
         if report["uses"] or report["gap"]:
-            kernel = self._shell.kernel
-            kernel.session.send(
-                kernel.iopub_socket, "labhost_files", report, self._shell.parent_header
-            )
+            tell_host("labhost_files", report)
 
     def report(self) -> dict[str, Any]:
         """The uses since the last report, and why there may have been more."""

@@ -1,5 +1,6 @@
 import { parseXml } from '@rgrove/parse-xml'
 import { parseJson } from '#lib/json'
+import { orElse } from '#lib/or-else'
 import { HostError } from '#sdk'
 import type { Connector, Doc } from './connector.ts'
 import { docOf } from './paths.ts'
@@ -29,9 +30,6 @@ export function parseBody(bytes: Uint8Array): Body {
   const unread = { text, doc: docOf(undefined) }
   const isMarkup = text.startsWith('<')
   if (isMarkup && /<(!doctype html|html|body)\b/i.test(text.slice(0, 300))) return { format: 'html', ...unread }
-  try {
-    return { format: isMarkup ? 'xml' : 'json', text, doc: docOf(isMarkup ? parseXml(text) : parseJson(text)) }
-  } catch {
-    return { format: 'text', ...unread }
-  }
+  const doc = orElse(() => docOf(isMarkup ? parseXml(text) : parseJson(text)))
+  return doc ? { format: isMarkup ? 'xml' : 'json', text, doc } : { format: 'text', ...unread }
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { eq, lte, sql } from 'drizzle-orm'
+import { KeyedMutex } from '#lib/mutex'
 import { type Database, HostError } from '#sdk'
 import { budgets } from '../tables.ts'
 
@@ -13,7 +14,7 @@ const jitterMargin = 1.1
 /** Spaces the requests to each upstream host. The next free moment is in the store, so all processes share it. */
 export class RateLimiter {
   readonly #db: Database
-  readonly #queues = new Map<string, Promise<unknown>>()
+  readonly #queues = new KeyedMutex()
 
   constructor(db: Database) {
     this.#db = db
@@ -22,9 +23,7 @@ export class RateLimiter {
   /** Resolves when one request may leave. This process's callers are served in order. */
   takeTurn(host: string, perSecond: number, signal: AbortSignal): Promise<void> {
     const gapMs = Math.round((1000 / perSecond) * jitterMargin)
-    const turn = Promise.resolve(this.#queues.get(host)).then(() => this.#claim(host, gapMs, signal))
-    this.#queues.set(host, Promise.allSettled([turn]))
-    return turn
+    return this.#queues.run(host, () => this.#claim(host, gapMs, signal))
   }
 
   pause(host: string, ms: number): void {
