@@ -37,6 +37,7 @@ test('"labhost mcp" lists its tools without the store', async () => {
     '@modelcontextprotocol/server',
     '@modelcontextprotocol/server/stdio',
     'fastest-levenshtein',
+    'lru-cache',
     'zod',
   ])
 })

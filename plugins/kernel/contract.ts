@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { type Call, type Caller, defineService, type Frame, type Notice, type Session, z } from '#sdk'
 import type { Channels } from './jupyter/channels.ts'
 import type { Question, Runtime } from './language.ts'
+import { Output } from './outputs/output.ts'
 import type { SandboxStatus } from './sandbox-status.ts'
 
 export type { Channel, Channels, OpenChannels } from './jupyter/channels.ts'
@@ -11,21 +12,7 @@ export * from './launcher.ts'
 export * from './readable/outputs.ts'
 export * from './sandbox-status.ts'
 
-const MimeBundle = z.record(z.string(), z.unknown())
-
-/** An nbformat output, as a notebook would store it. */
-export const Output = z.discriminatedUnion('output_type', [
-  z.object({ output_type: z.literal('stream'), name: z.enum(['stdout', 'stderr']), text: z.string() }),
-  z.object({ output_type: z.literal('display_data'), data: MimeBundle, metadata: MimeBundle }),
-  z.object({
-    output_type: z.literal('execute_result'),
-    execution_count: z.number().nullable(),
-    data: MimeBundle,
-    metadata: MimeBundle,
-  }),
-  z.object({ output_type: z.literal('error'), ename: z.string(), evalue: z.string(), traceback: z.array(z.string()) }),
-])
-export type Output = z.output<typeof Output>
+export { Output }
 
 export const unfinishedStatuses = ['queued', 'running', 'awaiting_approval'] as const
 export const CellStatus = z.enum([

@@ -1,9 +1,9 @@
 import type { Socket } from 'node:net'
 import type { Duplex } from 'node:stream'
 import { type Caller, defineExtensionPoint, type Frame, type Notice, type Service, type Session } from '#sdk'
-import type { Output } from './contract.ts'
 import type { Channels } from './jupyter/channels.ts'
 import type { BootSettings, Program } from './language.ts'
+import type { Output } from './outputs/output.ts'
 import type { SandboxStatus } from './sandbox-status.ts'
 
 /** Each contribution names a service of its own plugin, which must not have `kernels` among its `needs`. */

@@ -37,7 +37,7 @@ describe.each([
     expect(await host.call('kernel.vars')).toMatchObject({ variables: [{ name: 'gene', preview: 'EGFR' }] })
     const status = await host.call('kernel.status')
     expect(status).toMatchObject({ state: 'idle', ready: true, stub: expect.stringMatching(/node$/) })
-    expect(status).not.toHaveProperty('python')
+    expect(status.python).toBeNull()
   })
 
   test('makes host calls as its cell, and hears a refusal', async () => {

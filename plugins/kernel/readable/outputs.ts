@@ -1,4 +1,4 @@
-import type { Cell, Output } from '../contract.ts'
+import type { Output } from '../outputs/output.ts'
 import { summarisePlotly } from './figures.ts'
 import { htmlToText } from './html.ts'
 
@@ -7,7 +7,7 @@ const bareRepr = /^<[\w.<>]+( object| object at 0x\w+| at 0x\w+)>$/
 const needsBrowser = /<(?:script|iframe)\b/i
 const interactive = '[Interactive output, which only a browser can draw. To see a figure, display it as PNG.]'
 
-export function stdoutOf({ outputs }: Pick<Cell, 'outputs'>): string {
+export function stdoutOf({ outputs }: { outputs: Output[] }): string {
   return outputs.map((each) => (each.output_type === 'stream' && each.name === 'stdout' ? each.text : '')).join('')
 }
 
