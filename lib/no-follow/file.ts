@@ -22,6 +22,11 @@ export function withStats(descriptor: number): OpenFile {
   }
 }
 
+/** Another name of a file with several hard links may be one that rules guard. */
+export function isPlainFile(stats: Stats): boolean {
+  return stats.isFile() && stats.nlink <= 1
+}
+
 /** Opens anything but a link for reading. Only the path's last part is kept from being one. */
 export function openFile(path: string): OpenFile {
   return withStats(openSync(path, asFile))

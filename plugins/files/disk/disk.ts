@@ -2,6 +2,7 @@ import { closeSync, type Stats, statSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
 import { errnoOf } from '#lib/errno'
 import type { OpenFile } from '#lib/no-follow/file'
+import { isPlainFile } from '#lib/no-follow/file'
 import { Folder, type IfMissing, loadOpenat, type Via } from '#lib/no-follow/folder'
 import type { Openat } from '#lib/no-follow/openat'
 import { HostError, messageOf } from '#sdk'
@@ -81,10 +82,6 @@ export class Disk {
       }
     })
   }
-}
-
-export function isPlainFile(stats: Stats): boolean {
-  return stats.isFile() && stats.nlink <= 1
 }
 
 export function requirePlainFile(stats: Stats, name: string): void {

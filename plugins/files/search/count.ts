@@ -1,7 +1,6 @@
 import { closeSync, lstatSync } from 'node:fs'
 import { attempt } from '#lib/errno'
-import { openFile } from '#lib/no-follow/file'
-import { isPlainFile } from '../disk/disk.ts'
+import { isPlainFile, openFile } from '#lib/no-follow/file'
 import { secretFolders } from '../rules/names.ts'
 import { below } from '../rules/paths.ts'
 import { hasCrLines, reachesPastAscii } from './encodings.ts'

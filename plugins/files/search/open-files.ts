@@ -1,7 +1,7 @@
 import { closeSync } from 'node:fs'
 import type { OpenFile } from '#lib/no-follow/file'
+import { isPlainFile } from '#lib/no-follow/file'
 import { HostError } from '#sdk'
-import { isPlainFile } from '../disk/disk.ts'
 import { hasCrLines, isText, isUtf8File, reachesPastAscii, withLfLines } from './encodings.ts'
 import { ripgrep } from './ripgrep.ts'
 import type { Counts, Search } from './search.ts'

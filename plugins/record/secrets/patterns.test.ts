@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
+import { SecretScanner } from '#lib/secret-scanner'
 import { withoutSuspects } from './patterns.ts'
-import { SecretScanner } from './scanner.ts'
 
 test.each([
   'API_KEY = "…"',

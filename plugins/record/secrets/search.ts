@@ -1,4 +1,4 @@
-import { type Mask, SecretScanner } from './scanner.ts'
+import { type Mask, SecretScanner } from '#lib/secret-scanner'
 import { type Listener, unpack } from './unpack.ts'
 
 export interface Findings {

@@ -1,9 +1,9 @@
 import { and, eq } from 'drizzle-orm'
+import { type Mask, SecretScanner } from '#lib/secret-scanner'
 import type { Database, Session } from '#sdk'
 import type { Context } from '../needs.ts'
 import { readTaped, tapeBlobs } from '../store.ts'
 import { secretHolders, verdicts } from '../tables.ts'
-import { type Mask, SecretScanner } from './scanner.ts'
 import { type Findings, search } from './search.ts'
 
 // A session's credentials live only in its host's memory, and its export may come from another host.
