@@ -17,7 +17,8 @@ class SentModules(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name not in self.sources:
             return None
-        return importlib.util.spec_from_loader(name, self, is_package="." not in name)
+        is_package = "." not in name or any(each.startswith(f"{name}.") for each in self.sources)
+        return importlib.util.spec_from_loader(name, self, is_package=is_package)
 
     def exec_module(self, module: ModuleType) -> None:
         source = self.sources[module.__name__]

@@ -43,6 +43,7 @@ export class PythonRuntime implements Runtime {
   readonly #overlay: string
   /** The overlay's. */
   readonly #python: string
+  #isSandboxed = false
 
   constructor(context: Context, session: Session, interpreter: Interpreter, passedOver: Notice[]) {
     const { executable, version, source, folders, isTrusted } = interpreter
@@ -68,12 +69,14 @@ export class PythonRuntime implements Runtime {
   async prepare(signal: AbortSignal): Promise<this> {
     makeFolder(dirname(this.#overlay))
     if (!existsSync(this.#overlay)) await this.#exclusively(signal, () => this.#createOverlay(signal))
-    if (await this.#context.needs.sandbox.isOn()) this.#findEditablePackages()
+    this.#isSandboxed = await this.#context.needs.sandbox.isOn()
+    if (this.#isSandboxed) this.#findEditablePackages()
     return this
   }
 
   argv(connectionFile: string): string[] {
-    return [this.#python, '-m', 'ipykernel_launcher', '-f', connectionFile, ...kernelFlags]
+    const kernel = [this.#python, '-m', 'ipykernel_launcher', '-f', connectionFile, ...kernelFlags]
+    return this.#isSandboxed ? [this.#python, '-ISc', pythonSource('supervisor.py'), ...kernel] : kernel
   }
 
   bootCode(settings: BootSettings): string {

@@ -16,16 +16,24 @@ function pythonValue(value: unknown): string {
 /** Code that gives a new kernel its `host`. Nothing is installed into the user's environment. */
 export function bootCode(given: BootSettings & Partial<SandboxBootSettings>, plugins: readonly Plugin[]): string {
   const extensions = plugins.flatMap(({ id, python }) => (python ? [[moduleOf(id), readFileSync(python, 'utf8')]] : []))
-  const files = readdirSync(new URL('labhost_kernel', import.meta.url)).filter((file) => file.endsWith('.py'))
+  const files = readdirSync(new URL('labhost_kernel', import.meta.url), { recursive: true, encoding: 'utf8' }).filter(
+    (file) => file.endsWith('.py'),
+  )
   const modules = Object.fromEntries([
     ['labhost_loader', pythonSource('loader.py')],
     ...files.map((file) => [
-      `labhost_kernel.${file.slice(0, -3)}`.replace('.__init__', ''),
+      `labhost_kernel.${file.slice(0, -3).replace('/', '.')}`.replace('.__init__', ''),
       pythonSource(`labhost_kernel/${file}`),
     ]),
     ...extensions,
   ])
-  const settings = { network: null, refusals: [], ...given, extensions: extensions.map(([name]) => name) }
+  const settings = {
+    network: null,
+    refusals: [],
+    is_sandboxed: false,
+    ...given,
+    extensions: extensions.map(([name]) => name),
+  }
   const loader = `${modules.labhost_loader}\nboot(**payload, entry="start")`
   return `exec(${JSON.stringify(loader)}, {"__name__": "labhost_loader", "payload": ${pythonValue({ modules, settings })}})`
 }

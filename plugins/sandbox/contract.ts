@@ -17,6 +17,7 @@ export interface SandboxBootSettings {
   /** A process in a network namespace has no way out until it has handed over these listeners. */
   network: Handover | null
   refusals: Refusal[]
+  is_sandboxed: boolean
 }
 
 export interface SandboxedProgram extends Program {

@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import { statSync } from 'node:fs'
 import { createServer } from 'node:net'
-import { delimiter, join } from 'node:path'
+import { delimiter, dirname, join } from 'node:path'
 import {
   type Channels,
   type Confinement,
@@ -71,9 +71,14 @@ export class LocalLauncher extends LocalSandbox implements Launcher, Installer {
       connectToServer: (port) => gateway.ownServer(new URL(`http://127.0.0.1:${port}`)),
     }
     const refusals = backend ? refusalsIn(workspace, files.scope.denied().write, settings.codePaths) : []
-    const sandboxSettings: SandboxBootSettings = { network: gateway.listeners.handover, refusals }
+    const sandboxSettings: SandboxBootSettings = {
+      network: gateway.listeners.handover,
+      refusals,
+      is_sandboxed: backend !== null,
+    }
     return {
       channels,
+      scratch: dirname(socket),
       bootSettings: { socket, workspace, ...sandboxSettings },
       exited: started.exited.finally(() => bridge.close()).then((exit) => started.fault ?? describeExit(exit)),
       log: started.log,

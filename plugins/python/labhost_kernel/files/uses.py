@@ -1,24 +1,13 @@
-"""The files that a cell has read and written since its last report."""
+"""The files that a statement has read and written."""
 
-import os
-import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
+from .paths import stamp_of
+
 MAX_USES = 10_000
-
-
-def stamp_of(path: str) -> str | None:
-    """Changes whenever a regular file's bytes do. The host spells it the same way."""
-    try:
-        found = os.lstat(path)
-    except (OSError, ValueError):
-        return None
-    if not stat.S_ISREG(found.st_mode):
-        return None
-    return f"{found.st_ino}:{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}"
 
 
 class WriteKind(Enum):
@@ -36,16 +25,27 @@ class Write:
     # Python's hook runs before an open, which may then fail.
     stamp_before: str | None = None
     kind: WriteKind = WriteKind.APPEARED
+    is_by_host: bool = False
 
 
 class Uses:
     """A use is certain if the kernel made it itself, and not if it was only seen to happen."""
 
-    def __init__(self) -> None:
+    def __init__(self, began_ns: int) -> None:
+        self.began_ns = began_ns
         self.reads: dict[tuple[str, str | None], bool] = {}
         self.writes: dict[str, Write] = {}
         self.read_last: set[str] = set()
-        self.is_full = False
+        # The same step's earlier uses have been reported.
+        self.follows_report = False
+        self.removed: set[str] = set()
+        self.calls: set[str] = set()
+        self.receipts: set[int] = set()
+        # What else was done, such as "program" or "connection", or was missed, such as "overflow".
+        self.marks: set[str] = set()
+
+    def __bool__(self) -> bool:
+        return bool(self.reads or self.writes or self.removed or self.calls or self.marks)
 
     def read(self, path: str, stamp: str | None, is_certain: bool) -> None:
         if self._has_room(len(self.reads)):
@@ -66,9 +66,9 @@ class Uses:
                 first.kind = write.kind
             self.read_last.discard(path)
 
-    def in_order(self, began_ns: int) -> Iterator[dict[str, Any]]:
+    def in_order(self) -> Iterator[dict[str, Any]]:
         """A file may be written at any time while it is open, so each write comes at the latest."""
-        writes = {path: _finished(path, write, began_ns) for path, write in self.writes.items()}
+        writes = {path: _finished(path, each, self.began_ns) for path, each in self.writes.items()}
         # When a library read a file is not known, so any write may depend on it.
         reads = sorted(self.reads.items(), key=lambda read: read[1] or read[0][0] in writes)
         for (path, stamp), is_certain in reads:
@@ -80,7 +80,8 @@ class Uses:
         yield from filter(None, writes.values())
 
     def _has_room(self, count: int) -> bool:
-        self.is_full |= count >= MAX_USES
+        if count >= MAX_USES:
+            self.marks.add("overflow")
         return count < MAX_USES
 
 

@@ -11,6 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from .paths import IGNORED_FOLDERS
+
 # From inotify(7).
 MODIFY, CLOSE_NOWRITE, OPEN, MOVED_TO, CREATE = 0x2, 0x10, 0x20, 0x80, 0x100
 OVERFLOW, IGNORED, IS_FOLDER = 0x4000, 0x8000, 0x40000000
@@ -20,10 +22,6 @@ EVENT = struct.Struct("iIII")
 
 MAX_FOLDERS = 20_000
 MAX_ENTRIES = 500_000
-# Tools' own folders, which hold neither results nor inputs.
-IGNORED_FOLDERS = frozenset(
-    {".git", ".venv", ".ipynb_checkpoints", "__pycache__", "node_modules", "site-packages"}
-)
 
 
 @dataclass
@@ -66,8 +64,6 @@ class Watcher:
             self._max_folders = min(MAX_FOLDERS, allowance // 8)
             self._descriptor = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
         if self.is_on:
-            self._queue = select.poll()
-            self._queue.register(self._descriptor, select.POLLIN)
             self._watch_tree(root)
         else:
             self.unwatched.append(root)
@@ -76,6 +72,9 @@ class Watcher:
     def is_on(self) -> bool:
         return self._descriptor >= 0
 
+    def has_events(self) -> bool:
+        return self.is_on and bool(select.select([self._descriptor], (), (), 0)[0])
+
     def close(self) -> None:
         if self.is_on:
             os.close(self._descriptor)
@@ -83,7 +82,7 @@ class Watcher:
 
     def take(self, since_ns: int | None) -> dict[str, Activity]:
         """What has happened since the last call. The time is for finding what an overflow hid."""
-        while self.is_on and self._queue.poll(0):
+        while self.has_events():
             self._apply(os.read(self._descriptor, 1 << 16))
         if self._overflowed:
             self._overflowed = False

@@ -1,0 +1,1 @@
+"""Finds out which files the kernel and its children read and write."""
