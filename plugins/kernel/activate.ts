@@ -1,5 +1,7 @@
+import { basename, join } from 'node:path'
 import { waitAtMost } from '#lib/abort'
 import { getOrSet } from '#lib/maps'
+import { isPlainFile, openFile, toHandle } from '#lib/no-follow/file'
 import { type Call, type Contribution, HostError, type Implementation, type Service, z } from '#sdk'
 import type { Cell } from './cell.ts'
 import { CellQueue } from './cell-queue.ts'
@@ -83,6 +85,16 @@ export async function activate(given: Context): Promise<Implementation<typeof me
       inspect,
       runtime: (call) => queueOf(call).kernel?.runtime,
       sandbox,
+      isConfined: (call) => queueOf(call).kernel?.confinement !== undefined,
+      async openOwnFile(call, name) {
+        const folder = queueOf(call).kernel?.process.scratch
+        if (!folder) throw new HostError('unavailable', "The host cannot read this kernel's files.")
+        const { descriptor, stats } = openFile(join(folder, basename(name)))
+        const handle = await toHandle(descriptor)
+        if (isPlainFile(stats)) return { handle, size: stats.size }
+        await handle.close()
+        throw new HostError('invalid_input', `${name} is not a plain file.`)
+      },
       whyNotMountable: (path, writable) => launcher.whyNotMountable(path, writable),
       followMounts: async (call) => queueOf(call).kernel?.confinement?.followMounts(),
       async connectToServer(call, port) {

@@ -318,6 +318,6 @@ export class CellQueue {
 function variablesLost(reason: string): Notice {
   return {
     kind: 'kernel_restarted',
-    message: `Kernel restarted, variables lost: ${reason}. Run the earlier cells again.`,
+    message: `Kernel restarted, variables lost: ${reason}. Bring them back with host.kernel.restore(), or run the earlier cells again.`,
   }
 }

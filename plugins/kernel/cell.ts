@@ -169,10 +169,11 @@ export class Cell {
   receiveReport(report: unknown): void {
     const { session, frame, needs } = this.#context
     const cell = { session, frame_id: frame.frame_id, generation: this.#generation ?? 0, cell_id: this.id }
-    const { files_written, notices } = needs.observer.onReport(cell, report)
+    const { changes, notices } = needs.observer.onReport(cell, report)
     this.notice(notices)
-    for (const path of files_written) {
-      if (this.#filesWritten.size < maxFilesListed) this.#filesWritten.add(path)
+    for (const { path, exists } of changes) {
+      if (!exists) this.#filesWritten.delete(path)
+      else if (this.#filesWritten.size < maxFilesListed) this.#filesWritten.add(path)
       else if (!this.#filesWritten.has(path)) this.notice(tooManyFiles)
     }
   }

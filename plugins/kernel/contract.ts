@@ -1,3 +1,4 @@
+import type { FileHandle } from 'node:fs/promises'
 import type { Socket } from 'node:net'
 import { join } from 'node:path'
 import { type Call, type Caller, defineService, type Frame, type Notice, type Session, z } from '#sdk'
@@ -75,7 +76,10 @@ export interface ObservedCell {
 /** The host's side of code that watches cells from inside their kernel. The kernel plugin only carries what they say. */
 export interface CellObserver {
   /** A kernel reports at a cell's end, and when it is asked to. Returns what to add to the cell's result. */
-  onReport(cell: ObservedCell, report: unknown): Pick<Cell, 'files_written' | 'notices'>
+  onReport(
+    cell: ObservedCell,
+    report: unknown,
+  ): { changes: { path: string; exists: boolean }[]; notices: Cell['notices'] }
   /** What the kernel is told beside the outcome of a host call that it made, if anything. */
   afterCall(caller: Caller): unknown
 }
@@ -104,6 +108,10 @@ export interface Kernels {
   /** The interpreter of the caller's kernel, if that is running. */
   runtime(call: Call): Runtime | undefined
   sandbox(): Promise<SandboxStatus>
+  /** Whether the caller's kernel is running, and in a sandbox. */
+  isConfined(call: Call): boolean
+  /** Opens a plain file that the caller's kernel has written in its private folder. It follows no link. */
+  openOwnFile(call: Call, name: string): Promise<{ handle: FileHandle; size: number }>
   /** Why no sandbox may be given this real path. It completes a sentence that begins with the path. */
   whyNotMountable(path: string, writable: boolean): string | undefined
   /** Brings the session's new mounts into the caller's running kernel. If that cannot be done, it returns why. */

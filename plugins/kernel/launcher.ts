@@ -40,6 +40,8 @@ export interface KernelProcess {
   readonly bootSettings: Pick<BootSettings, 'socket' | 'workspace'>
   /** Resolves when it and all that it started are gone, with the reason, as in "it exited with status 1". */
   readonly exited: Promise<string>
+  /** A private folder of the kernel's, if the host can read it. */
+  readonly scratch?: string
   /** Absent if it runs with no sandbox. */
   readonly confinement?: Confinement
   /** The end of what it wrote to its descriptors 1 and 2. */

@@ -109,7 +109,7 @@ export const methods = {
 
   restart: defineMethod({
     name: 'kernel.restart',
-    summary: 'Start a fresh kernel. Every variable is lost.',
+    summary: 'Start a fresh kernel. Its variables are lost, until kernel.restore.',
     output: Status,
     policy: { effect: 'execute', default: 'allow', urgent: true },
     timeout: null,

@@ -6,13 +6,13 @@ import os
 import socket
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .errors import HostError
 from .values import to_arguments
 
-if TYPE_CHECKING:
-    from .tracker import Tracker
+# Is given a call's method and input, and the function that makes it. Returns the host's reply.
+Around = Callable[[str, dict[str, Any], Callable[[], dict[str, Any]]], dict[str, Any]]
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 _decode = json.JSONDecoder().raw_decode
@@ -49,33 +49,33 @@ class Bridge:
         max_request_bytes: int,
         max_depth: int,
         answer: Callable[[dict[str, Any]], dict[str, Any]],
-        tracker: "Tracker | None" = None,
+        around: Around,
     ) -> None:
         self._path = path
         self._token = token
         self._max_request_bytes = max_request_bytes
         self._max_depth = max_depth
         self._answer = answer
-        self._tracker = tracker
+        self._around = around
         self._ids = itertools.count()
         self._idle: list[Connection] = []
         os.register_at_fork(after_in_child=self._idle.clear)
 
     def call(self, method: str, arguments: Mapping[str, Any]) -> Any:
+        given = to_arguments(method, arguments, self._max_depth) if arguments else {}
         request = {
             "type": "host_call",
             "id": next(self._ids),
             "token": self._token,
             "method": method,
-            "input": to_arguments(method, arguments, self._max_depth) if arguments else {},
+            "input": given,
         }
         line = (_encode(request) + "\n").encode()
         if len(line) > self._max_request_bytes:
             message = f"{method}: the arguments are over {self._max_request_bytes} bytes."
             raise HostError(f"{message} Write them to a file, and pass its path.", "too_large")
         try:
-            exchange = partial(self._exchange, line)
-            response = self._tracker.host_call(exchange) if self._tracker else exchange()
+            response = self._around(method, given, partial(self._exchange, line))
         except OSError as error:
             raise HostError(f"{method}: cannot reach the host: {error}.", "unavailable") from None
         if "error" in response:

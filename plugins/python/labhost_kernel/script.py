@@ -17,6 +17,8 @@ from dataclasses import dataclass, field
 from types import CodeType
 from typing import Any
 
+from .flow.recorder import Recorder
+from .flow.statements import CellText, Statement
 from .script_exit import ExitHandlers, status_of
 from .script_figures import ShownFigures
 from .script_process import as_under_python, own_event_loop, provide_stdin, replaced
@@ -41,7 +43,9 @@ class Origin:
 
 
 class Script:
-    def __init__(self, origin: Origin) -> None:
+    def __init__(self, origin: Origin, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._transformed = ""
         self.has_ended = False
         self.file = origin.file
         self._lines: list[str] = []
@@ -54,6 +58,9 @@ class Script:
         # IPython's `exit()` returns, and lets the rest of the cell run.
         names = {"__file__": origin.file, "__doc__": None, "exit": sys.exit, "quit": sys.exit}
         shell.push(names, interactive=False)
+        recorder.given(f"__file__ = {origin.file!r}", "__file__")
+        if origin.argv[1:]:
+            recorder.given(f"import sys; sys.argv = {origin.argv!r}")
         provide_stdin(origin.stdin)
         if missing := [name for name in origin.variables if name not in os.environ]:
             tell_host("labhost_script", {"missing_variables": missing})
@@ -62,9 +69,11 @@ class Script:
     def running(self, source: str, origin: Origin) -> Iterator[None]:
         """Takes over the steps of this one cell. A magic that runs another gets IPython's own."""
         transform, cache = shell.transform_cell, shell.compile.cache
+        padding = "\n" * (origin.line - 1)
 
         def transform_cell(code: str) -> str:
-            return "\n" * (origin.line - 1) + (code if _is_python(code) else transform(code))
+            self._transformed = padding + (code if _is_python(code) else transform(code))
+            return self._transformed
 
         def name_cell(*arguments: Any, **named: Any) -> str:
             # Some libraries insist that the file exists, as it may not in a replay.
@@ -94,12 +103,16 @@ class Script:
             usual_hook = sys.excepthook
             try:
                 echoes = not origin.is_whole and not source.rstrip().endswith(";")
-                for code in self._compile(nodes, name, echoes):
-                    if code.co_flags & inspect.CO_COROUTINE:
-                        await eval(code, shell.user_ns)
-                    else:
-                        with own_event_loop():
-                            exec(code, shell.user_ns)
+                text = CellText("\n" * (origin.line - 1) + source, self._transformed, name)
+                statements = [Statement(node, text) for node in nodes]
+                codes = self._compile([each.to_run for each in statements], name, echoes)
+                for statement, code in zip(statements, codes, strict=True):
+                    with self._recorder.recording(statement):
+                        if code.co_flags & inspect.CO_COROUTINE:
+                            await eval(code, shell.user_ns)
+                        else:
+                            with own_event_loop():
+                                exec(code, shell.user_ns)
             except SystemExit as request:
                 status = status_of(request)
                 failure = request if status else None
@@ -115,23 +128,26 @@ class Script:
             if isinstance(failure, SystemExit):
                 show_error(failure, f"SystemExit: {status}")
             if origin.is_last or status is not None or (failure and not origin.may_fail):
-                self.has_ended = True
+                self.has_ended = self._recorder.is_last_cell = True
                 self._exit.run(waits=not isinstance(failure, KeyboardInterrupt))
                 self._figures.close()
         return failure
 
     def _compile(self, nodes: list[ast.stmt], name: str, echoes: bool) -> list[CodeType]:
-        """In one piece, where IPython would take every bare string for the docstring."""
-        is_docstring = not self._has_begun and len(nodes) == 1 and _is_text(nodes[0])
-        if self._has_begun and nodes and _is_text(nodes[0]):
-            nodes = [ast.copy_location(ast.Pass(), nodes[0]), *nodes]
-        self._has_begun = True
-        echoes = echoes and not is_docstring and bool(nodes) and isinstance(nodes[-1], ast.Expr)
-        with shell.compile.extra_flags(ast.PyCF_ALLOW_TOP_LEVEL_AWAIT):
-            if not echoes:
-                return [shell.compile(ast.Module(nodes, []), name, "exec")]
-            body = shell.compile(ast.Module(nodes[:-1], []), name, "exec")
-            return [body, shell.compile(ast.Interactive(nodes[-1:]), name, "single")]
+        """All before any runs. IPython would take every bare string for the docstring."""
+        codes = []
+        for node in nodes:
+            is_docstring, self._has_begun = not self._has_begun and _is_text(node), True
+            body = (
+                [ast.copy_location(ast.Pass(), node)] if _is_text(node) and not is_docstring else []
+            )
+            is_shown = (
+                echoes and node is nodes[-1] and isinstance(node, ast.Expr) and not is_docstring
+            )
+            whole = ast.Interactive([node]) if is_shown else ast.Module([*body, node], [])
+            with shell.compile.extra_flags(ast.PyCF_ALLOW_TOP_LEVEL_AWAIT):
+                codes.append(shell.compile(whole, name, "single" if is_shown else "exec"))
+        return codes
 
     def _show(self, error: BaseException, usual_hook: object) -> None:
         if os.getpid() != self._process:
@@ -164,14 +180,14 @@ def _is_python(code: str) -> bool:
     return "\n" in code
 
 
-def run_scripts() -> None:
+def run_scripts(recorder: Recorder) -> None:
     execute = kernel.do_execute
     script: Script | None = None
 
     async def execute_part(source: str, origin: Origin, **request: Any) -> Any:
         nonlocal script
         if not script or script.has_ended or script.file != origin.file:
-            script = Script(origin)
+            script = Script(origin, recorder)
         with script.running(source, origin):
             return await execute(code=source, **request)
 

@@ -7,21 +7,19 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
-from .bridge import Bridge
 from .clients import refuse_other_clients
 from .commands import report_failed_commands
 from .errors import HostError
 from .facade import build_host, name_for_pickle
-from .inspection import SUMMARIES, answer
+from .flow.install import follow_data
+from .inspection import SUMMARIES
 from .limits import limit_resources
 from .network import hand_over_listeners, report_failed_connections
 from .output import keep_output_whole
-from .refusals import refuser
 from .script import run_scripts
 from .shell import kernel, shell
 from .streams import join_streams
 from .tracebacks import hide_own_frames, show_thread_failures
-from .tracker import track_files
 from .widgets import keep_widgets_current
 from .workers import set_up_workers
 
@@ -35,6 +33,7 @@ def start(
     network: dict[str, Any] | None,
     workspace: str,
     refusals: list[dict[str, str]],
+    is_sandboxed: bool,
     methods: list[dict[str, Any]],
     extensions: list[str],
     max_request_bytes: int,
@@ -51,14 +50,12 @@ def start(
         report_failed_connections(shell, tuple(network["addresses"][0]))
     join_streams(modules["labhost_kernel.pipe_reader"])
     keep_output_whole(max_rich_chars)
-    tracker = track_files(shell, workspace, refuser(refusals))
     refuse_other_clients()
     limit_resources()
     hide_own_frames()
     show_thread_failures()
     report_failed_commands()
     keep_widgets_current()
-    run_scripts()
 
     bridge: dict[str, Any] = {
         "path": socket,
@@ -68,7 +65,15 @@ def start(
     }
     for_workers = {"bridge": bridge, "methods": methods, "extensions": extensions}
     set_up_workers(os.path.dirname(socket), modules, for_workers)
-    host = build_host(Bridge(**bridge, answer=answer, tracker=tracker), methods)
+    for_supervisor = {
+        "paths_source": modules["labhost_kernel.files.paths"],
+        "proxy_ports": [port for _, port in network["addresses"]] if network else [],
+    }
+    recorder, connection = follow_data(
+        workspace, bridge, methods, refusals, for_supervisor, is_sandboxed
+    )
+    run_scripts(recorder)
+    host = build_host(connection, methods)
     sys.modules["host"] = host
     names = {"host": host, "HostError": HostError}
     shell.push(names, interactive=False)

@@ -18,6 +18,7 @@ from . import pickling
 from .bridge import Bridge
 from .errors import HostError
 from .facade import build_host, name_for_pickle
+from .files.relay import Relay
 
 START_WORKER = """
 import json, pathlib
@@ -66,7 +67,10 @@ def start(
     _modules: object, bridge: dict[str, Any], methods: list[dict[str, Any]], extensions: list[str]
 ) -> None:
     """In a new worker, as `start.start` is in a kernel."""
-    host = sys.modules["host"] = build_host(Bridge(**bridge, answer=_answer), methods)
+    relay = Relay(os.path.dirname(bridge["path"]))
+    host = sys.modules["host"] = build_host(
+        Bridge(**bridge, answer=_answer, around=relay.around), methods
+    )
     vars(builtins).update(host=host, HostError=HostError)
     for extension in extensions:
         # The kernel has reported its faults already.
@@ -82,7 +86,7 @@ def start(
 def _answer(question: dict[str, Any]) -> dict[str, Any]:
     # The kernel sees which files its workers use, and reports them itself.
     if question["topic"] == "files":
-        return {"result": {"uses": [], "gap": None}}
+        return {"result": {"steps": [], "uses": []}}
     message = "A worker process has none of the kernel's variables. Ask from the cell."
     return {"error": {"code": "unavailable", "message": message}}
 

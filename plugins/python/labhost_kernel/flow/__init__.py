@@ -1,0 +1,1 @@
+"""Follows data from statement to statement, and brings variables back."""

@@ -1,0 +1,79 @@
+"""A cell's top-level statements, each with the text that would run it again."""
+
+import ast
+import copy
+import re
+
+# The names in `builtins` of the functions that follow a loop's turns, and hear of its end.
+TURNS, LOOP_END = "_labhost_turns", "_labhost_loop_end"
+BLOCKS = (ast.If, ast.With, ast.Try)
+LINE_END = re.compile(r"\r\n?|\n")
+
+
+class CellText:
+    def __init__(self, raw: str, transformed: str, file: str) -> None:
+        self.file = file
+        self._raw = raw
+        self._lines = LINE_END.split(transformed.rstrip())
+
+    def of(self, node: ast.stmt) -> str:
+        """As it was typed. If IPython has moved its lines, as Python that does the same."""
+        first = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
+        lines = [line.encode(errors="replace") for line in self._lines[first - 1 : node.end_lineno]]
+        if not lines:
+            return ast.unparse(node)
+        is_alone = not node.col_offset and not lines[-1][node.end_col_offset :].strip()
+        lines[-1] = lines[-1][: node.end_col_offset]
+        code = b"\n".join(lines)[node.col_offset :].decode(errors="replace")
+        if "get_ipython()" not in code:
+            return code
+        if self._raw.lstrip().startswith("%%"):
+            return self._raw.strip()
+        # IPython drops the empty lines at a cell's start.
+        typed = LINE_END.split(self._raw.strip())
+        skipped = next(index for index, line in enumerate(self._lines) if line.strip())
+        is_aligned = is_alone and len(typed) == len(self._lines) - skipped
+        return "\n".join(typed[first - 1 - skipped :][: len(lines)]) if is_aligned else code
+
+
+class Statement:
+    def __init__(self, node: ast.stmt, text: CellText) -> None:
+        self.node = node
+        self.text = text
+        self.is_import = isinstance(node, ast.Import | ast.ImportFrom)
+        # It either runs whole, or raises before it has bound anything.
+        self.is_simple = not hasattr(node, "body") and not hasattr(node, "cases")
+        # Those that are in no other loop, and in no function.
+        self.loops: list[ast.For] = []
+        self.to_run = self._followed(node)
+
+    @property
+    def opening(self) -> ast.AST:
+        """What runs before any loop's first turn."""
+        return self.loops[0].iter if self.loops == [self.node] else self.node
+
+    def _followed(self, node: ast.stmt) -> ast.stmt:
+        if isinstance(node, BLOCKS):
+            block = copy.copy(node)
+            for field in {"body", "orelse"}.intersection(node._fields):
+                setattr(block, field, [self._followed(each) for each in getattr(node, field)])
+            return block
+        # A loop that calls nothing can write no file.
+        if not isinstance(node, ast.For) or not _calls_anything(node.body):
+            return node
+        loop = copy.copy(node)
+        loop.iter = _call(TURNS, node.iter, node.iter, ast.Constant(len(self.loops)))
+        self.loops.append(node)
+        if node is self.node:
+            return loop
+        end = ast.copy_location(ast.Expr(_call(LOOP_END, node.iter)), node.iter)
+        return ast.copy_location(ast.Try([loop], [], [], [end]), node)
+
+
+def _call(name: str, place: ast.AST, *arguments: ast.expr) -> ast.expr:
+    call = ast.Call(ast.Name(name, ast.Load()), list(arguments), [])
+    return ast.fix_missing_locations(ast.copy_location(call, place))
+
+
+def _calls_anything(nodes: list[ast.stmt]) -> bool:
+    return any(isinstance(each, ast.Call) for node in nodes for each in ast.walk(node))
