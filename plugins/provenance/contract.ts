@@ -1,8 +1,11 @@
 import type { Stats } from 'node:fs'
 import type { Kernels } from 'labhost/plugins/kernel/contract'
 import { type Call, defineService, type Session } from '#sdk'
+import type { Step, StepKey } from './steps.ts'
 
+export { inferredGap } from './gaps.ts'
 export { fileStamp, stampAt } from './stamps.ts'
+export { generationOf, type Step, type StepKey, stepsPerKernel } from './steps.ts'
 
 /** A cell read or wrote a file in the workspace or a mount, itself or through a host call. */
 export interface CellUse {
@@ -12,11 +15,13 @@ export interface CellUse {
   frame_id: string
   generation: number
   cell_id: string
+  /** The id of the step that caused it. Null for a use that 0.1.0 stored. */
+  step: number | null
   /** With links resolved: relative to the workspace, or absolute in a mount. */
   path: string
   /** The file's `fileStamp` as it was read, or once it was written. Null if it changed before one was taken. */
   stamp: string | null
-  /** False if it was only seen to happen while the cell ran, as with C libraries and subprocesses. */
+  /** False if it was only seen to happen while the cell ran, as C libraries' are with no supervisor. */
   is_certain: boolean
   /** When the host heard of it: at the cell's end, or at the kernel's `collectReport`. */
   at: number
@@ -28,8 +33,42 @@ export interface Span {
   generation?: number
   /** Only uses with a lower id. */
   before?: number
-  /** Only uses that were heard of by this time. */
-  until?: number
+}
+
+/** Where a walk back begins: a write, or some steps. */
+export type Origin = CellUse | StepKey[]
+
+/** All that some steps needed within their kernels, and the files that those read. */
+export interface Slice {
+  steps: Step[]
+  reads: CellUse[]
+  /** Why there may have been more. */
+  gaps: string[]
+}
+
+export interface TracedRead extends CellUse {
+  writer: CellUse | undefined
+  /** The read of the file that this one went into. Null for the file that is traced. */
+  feeds: TracedRead | null
+}
+
+/** A slice, joined with those of the files that it read, and so on back. */
+export interface Trace extends Slice {
+  reads: TracedRead[]
+  statements: { cell_id: string; code: string }[]
+  script: string
+}
+
+export interface Tracer {
+  /** The write that left these bytes, under any name. With `read`, the one that came before it. */
+  writerOf(file: { path: string; stamp: string | null }, read?: CellUse): CellUse | undefined
+  lastWrite(sessionIds: string[], path: string): CellUse | undefined
+  /** What a step reads of its own writing is no input. */
+  isOwnWork(read: CellUse, writer: CellUse | undefined): boolean
+  /** It leaves out the steps in `seen`, and adds its own to them. */
+  sliceOf(origin: Origin, seen?: Set<string>): Slice
+  /** `path` is that of the file which the script is to make. */
+  trace(origin: Origin, path: string | null): Trace
 }
 
 /** Whether a session began a file's content, and was the last to change it. */
@@ -46,12 +85,16 @@ export interface Provenance {
   /** Runs `change`, which writes or removes the file at this real path. A copy is not the session's own work. */
   recordChange<Result>(call: Call, path: string, change: () => Promise<Result>, isCopy?: boolean): Promise<Result>
 
-  /** Newest first. Of a kernel's reads of the same bytes, only the first is kept. */
+  /** The call gives its caller an answer from outside. The step that made the call then holds this id. */
+  recordReceipt(call: Call, id: number): void
+  /** Newest first. */
   reads(sessionId: string, span: Span, limit?: number): CellUse[]
   /** Rises whenever a cell of any session in this process reports a use. Unlike `reads`, it costs nothing. */
   reportCount(): number
-  /** The write by a cell of the caller's session that left a file with this stamp. */
-  writeOf(call: Call, file: { path: string; stamp: string }): CellUse | undefined
+  readsOf(step: StepKey): CellUse[]
+  /** A frame's steps, or those of one of its cells, in the order in which they began. */
+  steps(frameId: string, cellId?: string): Step[]
+  tracer(isVisible: (sessionId: string) => boolean): Tracer
   /** A write that follows a read within a tick of the clock can leave the file's stamp as it was. */
   wasOverwrittenUnseen(read: CellUse): boolean
   /** Whether a replay makes the bytes of this read again, which it does if the session's own kernel wrote them. */

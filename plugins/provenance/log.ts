@@ -1,7 +1,8 @@
-import { and, desc, eq, getTableColumns, gte, isNotNull, lt, lte, sql } from 'drizzle-orm'
+import { and, desc, eq, getTableColumns, gte, isNotNull, lt, sql } from 'drizzle-orm'
 import type { Database } from '#sdk'
 import { placeholders } from '#sdk/placeholders'
 import type { CellUse, Span } from './contract.ts'
+import type { StepKey } from './steps.ts'
 import { type Use, uses } from './tables.ts'
 
 type NewUse = Omit<Use, 'id'>
@@ -14,7 +15,8 @@ const writesPerPage = 1000
 export class UseLog {
   readonly #db: Database
   readonly #insert
-  readonly #sameRead
+  readonly #stepReads
+  readonly #stampWrites
   readonly #cellWrites
 
   constructor(db: Database) {
@@ -24,10 +26,16 @@ export class UseLog {
     const startsStamp = and(gte(uses.stamp, given.stamp), lt(uses.stamp, sql`${given.stamp} || '~'`))
     this.#db = db
     this.#insert = db.insert(uses).values(given).prepare()
-    this.#sameRead = db
-      .select({ id })
+    this.#stepReads = db
+      .select()
       .from(uses)
-      .where(and(isRead, ...same('frame_id', 'generation', 'path', 'stamp')))
+      .where(and(isRead, ...same('frame_id', 'step')))
+      .prepare()
+    this.#stampWrites = db
+      .select()
+      .from(uses)
+      .where(and(isWrite, startsStamp, isNotNull(uses.cell_id)))
+      .orderBy(desc(sql`+${id}`))
       .prepare()
     this.#cellWrites = db
       .select()
@@ -38,22 +46,22 @@ export class UseLog {
   }
 
   /** They have already happened, so a full disk may delay them but not lose them. */
-  add(added: NewUse[]): void {
+  add(added: NewUse[], beside?: () => void): void {
     const db = this.#db
     const insertAll = (): void => {
-      for (const use of added) if (use.access === 'write' || !this.#sameRead.get(use)) this.#insert.run(use)
+      beside?.()
+      for (const use of added) this.#insert.run(use)
     }
     db.room.eventually(() => db.commits.beforeReply(() => db.transaction(insertAll)))
   }
 
   /** Only cells' reads are logged. */
-  reads(sessionId: string, { frame_id, generation, before, until }: Span, limit = Number.MAX_SAFE_INTEGER): CellUse[] {
+  reads(sessionId: string, { frame_id, generation, before }: Span, limit = Number.MAX_SAFE_INTEGER): CellUse[] {
     const inSpan = and(
       eq(uses.session_id, sessionId),
       eq(uses.frame_id, frame_id),
       generation === undefined ? undefined : eq(uses.generation, generation),
       before === undefined ? undefined : lt(uses.id, before),
-      until === undefined ? undefined : lte(uses.at, until),
     )
     return this.#db
       .select()
@@ -62,6 +70,19 @@ export class UseLog {
       .orderBy(desc(uses.id))
       .limit(limit)
       .all() as CellUse[]
+  }
+
+  readsOf({ frame_id, id }: StepKey): CellUse[] {
+    return this.#stepReads.all({ frame_id, step: id }) as CellUse[]
+  }
+
+  /** The writes of any session's cells whose stamp begins with `start`, newest first. */
+  writesOf(start: string): CellUse[] {
+    return this.#stampWrites.all({ stamp: start }) as CellUse[]
+  }
+
+  lastWrite(sessionIds: string[], path: string): CellUse | undefined {
+    return sessionIds.flatMap((id) => this.cellWrites(id, path, '').slice(0, 1)).sort((a, b) => b.id - a.id)[0]
   }
 
   /** The cells' writes to a path whose stamp begins with `start`, newest first. */

@@ -101,7 +101,7 @@ test('the uses that 0.1.0 stored are read as they were', async () => {
   const host = await testHost({ plugins, dataDir })
   const found = await use(host, ({ provenance }) => [
     ...provenance.reads(read.session_id, read),
-    provenance.writeOf({ session: { id: written.session_id } }, written),
+    provenance.tracer(() => true).writerOf(written),
   ])
   expect(found).toMatchObject([read, written].map((row) => ({ ...row, is_certain: true })))
 })

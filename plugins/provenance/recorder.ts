@@ -1,35 +1,42 @@
-import { isAbsolute, relative } from 'node:path'
+import { relative } from 'node:path'
 import type { CellObserver } from 'labhost/plugins/kernel/contract'
 import { isWithin } from '#lib/paths'
 import { type Call, type PluginContext, type Session, z } from '#sdk'
 import type { Provenance } from './contract.ts'
 import type { UseLog } from './log.ts'
 import { stampAt } from './stamps.ts'
+import type { StepLog } from './step-log.ts'
+import { StepFacts, stepsPerKernel } from './steps.ts'
 import type { Use } from './tables.ts'
 
+const ReportedUse = z.object({
+  step: z.int().positive(),
+  access: z.enum(['read', 'write']),
+  path: z.string().max(4096),
+  stamp: z.string().max(100).nullable(),
+  is_certain: z.boolean(),
+  keeps_content: z.boolean().default(false),
+  /** For a file outside the workspace: the kernel made it, or it is a tool's. */
+  is_known: z.boolean().default(false),
+})
+const ReportedStep = StepFacts.extend({ number: z.int().positive().lt(stepsPerKernel), code: z.string().optional() })
+const Removal = z.object({ access: z.literal('remove'), path: ReportedUse.shape.path })
 const Report = z.object({
-  uses: z
-    .array(
-      z.object({
-        access: z.enum(['read', 'write']),
-        path: z.string().max(4096),
-        stamp: z.string().max(100).nullable(),
-        is_certain: z.boolean(),
-        keeps_content: z.boolean().default(false),
-      }),
-    )
-    .max(20_000),
-  gap: z.enum(['too_many', 'unwatched']).nullable(),
+  steps: z.array(ReportedStep).max(100_000),
+  uses: z.array(z.discriminatedUnion('access', [ReportedUse, Removal])).max(100_000),
 })
 
-const gaps = {
-  too_many: 'The cell used more files than are tracked. Name any that lineage lacks in input_version_ids.',
+const notices: Record<string, string> = {
+  overflow: 'The cell used more files than are recorded. Name any that lineage lacks in input_version_ids.',
   unwatched:
     'The workspace is too large to watch whole, so files_written may lack what a C library or a subprocess ' +
     'wrote in its deepest folders. Move large data out of the workspace, and --mount it.',
 }
 
-type CallUse = Pick<Use, 'access' | 'path' | 'stamp'>
+/** Installed programs and their settings, which are no inputs. */
+const systemFile = /^\/(usr|etc|s?bin|lib\w*|opt|nix|gnu|run|var\/(cache|lib)|System|Library|Applications)\/|\/\./
+
+type CallUse = Pick<Use, 'access' | 'path' | 'stamp'> | { access: 'receipt'; id: number }
 
 /**
  * Feeds the log from kernels and from calls. Only a kernel knows where a host call falls among its cell's own reads
@@ -37,8 +44,9 @@ type CallUse = Pick<Use, 'access' | 'path' | 'stamp'>
  */
 export function createRecorder(
   log: UseLog,
+  stepLog: StepLog,
   { host, secrets }: PluginContext,
-): CellObserver & Pick<Provenance, 'recordRead' | 'recordChange' | 'reportCount'> {
+): CellObserver & Pick<Provenance, 'recordRead' | 'recordReceipt' | 'recordChange' | 'reportCount'> {
   let reportCount = 0
   /** By the connection, which carries one call at a time, with any calls that it makes. */
   const untold = new WeakMap<object, { call: Call; use: CallUse }[]>()
@@ -55,6 +63,8 @@ export function createRecorder(
     reportCount: () => reportCount,
     recordRead: (call, path, stamp) => tellKernel(call, { access: 'read', path, stamp }),
 
+    recordReceipt: (call, id) => tellKernel(call, { access: 'receipt', id }),
+
     async recordChange(call, path, change, isCopy = false) {
       const { session } = call
       const before = stampAt(path)
@@ -66,6 +76,7 @@ export function createRecorder(
         generation: null,
         cell_id: null,
         call_id: call.id,
+        step: null,
       }
       const file = { path: secrets.mask(session, nameIn(session, path)), stamp }
       const how = { is_certain: true, keeps_content: false, is_copy: isCopy }
@@ -84,17 +95,42 @@ export function createRecorder(
     },
 
     onReport({ session, ...cell }, report) {
-      const { uses, gap } = Report.parse(report)
+      const { steps, uses: all } = Report.parse(report)
+      const uses = all.filter((use) => use.access !== 'remove')
       const roots = [session.workspace, ...host.mounts(session).map(({ path }) => path)]
+      const isInRoots = ({ path }: { path: string }): boolean => roots.some((root) => isWithin(path, root))
+      const isStray = (use: (typeof uses)[number]): boolean =>
+        use.access === 'read' && !use.is_known && !systemFile.test(use.path) && !isWithin(use.path, session.storageDir)
+      const readOutside = new Set(uses.flatMap((use) => (!isInRoots(use) && isStray(use) ? use.step : [])))
+      // A step that brings a variable back names steps of earlier kernels by their ids.
+      const idOf = (number: number): number =>
+        number < stepsPerKernel ? cell.generation * stepsPerKernel + number : number
+      const place = { session_id: session.id, frame_id: cell.frame_id, cell_id: cell.cell_id }
+
+      const rows = steps.map(({ number, code = null, needs, settings, part_of, marks, ...rest }) => {
+        const ids = { needs: needs.map(idOf), settings: settings.map(idOf), part_of: part_of && idOf(part_of) }
+        const facts = { ...rest, ...ids, marks: readOutside.has(number) ? [...marks, 'outside'] : marks }
+        return { ...place, id: idOf(number), code, facts }
+      })
       const named = uses
-        .filter(({ path }) => roots.some((root) => isWithin(path, root)))
-        .map((use) => ({ ...use, path: nameIn(session, use.path) }))
-      const origin = { ...cell, session_id: session.id, call_id: null, is_copy: false, at: Date.now() }
-      log.add(secrets.mask(session, named).map((use) => ({ ...origin, ...use })))
+        .filter(isInRoots)
+        .map((use) => ({ ...use, step: idOf(use.step), path: nameIn(session, use.path) }))
+      const origin = { ...place, generation: cell.generation, call_id: null, is_copy: false, at: Date.now() }
+      const added = secrets.mask(session, named).map((use) => ({ ...origin, ...use }))
+      if (rows.length + added.length > 0)
+        log.add(added, () => secrets.mask(session, rows).map((row) => stepLog.save(row)))
       reportCount += named.length
+
+      const marks = new Set(steps.flatMap((step) => step.marks))
       return {
-        files_written: named.flatMap(({ access, path }) => (access === 'write' && !isAbsolute(path) ? path : [])),
-        notices: gap ? [{ kind: 'files_incomplete', message: gaps[gap] }] : [],
+        changes: all.flatMap(({ access, path }) =>
+          access !== 'read' && isWithin(path, session.workspace)
+            ? { path: relative(session.workspace, path), exists: access === 'write' }
+            : [],
+        ),
+        notices: Object.entries(notices).flatMap(([mark, message]) =>
+          marks.has(mark) ? { kind: 'files_incomplete', message } : [],
+        ),
       }
     },
   }

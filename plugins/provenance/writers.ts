@@ -5,15 +5,10 @@ import type { Provenance } from './contract.ts'
 import { UseLog } from './log.ts'
 import { contentPart, stampAt } from './stamps.ts'
 
-type WriterQueries = Pick<Provenance, 'writeOf' | 'wasOverwrittenUnseen' | 'isMadeByCells' | 'writersSince'>
+type WriterQueries = Pick<Provenance, 'wasOverwrittenUnseen' | 'isMadeByCells' | 'writersSince'>
 
 export function writerQueries(log: UseLog): WriterQueries {
   return {
-    writeOf({ session, frameId }, { path, stamp }) {
-      const writes = log.cellWrites(session.id, path, contentPart(stamp))
-      return writes.find((write) => write.is_certain) ?? writes.find((write) => write.frame_id === frameId) ?? writes[0]
-    },
-
     wasOverwrittenUnseen({ id, session_id, frame_id, path, stamp }) {
       const writes = stamp === null ? [] : log.cellWrites(session_id, path, stamp)
       return writes.some((write) => write.frame_id === frame_id && write.id > id && write.stamp === stamp)
