@@ -1,11 +1,15 @@
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
 import { HostError, type Implementation, type tape } from '#sdk'
+import type { tapeReader } from './contract.ts'
 import { methods } from './methods.ts'
 import type { Context } from './needs.ts'
+import { createReader } from './reader.ts'
 import { CellKeeper } from './taping/cells.ts'
 import { record } from './taping/recording.ts'
 
-export function activate(context: Context): Implementation<typeof methods, { tape: typeof tape }> {
+export function activate(
+  context: Context,
+): Implementation<typeof methods, { tape: typeof tape; tapeReader: typeof tapeReader }> {
   const cells = new CellKeeper(context)
 
   function files(): WorkspaceFiles {
@@ -22,6 +26,10 @@ export function activate(context: Context): Implementation<typeof methods, { tap
         return record(context, taped, method === methods.sessionExport ? () => run() : run)
       },
     },
+
+    tapeReader: createReader(context.db),
+
+    keepInput: ({ path }, call) => cells.keepBeforeOverwrite(call, files(), path),
 
     sessionExport: {
       guard({ path }, call) {

@@ -1,4 +1,5 @@
 import { definePlugin, tape } from '#sdk'
+import { tapeReader } from './contract.ts'
 import { methods } from './methods.ts'
 import { needs } from './needs.ts'
 import { Options } from './options.ts'
@@ -12,7 +13,7 @@ export default definePlugin({
   options: Options,
   methods,
   needs,
-  provides: { tape },
+  provides: { tape, tapeReader },
   migrations,
   masks,
   // Every cell passes through it, so a server's first should not wait for it to load.

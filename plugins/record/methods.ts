@@ -15,6 +15,16 @@ export const Exported = z.object({
 export type Exported = z.output<typeof Exported>
 
 export const methods = {
+  keepInput: defineMethod({
+    name: 'kernel.keep_input',
+    summary: 'Copy a file that a cell has read, and is about to overwrite. The kernel calls this for you.',
+    input: z.strictObject({ path: z.string().min(1).max(4096) }),
+    output: z.object({ is_kept: z.boolean() }),
+    policy: { effect: 'store', default: 'allow', follows: 'kernel.execute', target: ({ path }) => path },
+    timeout: null,
+    quiet: true,
+  }),
+
   sessionExport: defineMethod({
     name: 'session_export',
     summary: 'Export the session as a notebook, or as an RO-Crate zip that "labhost replay" reruns offline.',

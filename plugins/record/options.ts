@@ -4,6 +4,8 @@ import { z } from '#sdk'
 export const Options = z.strictObject({
   /** The largest response, or file written by a call, that the tape copies. Also all the inputs of one cell. */
   copyBytes: countOrZero.default(64 * MiB),
+  /** How much the tape copies of the inputs that one cell overwrites. */
+  overwrittenBytes: countOrZero.default(GiB),
   /** The largest file that goes into a crate. */
   crateFileBytes: countOrZero.default(4 * GiB),
   /** How much of a file's archives is searched for secrets, beyond 100 times its size. A larger one is left out. */

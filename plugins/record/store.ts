@@ -45,11 +45,11 @@ export function entryAt<Kind extends keyof Kinds>(db: Database, id: number): Kin
   return db.select({ body: entries.body }).from(entries).where(eq(entries.id, id)).get()?.body as Kinds[Kind]
 }
 
-export function allOf<Kind extends keyof Kinds>(db: Database, session: Session, kind: Kind): Kinds[Kind][] {
+export function allOf<Kind extends keyof Kinds>(db: Database, session: Pick<Session, 'id'>, kind: Kind): Kinds[Kind][] {
   const rows = db.select({ body: entries.body }).from(entries).where(isOf(session, kind)).orderBy(entries.id).all()
   return rows.map(({ body }) => body as Kinds[Kind])
 }
 
-function isOf({ id }: Session, kind: keyof Kinds): SQL | undefined {
+function isOf({ id }: Pick<Session, 'id'>, kind: keyof Kinds): SQL | undefined {
   return and(eq(entries.session_id, id), eq(entries.kind, kind))
 }

@@ -1,6 +1,7 @@
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
 import { withoutKeys } from '#lib/masking'
 import { type Call, HostError, messageOf, type TapedCall } from '#sdk'
+import type { TapedAnswer } from '../contract.ts'
 import type { TapeEntry } from '../format.ts'
 import { checksumAt } from '../inputs.ts'
 import { withoutSuspects } from '../secrets/patterns.ts'
@@ -20,7 +21,7 @@ interface PlaybackSetup {
   declared: Map<string, TapedCall['method']>
 }
 
-/** TapedCalls a kernel's calls from a crate. */
+/** Answers a kernel's calls from a crate. */
 export class Playback {
   /** Cells see the recorded ids, since their code may spell one out, and their files may cite one. */
   readonly ids = new Renaming('ids')
@@ -28,6 +29,8 @@ export class Playback {
   readonly drift: Drift[] = []
   readonly notes = new Set<string>()
   readonly #setup: PlaybackSetup
+  /** The entries that have been used, with the replay's own id of the cell. */
+  readonly #given: { cell_id: string; name: string }[] = []
   #cell?: RecordedCell
   #answers = new TapedCalls()
   #betweenCells?: TapedCalls
@@ -64,12 +67,24 @@ export class Playback {
     if (name === undefined)
       return rerun.has(method.name) ? run() : this.#drifted(method.name, this.#answers.explainDrift(method.name, args))
 
+    if (actionId) this.#given.push({ cell_id: actionId, name })
     const entry = await readEntry(crate.archive, name)
     await this.#checkReads(call, entry, files)
     await this.#restore(call, entry, files)
     const outcome = folders.toReplayed(entry.outcome)
     if ('error' in outcome) throw new HostError(outcome.error.code, outcome.error.message)
     return outcome.result ?? null
+  }
+
+  /** For a cell that brings variables back. */
+  async answersGiven(cellIds: ReadonlySet<string>): Promise<TapedAnswer[]> {
+    const { crate, folders } = this.#setup
+    const answers: TapedAnswer[] = []
+    for (const { cell_id, name } of this.#given.filter((each) => cellIds.has(each.cell_id))) {
+      const { method, args, outcome } = await readEntry(crate.archive, name)
+      answers.push({ cell_id, method, ...folders.toReplayed({ args, outcome }) })
+    }
+    return answers
   }
 
   /** A cell that had failed may get further this time, which is no fault of the record. */

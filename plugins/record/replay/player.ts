@@ -14,6 +14,7 @@ import {
   tape,
   z,
 } from '#sdk'
+import { tapeReader } from '../contract.ts'
 import type { Environment } from '../format.ts'
 import type { Crate, RecordedCell } from './crate.ts'
 import type { Playback } from './playback.ts'
@@ -49,9 +50,14 @@ export function player(plan: ReplayPlan): Plugin {
     apiVersion: 1,
     methods: { play },
     needs,
-    provides: { tape },
+    provides: { tape, tapeReader },
     activate: ({ needs }) => ({
       tape: { take: (taped, run) => plan.playback.answer(taped, run, needs.files) },
+      tapeReader: {
+        inputs: () => () => undefined,
+        ownCellId: (id) => plan.playback.ids.toReplayed(id),
+        answers: (_, cellIds) => plan.playback.answersGiven(cellIds),
+      },
       play(_, call) {
         if (call.caller.generation !== undefined) throw new HostError('denied', 'A cell cannot start a replay.')
         return playAll(plan, needs, call)
@@ -146,6 +152,7 @@ async function runCell(plan: ReplayPlan, call: Call, cell: RecordedCell, number:
   const timeout = limits.length > 0 ? Math.min(...limits) : undefined
   await playback.beginCell(cell)
   const ran = (await call.invoke('kernel.execute', { code: folders.toReplayed(cell.code), timeout })) as Cell
+  playback.ids.pair(cell.id, ran.cell_id)
   if (ran.status === 'ok' && playback.unusedAnswers > 0)
     playback.notes.add(`Cell ${number} did not make ${playback.unusedAnswers} of its taped calls.`)
   if (ran.status === 'ok' && status !== 'ok')

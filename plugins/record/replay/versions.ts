@@ -121,7 +121,11 @@ export class Versions {
     if (waiting.length === 0) return
     for (const version of this.store.list(session, { filename })) {
       const isCandidate = !this.#paired.has(version.version_id) && version.created_at >= this.#dueSince
-      const artifact = isCandidate && waiting.shift()
+      // A replay keeps no copy of an input that a cell overwrites, so that one is put back, and not made.
+      const index = waiting.findIndex(
+        ({ origin, sha256 }, at) => origin !== 'given' || sha256 === version.checksum || at === waiting.length - 1,
+      )
+      const [artifact] = isCandidate ? waiting.splice(index, 1) : []
       if (artifact) this.#pair(artifact, version)
     }
   }

@@ -1,7 +1,9 @@
 import { statSync } from 'node:fs'
 import { lstat } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
+import type { OpenFile, WorkspaceFiles } from 'labhost/plugins/files/contract'
 import { type Cell, isFinished } from 'labhost/plugins/kernel/contract'
+import { fileStamp } from 'labhost/plugins/provenance/contract'
 import { type Call, messageOf, type Notice, type Session } from '#sdk'
 import { isExecutable, openAsRead } from '../inputs.ts'
 import type { Context } from '../needs.ts'
@@ -16,6 +18,11 @@ const quickCellMs = 200
 /** File times come from a clock that lags by up to this much. */
 const tickMs = 10
 
+type FileState = { path: string; stamp: string | null }
+type Source = [FileState, open: () => Promise<OpenFile>]
+
+const keyOf = ({ path, stamp }: FileState): string => `${stamp} ${path}`
+
 /** Keeps what a cell ran with, before a later one can change it: its input files, its folders and its packages. */
 export class CellKeeper {
   readonly #context: Context
@@ -24,11 +31,14 @@ export class CellKeeper {
     setting?: string
     mounts?: Call['mounts']
     folders: Set<string>
+    /** The stamp and path of each input that the tape has. */
+    copied: Set<string>
+    overwritten?: { cell: string; bytes: number }
   }
 
   constructor(context: Context) {
     this.#context = context
-    this.#lastOf = context.sessionMemory('last', () => ({ folders: new Set<string>() }))
+    this.#lastOf = context.sessionMemory('last', () => ({ folders: new Set<string>(), copied: new Set<string>() }))
   }
 
   /** `execute` submits a cell, and may return before it has ended. */
@@ -46,6 +56,22 @@ export class CellKeeper {
     const ended = isFinished(cell.status) ? cell : needs.kernels.cell(call.session.id, cell.cell_id)
     const notice = await this.#keep(call, ended ?? cell, before)
     return notice ? { ...cell, notices: [...cell.notices, notice] } : cell
+  }
+
+  /** The call that would destroy the file waits meanwhile. */
+  async keepBeforeOverwrite(call: Call, files: WorkspaceFiles, given: string): Promise<{ is_kept: boolean }> {
+    const last = this.#lastOf(call.session)
+    const used = last.overwritten?.cell === call.actionId ? last.overwritten.bytes : 0
+    const file = await files.open(call, given, { isInput: false })
+    const read = { path: file.path, stamp: fileStamp(await file.handle.stat({ bigint: true })) }
+    const bytes = await this.#copy(
+      call.session,
+      [[read, async () => file]],
+      this.#context.options.overwrittenBytes - used,
+    )
+    await file.handle.close()
+    last.overwritten = { cell: call.actionId, bytes: used + bytes }
+    return { is_kept: last.copied.has(keyOf(read)) }
   }
 
   async #keep(call: Call, cell: Cell, before: { at: number; uses: number }): Promise<Notice | undefined> {
@@ -77,32 +103,43 @@ export class CellKeeper {
   }
 
   async #keepInputs(call: Call, cellId: string, generation: number): Promise<void> {
-    const { db, needs, options, secrets } = this.#context
+    const { needs, options } = this.#context
     const { session } = call
     const inputs = needs.provenance
       .reads(session.id, { frame_id: session.id, generation }, inputsCopied)
       .filter((read) => read.cell_id === cellId && !needs.provenance.isMadeByCells(read))
     if (!needs.files || inputs.length === 0) return
     const files = await needs.files.batch(call)
+    const sources = inputs.reverse().map((read): Source => [read, () => openAsRead(files, call, read)])
+    await this.#copy(session, sources, options.copyBytes)
+  }
+
+  /** Returns how many bytes it copied. */
+  async #copy(session: Session, sources: Source[], maxBytes: number): Promise<number> {
+    const { db, secrets } = this.#context
+    const { copied } = this.#lastOf(session)
     const copies = new Map<TapeDraft, InputCopy>()
-    let room = options.copyBytes
-    for (const read of inputs.reverse()) {
+    let room = maxBytes
+    for (const [{ path, stamp }, open] of sources) {
+      if (stamp === null || copied.has(keyOf({ path, stamp }))) continue
       // The export names a file that could not be copied, with the reason.
-      const file = await openAsRead(files, call, read).catch(() => undefined)
-      if (!file || !read.stamp || file.stats.size > room) {
+      const file = await open().catch(() => undefined)
+      if (!file || file.stats.size > room) {
         await file?.handle.close()
         continue
       }
       const draft = new TapeDraft(session, (text) => secrets.mask(session, text), room)
       await draft.fill(file.handle.createReadStream()).catch(() => draft.blob.discard())
       const { sha256 } = draft
-      if (sha256) copies.set(draft, { path: read.path, stamp: read.stamp, sha256, executable: isExecutable(file) })
+      if (sha256) copies.set(draft, { path, stamp, sha256, executable: isExecutable(file) })
+      if (sha256) copied.add(keyOf({ path, stamp }))
       room -= draft.blob.digest().bytes
     }
     await keepDrafts(session, [...copies.keys()])
     db.transaction(() => {
       for (const copy of copies.values()) append(db, session, 'input', copy)
     })
+    return maxBytes - room
   }
 
   /** A cell that saves into `results/` fails where there is none, and one that makes it fails where there is. */

@@ -1,8 +1,8 @@
 import type { Draft } from 'labhost/plugins/blobs/contract'
 import pLimit from 'p-limit'
 import type { Digest } from '#lib/hash'
+import { type Mask, SecretScanner } from '#lib/secret-scanner'
 import type { Session } from '#sdk'
-import { type Mask, SecretScanner } from '../secrets/scanner.ts'
 import { tapeBlobs } from '../store.ts'
 
 const syncsAtOnce = 8
