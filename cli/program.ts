@@ -22,6 +22,7 @@ import { sessions } from './commands/sessions.ts'
 import { token } from './commands/token.ts'
 import { init, trust } from './commands/trust.ts'
 import { unlock } from './commands/unlock.ts'
+import { why } from './commands/why.ts'
 
 /** In the order that --help lists them. */
 const commands = [
@@ -31,6 +32,7 @@ const commands = [
   run,
   ask,
   call,
+  why,
   exportCommand,
   replay,
   init,

@@ -5,6 +5,7 @@ import type { artifactStore } from './contract.ts'
 import { browseFrames } from './frames.ts'
 import { viewImage } from './images.ts'
 import { Walker } from './lineage/walk.ts'
+import { explain } from './lineage/why.ts'
 import { listArtifacts } from './listing.ts'
 import { materialise, planCopy } from './materialise.ts'
 import type { Saved } from './methods/artifacts.ts'
@@ -88,7 +89,8 @@ export function activate(plugin: PluginContext<Options, typeof needs>): Activate
     },
     viewImage: viewImage(context, kernelCopies),
 
-    lineage: ({ version_id }, { session }) => walker.lineage(session, version_id),
+    lineage: ({ version_id }, call) => walker.lineage(call, version_id),
+    why: { guard: assessRead, handle: ({ path }, call) => explain(context, call, path) },
     lineageGraph: ({ version_id, ...bounds }, { session }) => walker.graph(session, version_id, bounds),
 
     async query({ df, ...query }, call) {

@@ -90,7 +90,7 @@ export interface ArtifactStore {
   /** A version's bytes. If they do not match its checksum, it throws in place of giving the last chunk. */
   open(session: Session, versionId: string): AsyncIterable<Uint8Array>
   /**
-   * Notes that the call's cell made a retrieval, so that what its kernel saves later inherits it.
+   * Notes that the call's cell made a retrieval, so that what is made from the answer inherits it.
    * `versionId` is a version that holds the result, and becomes an inferred input. Outside a cell it does nothing.
    */
   recordRetrieval(call: Call, retrieval: Retrieval, versionId?: string): void

@@ -31,12 +31,18 @@ export function planCopy(context: Context, call: Call, request: Request): { orig
 export async function materialise(context: Context, call: Call, request: Request): Promise<VersionRow> {
   const { needs } = context
   const { original, name } = planCopy(context, call, request)
-  const { version_id, session_id, filename, checksum, content_type } = original
+  const { version_id, session_id, filename, checksum, content_type, origin, is_inferred } = original
   await needs.files.write(call, name, snapshotOf(call.session, original).read(), { exclusive: true, isCopy: true })
   try {
     const source = { materialised_from: { version_id, session_id, filename }, original_source: original.source }
     const inputs = new Map<string, Basis>([[version_id, 'materialised']])
-    return await saveFile(context, call, name, { filename: name, checksum, content_type, source, inputs }, 'private')
+    return await saveFile(
+      context,
+      call,
+      name,
+      { filename: name, checksum, content_type, source, inputs, origin, is_inferred },
+      'private',
+    )
   } catch (error) {
     await needs.files.remove(call, name).catch(() => {})
     throw error

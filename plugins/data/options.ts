@@ -2,8 +2,8 @@ import { count, countOrZero, GiB, MiB } from '#lib/quantities'
 import { z } from '#sdk'
 
 export const Options = z.strictObject({
-  /** How many files, and how many retrievals and jobs, one save may inherit. The latest are taken. */
-  inferredInputs: count.max(2000).default(200),
+  /** How many input files one save may give versions. */
+  inferredInputs: count.max(100_000).default(10_000),
   /** How much of its new inputs one save copies. The rest get a checksum, and no snapshot. */
   inputSnapshotBytes: countOrZero.default(1 * GiB),
   /** How much of its new inputs one save hashes. The rest are only named. */

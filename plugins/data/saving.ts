@@ -4,7 +4,7 @@ import { type Call, HostError } from '#sdk'
 import { nullIf } from '#sdk/error-codes'
 import type { Context } from './context.ts'
 import { type ArtifactStore, RemoteJob, Retrieval, type SaveDetails } from './contract.ts'
-import { Inference } from './lineage/inference.ts'
+import { InputFinder } from './lineage/inputs.ts'
 import type { Basis } from './methods/lineage.ts'
 import { cellOf, type Description, type ReceiptDetails } from './store/catalog.ts'
 import type { KernelCopies } from './store/kernel-copies.ts'
@@ -37,11 +37,11 @@ export async function saveWithProvenance(
       `This session has no cell "${clip(producing_cell_id, 100)}". List them with kernel.cells.`,
     )
   await kernels.collectReport(call)
-  const inference = new Inference(context, call)
+  const finder = new InputFinder(context, call)
 
   const saved = await withFile(files, call, path, (file) =>
     withContent(context, call, file.chunks(), keeping, async ({ commit }) => {
-      const ancestry = infer_inputs ? await inference.ancestry(file, cell) : inference.producer(file, cell)
+      const ancestry = infer_inputs ? await finder.ancestry(file, cell) : finder.producer(file, cell)
       return commit({
         ...described,
         ...ancestry,
@@ -79,9 +79,18 @@ export function saveFile(
 
 export async function restore(context: Context, call: Call, old: VersionRow): Promise<VersionRow> {
   await snapshotOf(call.session, old).verify(call.signal)
-  const { filename, content_type, priority, source, size_bytes, checksum } = old
+  const { filename, content_type, priority, source, size_bytes, checksum, origin, is_inferred } = old
   const inputs = new Map<string, Basis>([[old.version_id, 'restored']])
-  const description = { filename, content_type, priority, source, inputs, producing_cell_id: cellOf(call) }
+  const description = {
+    filename,
+    content_type,
+    priority,
+    source,
+    inputs,
+    origin,
+    is_inferred,
+    producing_cell_id: cellOf(call),
+  }
   return context.catalog.add(call, description, { size_bytes, checksum, has_snapshot: true })
 }
 
@@ -97,9 +106,10 @@ export async function resolvePath({ catalog, needs }: Context, call: Call, given
 }
 
 /** Notes what the calling cell's kernel has been given. */
-export function noteReceipt({ catalog }: Context, call: Call, details: ReceiptDetails): void {
+export function noteReceipt({ catalog, needs }: Context, call: Call, details: ReceiptDetails): void {
   for (const id of details.version_ids ?? []) catalog.version(call.session, id)
-  if (call.caller.generation !== undefined) catalog.addReceipt(call, details, call.caller.generation)
+  const { generation } = call.caller
+  if (generation !== undefined) needs.provenance.recordReceipt(call, catalog.addReceipt(call, details, generation))
 }
 
 export function artifactStoreOf(context: Context, kernelCopies: KernelCopies): ArtifactStore {
@@ -136,7 +146,7 @@ function declared(
   call: Call,
   { filename, content_type, source, input_version_ids = [], retrieval, remote_job }: Partial<SaveDetails>,
 ): Partial<Description> & { inputs: Map<string, Basis> } {
-  const origin = {
+  const receipt = {
     retrieval: retrieval && Retrieval.parse(retrieval),
     remote_job: remote_job && RemoteJob.parse(remote_job),
   }
@@ -145,6 +155,6 @@ function declared(
     content_type,
     source,
     inputs: new Map(input_version_ids.map((id) => [catalog.version(call.session, id).version_id, 'declared'])),
-    origin: (retrieval ?? remote_job) && origin,
+    receipt: (retrieval ?? remote_job) && receipt,
   }
 }

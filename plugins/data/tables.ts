@@ -1,4 +1,5 @@
 import { integer, sqliteTable, text } from 'drizzle-orm/sqlite-core'
+import type { Origin } from 'labhost/plugins/provenance/contract'
 import { maskedColumns } from '#sdk'
 import type { RemoteJob, Retrieval } from './contract.ts'
 import type { Basis, UnresolvedInput } from './methods/lineage.ts'
@@ -21,6 +22,10 @@ export const versions = sqliteTable('data_versions', {
   priority: integer().notNull(),
   producing_cell_id: text(),
   producer_inferred: integer({ mode: 'boolean' }).notNull(),
+  /** Where in the log of steps its making ends. */
+  origin: text({ mode: 'json' }).$type<Origin>(),
+  /** Its inputs are all that its kernel had read, as 0.1.0 stored them. */
+  is_inferred: integer({ mode: 'boolean' }).notNull(),
   source: text({ mode: 'json' }),
   unresolved_inputs: text({ mode: 'json' }).$type<UnresolvedInput[]>().notNull(),
   created_at: integer().notNull(),
@@ -40,7 +45,7 @@ export const receipts = sqliteTable('data_receipts', {
   id: integer().primaryKey(),
   session_id: text().notNull(),
   frame_id: text().notNull(),
-  /** Null if no later save is to inherit it. */
+  /** Null if it came to no kernel. */
   generation: integer(),
   cell_id: text(),
   retrieval: text({ mode: 'json' }).$type<Retrieval>(),
@@ -71,7 +76,7 @@ export const copies = sqliteTable('data_copies', {
 })
 
 export const masks = [
-  maskedColumns(versions, ['filename', 'content_type', 'path', 'source', 'unresolved_inputs']),
+  maskedColumns(versions, ['filename', 'content_type', 'path', 'origin', 'source', 'unresolved_inputs']),
   maskedColumns(receipts, ['retrieval', 'remote_job']),
 ]
 
@@ -109,4 +114,6 @@ export const migrations = [
      file TEXT NOT NULL, size_bytes INTEGER NOT NULL, stamp TEXT, pid INTEGER NOT NULL, holders TEXT NOT NULL);`,
 
   "CREATE INDEX data_edges_across ON data_edges (input_version_id) WHERE basis = 'materialised';",
+  `ALTER TABLE data_versions ADD origin TEXT;
+   ALTER TABLE data_versions ADD is_inferred INTEGER NOT NULL DEFAULT 1;`,
 ]

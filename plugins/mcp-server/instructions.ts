@@ -6,7 +6,7 @@ Cells have a global, host. Find its methods and databases with search_capabiliti
 1. Fetch data through host, so that it is traced and can be replayed:
   hits = host.science.search("uniprot", "gene:TP53"); df = hits.to_df()
   host.mcp.call("SERVER", "TOOL", {...}); host.kernel.install(["scanpy"])
-2. Write each result to a file, and keep it: v = host.save_artifact("out.csv"). host.lineage(v["version_id"]) shows its sources.
+2. Write each result to a file, and keep it: v = host.save_artifact("out.csv"). host.why("out.csv") gives any file's inputs and steps, and a script that remakes it.
 3. Finish with
   host.submit_output({"summary": "...", "metrics": {"n": n}, "files": ["out.csv"]}, ["Counted ..."])
 and check "verified". If you could not finish, pass task_status="partial" or "blocked". host.session_export("crate") packs the work for offline replay.
@@ -14,7 +14,7 @@ and check "verified". If you could not finish, pass task_status="partial" or "bl
 A reply starts with the cell's status:
 - ok: it finished.
 - error, timeout, interrupted: it failed part way; its output is not an answer.
-- kernel_restarted, lost: it failed, and the variables are gone.
+- kernel_restarted, lost: it failed, and the variables are gone. host.kernel.restore() brings them back.
 - queued, running: wait with get_cell, or interrupt. Never send the code again.
 - awaiting_approval: tell the user what the reply says, then wait with get_cell; the cell resumes. Never answer for them, or work round a denial.
 

@@ -28,7 +28,7 @@ export async function loadAncestry(session: string, root: Lineage): Promise<Ance
       .map(({ version_id }) => (version_id === root.version_id ? root : host.view(session, 'lineage', { version_id }))),
   )
   const sources = versions.flatMap((version) => sourcesOf(version).map((each) => ({ ...each, to: version.version_id })))
-  // A version inherits the retrievals of its whole kernel. Each is drawn where it came in, if that is in the picture.
+  // A version has the retrievals of its inputs too. Each is drawn where it came in, if that is in the picture.
   const direct = new Set(sources.filter(({ inferred }) => !inferred).map(({ node }) => node.id))
   const kept = sources.filter(({ node, inferred }) => !inferred || !direct.has(node.id))
   const drawn = kept.slice(0, 2 * maxVersions)

@@ -34,6 +34,16 @@ export function Artifact({ session, version_id }: { session: string; version_id:
                 <Text class="code" text={version.code} />
               </Section>
             )}
+            {version.script && (
+              <Section title="The statements that it needed">
+                <Text class="code" text={version.script} />
+              </Section>
+            )}
+            {version.producing_cell_id && !version.complete && (
+              <Section title="Why an input may be missing">
+                <Text text={version.gaps.join('\n')} />
+              </Section>
+            )}
             {version.retrievals.length > 0 && <Responses retrievals={version.retrievals} />}
             <Facts
               facts={{

@@ -1,8 +1,9 @@
 import { and, eq, sql } from 'drizzle-orm'
-import type { Session } from '#sdk'
+import type { Call, Session } from '#sdk'
 import type { Context } from '../context.ts'
 import { type Basis, type Graph, inferredBases, type Lineage, type Node } from '../methods/lineage.ts'
 import { edges, type VersionRow, versions } from '../tables.ts'
+import { makingOf } from './why.ts'
 
 type Direction = Graph['edges'][number]['direction']
 
@@ -39,26 +40,32 @@ export class Walker {
       .prepare()
   }
 
-  inputs({ session_id, version_id }: VersionRow): Lineage['inputs'] {
-    const steps = this.#steps.up.all({ session: session_id, id: version_id, limit: -1 })
-    return steps.map(({ id, basis }) => ({ ...this.#nodeOf(session_id, id), ...linkOf(basis) }))
+  /** Through the files that cells made, as far as their steps were followed. */
+  inputs({ session_id, version_id, is_inferred }: VersionRow): Lineage['inputs'] {
+    const found = new Map<string, Basis>()
+    const waiting = [version_id]
+    for (const id of waiting) {
+      for (const { id: input, basis } of this.#steps.up.all({ session: session_id, id, limit: -1 })) {
+        if (found.has(input) || (id !== version_id && !linkOf(basis).inferred)) continue
+        found.set(input, basis)
+        if (!is_inferred && (basis === 'read' || basis === 'watched')) waiting.push(input)
+      }
+    }
+    return [...found].map(([id, basis]) => ({ ...this.#nodeOf(session_id, id), ...linkOf(basis) }))
   }
 
-  lineage(session: Session, versionId: string): Lineage {
+  lineage(call: Call, versionId: string): Lineage {
     const { catalog, needs } = this.#context
-    const version = catalog.version(session, versionId)
-    const cited = catalog.citedBy(versionId)
-    const cell = version.producing_cell_id ? needs.kernels.cell(session.id, version.producing_cell_id) : undefined
+    const version = catalog.version(call.session, versionId)
+    const { origin, producing_cell_id: cellId, is_inferred } = version
+    const maker = origin && !Array.isArray(origin) && origin.cell_id === cellId ? origin.session_id : call.session.id
+    const code = (cellId && needs.kernels.cell(maker, cellId)?.code) ?? null
     return {
       ...version,
-      code: cell?.code ?? null,
+      inferred: is_inferred,
+      code,
       inputs: this.inputs(version),
-      retrievals: cited.flatMap(({ retrieval, cell_id, inferred }) =>
-        retrieval ? { ...retrieval, cell_id, inferred } : [],
-      ),
-      remote_jobs: cited.flatMap(({ remote_job: job, cell_id, inferred }) =>
-        job ? { ...job, cell_id, inferred } : [],
-      ),
+      ...makingOf(this.#context, call, version),
     }
   }
 

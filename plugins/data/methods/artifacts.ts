@@ -25,7 +25,7 @@ export const artifactMethods = {
     name: 'save_artifact',
     summary: 'Keep a workspace file as a version of an artifact, with the cell and the inputs that made it.',
     description:
-      'The producing cell, the files that its kernel had read and the database searches that it had made ' +
+      'The statements that wrote it, and the files and database searches that those used, ' +
       'are found without being named. Saving under the same name again adds a version.',
     example: 'host.save_artifact("fig.png")',
     input: z.strictObject({

@@ -1,13 +1,13 @@
 import { defineMethod, z } from '#sdk'
 import { RemoteJob, Retrieval, Version } from '../contract.ts'
-import { byVersion, id, reads } from './shared.ts'
+import { byPath, byVersion, id, path, reads } from './shared.ts'
 
 export const inferredBases = ['read', 'watched', 'received'] as const
 export const Basis = z
   .enum(['declared', 'restored', 'materialised', ...inferredBases])
   .describe(
-    'Inferred are "read" (the kernel opened the file), "watched" (a library or subprocess seems to have) ' +
-      'and "received" (the kernel was given it by a search, a job or artifact_path).',
+    'Found by the host are "read" (a step opened the file), "watched" (with no sandbox, a library or subprocess ' +
+      'seems to have) and "received" (a step was given it by a search, a job or artifact_path).',
   )
 export type Basis = z.output<typeof Basis>
 
@@ -38,13 +38,50 @@ const direction = z.enum(['up', 'down'])
 
 export const Input = Node.extend(link)
 
-export const Lineage = Version.extend({
-  producer_inferred: z.boolean(),
-  code: z.string().nullable().describe('Of the producing cell.'),
-  inputs: z.array(Input),
-  unresolved_inputs: z.array(UnresolvedInput).describe('Inputs that no version stands for, and why.'),
+const code = z.string().nullable().describe('Of the producing cell.')
+
+const Making = z.object({
   retrievals: z.array(Retrieval.extend(cited)),
   remote_jobs: z.array(RemoteJob.extend(cited)),
+  calls: z.array(z.string()).describe('The methods that its steps called.'),
+  steps: z
+    .array(z.object({ cell_id: z.string(), code: z.string() }))
+    .describe('The statements that it needed, in order.'),
+  script: z.string().describe('Those statements, which make it again under "labhost run".'),
+  complete: z.boolean().describe('False if an input may be missing.'),
+  gaps: z.array(z.string()).describe('Why it is not complete.'),
+})
+export type Making = z.output<typeof Making>
+
+export const Why = z.object({
+  filename: z.string(),
+  version_id: z.string().nullable().describe('Null unless this session has saved these bytes.'),
+  changed: z.boolean().describe('The file is no longer as its cell left it.'),
+  session_id: z.string().nullable(),
+  producing_cell_id: z.string().nullable(),
+  code,
+  inputs: z.array(
+    z.object({
+      filename: z.string(),
+      version_id: z.string().nullable(),
+      checksum: z.string().nullable().describe('Of the bytes that were read, if they were kept.'),
+      changed: z.boolean().describe('The file now differs from what was read, or is gone.'),
+      producing_cell_id: z.string().nullable().describe('Null unless a cell wrote it.'),
+      input_of: z.int().nullable().describe('The index of the input that it went into. Null for the file itself.'),
+      basis: Basis,
+    }),
+  ),
+  ...Making.shape,
+})
+export type Why = z.output<typeof Why>
+
+export const Lineage = Version.extend({
+  producer_inferred: z.boolean(),
+  inferred: z.boolean().describe('Version 0.1.0 stored it, so its inputs are all that its kernel had read.'),
+  code,
+  inputs: z.array(Input).describe('Its own, and then those of the files among them that cells made.'),
+  unresolved_inputs: z.array(UnresolvedInput).describe('Inputs that no version stands for, and why.'),
+  ...Making.shape,
 })
 export type Lineage = z.output<typeof Lineage>
 
@@ -63,12 +100,22 @@ const policy = { ...reads, group: ['artifacts', 'data'], target: byVersion }
 export const lineageMethods = {
   lineage: defineMethod({
     name: 'lineage',
-    summary: 'Show the cell, the input files and the database responses behind a version of an artifact.',
+    summary: 'Show the statements, the input files and the database responses behind a version of an artifact.',
     example: 'host.lineage[saved["version_id"]]["inputs"]',
     input: z.strictObject({ version_id: id }),
     output: Lineage,
     policy,
     viewable: true,
+  }),
+
+  why: defineMethod({
+    name: 'why',
+    summary: 'Show what made a file: its inputs, its steps, and a script that makes it again. It need not be saved.',
+    example: 'print(host.why("umap.png")["script"])',
+    input: z.strictObject({ path }),
+    output: Why,
+    policy: { ...policy, guarded: true, target: byPath },
+    timeout: null,
   }),
 
   lineageGraph: defineMethod({

@@ -1,4 +1,4 @@
-import { and, desc, eq, gt, inArray, lte, ne, notExists, type SQL, sql } from 'drizzle-orm'
+import { and, desc, eq, gt, ne, notExists, type SQL, sql } from 'drizzle-orm'
 import { alias } from 'drizzle-orm/sqlite-core'
 import { newId } from '#lib/ids'
 import { clip } from '#lib/wording'
@@ -12,7 +12,8 @@ type Filter = VersionFilter & Partial<Record<'stamp' | 'frame_id' | 'producing_c
 export type ReceiptDetails = Partial<Pick<Receipt, 'retrieval' | 'remote_job' | 'version_ids'>>
 
 /** What a version was made by, and from. */
-export interface Ancestry extends Pick<VersionRow, 'producing_cell_id' | 'producer_inferred' | 'unresolved_inputs'> {
+export interface Ancestry
+  extends Pick<VersionRow, 'producing_cell_id' | 'producer_inferred' | 'origin' | 'unresolved_inputs'> {
   inputs: Map<string, Basis>
   /** The ids of earlier receipts that it inherits. */
   inherited: number[]
@@ -22,10 +23,10 @@ type Stored = Pick<VersionRow, 'size_bytes' | 'checksum' | 'has_snapshot'>
 
 export interface Description
   extends Partial<Ancestry>,
-    Partial<Pick<VersionRow, 'content_type' | 'path' | 'stamp' | 'priority' | 'source'>> {
+    Partial<Pick<VersionRow, 'content_type' | 'path' | 'stamp' | 'priority' | 'source' | 'is_inferred'>> {
   filename: string
   /** The retrieval or the job that gave these very bytes. */
-  origin?: ReceiptDetails
+  receipt?: ReceiptDetails
 }
 
 const filterKeys = [
@@ -96,7 +97,7 @@ export class Catalog {
 
   add(call: Call, given: Description, stored: Stored): VersionRow {
     const { session } = call
-    const { filename, content_type = contentTypeOf(filename), path = null, source = null, origin } = given
+    const { filename, content_type = contentTypeOf(filename), path = null, source = null, receipt } = given
     const { inputs = [], inherited = [], unresolved_inputs = [] } = given
     const wording = this.#secrets.mask(session, { filename, content_type, path, source, unresolved_inputs })
     const insert = (): VersionRow => {
@@ -113,6 +114,8 @@ export class Catalog {
         priority: given.priority ?? 0,
         producing_cell_id: given.producing_cell_id ?? null,
         producer_inferred: given.producer_inferred ?? false,
+        origin: given.origin ?? null,
+        is_inferred: given.is_inferred ?? false,
         created_at: Date.now(),
       }
       const { version_id, session_id } = row
@@ -120,7 +123,7 @@ export class Catalog {
       for (const [input_version_id, basis] of inputs)
         this.#db.insert(edges).values({ version_id, input_version_id, session_id, basis }).run()
       const cited = inherited.map((receipt_id) => ({ version_id, receipt_id, inferred: true }))
-      if (origin) cited.push({ version_id, receipt_id: this.addReceipt(call, origin, null), inferred: false })
+      if (receipt) cited.push({ version_id, receipt_id: this.addReceipt(call, receipt, null), inferred: false })
       if (cited.length > 0) this.#db.insert(citations).values(cited).run()
       return row
     }
@@ -143,35 +146,9 @@ export class Catalog {
       .get().id
   }
 
-  /** What a kernel had received by some time, newest first. Of repeats, only the last is given. */
-  receiptsUntil(
-    sessionId: string,
-    kernel: { frame_id: string; generation: number },
-    at: number,
-    limit: number,
-  ): Receipt[] {
-    const { session_id, frame_id, generation, retrieval, remote_job, version_ids } = receipts
-    const latest = this.#db
-      .select({ id: sql`max(${receipts.id})` })
-      .from(receipts)
-      .where(
-        and(
-          eq(session_id, sessionId),
-          eq(frame_id, kernel.frame_id),
-          eq(generation, kernel.generation),
-          lte(receipts.at, at),
-        ),
-      )
-      .groupBy(
-        sql`coalesce(json_remove(${retrieval}, '$.retrieved_at'), ${remote_job} || ${version_ids}, ${version_ids})`,
-      )
-    return this.#db
-      .select()
-      .from(receipts)
-      .where(inArray(receipts.id, latest))
-      .orderBy(desc(receipts.id))
-      .limit(limit)
-      .all()
+  receipt(sessionId: string, id: number): Receipt | undefined {
+    const isIt = and(eq(receipts.id, id), eq(receipts.session_id, sessionId))
+    return this.#db.select().from(receipts).where(isIt).get()
   }
 
   citedBy(versionId: string): (Receipt & { inferred: boolean })[] {
