@@ -5,7 +5,8 @@ import kernel from '../plugins/kernel/index.ts'
 import mcpServer from '../plugins/mcp-server/index.ts'
 import provenance from '../plugins/provenance/index.ts'
 import python from '../plugins/python/index.ts'
+import restore from '../plugins/restore/index.ts'
 import sandbox from '../plugins/sandbox/index.ts'
 
 /** Loaded whatever the config lists. */
-export const builtIn = [kernel, sandbox, python, capabilities, mcpServer, blobs, provenance, anndata] as const
+export const builtIn = [kernel, sandbox, python, capabilities, mcpServer, blobs, provenance, restore, anndata] as const
