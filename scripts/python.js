@@ -31,6 +31,9 @@ export const differential = [
   'tqdm',
 ]
 
+/** For the single-cell analysis whose lineage is checked and timed. */
+export const lineage = ['ipykernel', 'scanpy']
+
 /** The Python that tests, benchmarks and linters use. It is built as a user's would be, once. */
 export async function developmentPython(packages = usual) {
   /** @type {typeof import('../plugins/python/build.ts')} */

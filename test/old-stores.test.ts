@@ -24,6 +24,14 @@ describe.each(readdirSync(storesFolder))('a store that version %s wrote', async 
     expect({ result: await call(method, input) }).toMatchObject({ result })
   })
 
+  test('says whether its lineage is inferred', async () => {
+    const made = await call('query', {
+      sql: 'SELECT version_id FROM my_artifact_versions WHERE producing_cell_id IS NOT NULL',
+    })
+    const { inferred, gaps } = await call('lineage', made[0])
+    expect([inferred, gaps.join().includes('inferred')]).toEqual(Array(2).fill(version === '0.1.0'))
+  })
+
   test('accepts its token', async () => {
     const client = createClient({ url: (await host.listen(0)).url, token: fixtureToken })
     expect(await client.listSessions()).toHaveLength(core.sessions.length)

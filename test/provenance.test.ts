@@ -1,8 +1,21 @@
-import { mkdirSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import data from 'labhost/plugins/data'
+import files from 'labhost/plugins/files'
+import record from 'labhost/plugins/record'
 import { beforeEach, describe, expect, test } from 'vitest'
 import { lend, plugins, sha256 } from './support/artifacts.ts'
-import { evaluate, eventually, noticeKinds, printed, sharedHost, tempFolder, testHost } from './support/host.ts'
+import {
+  evaluate,
+  eventually,
+  noticeKinds,
+  printed,
+  sandbox,
+  sharedHost,
+  tempFolder,
+  testHost,
+} from './support/host.ts'
+import { loopbackServer } from './support/loopback.ts'
 
 function helpers(host) {
   const put = (name, content) => writeFileSync(join(host.workspace, name), content)
@@ -16,8 +29,8 @@ function helpers(host) {
   return { put, run, lineageOf }
 }
 
-describe('files_written', () => {
-  const host = sharedHost({ plugins })
+describe.for([{}, { sandbox: 'off' }])('files_written, with %o', (config) => {
+  const host = sharedHost({ plugins, ...config })
   const { put, run } = helpers(host)
   const written = async (code) => (await run(code)).files_written
 
@@ -59,25 +72,39 @@ except FileExistsError: pass`
     expect(noticeKinds(cell)).toEqual(['files_incomplete'])
     expect(await host.call('save_artifact', { path: 'after.txt' })).toMatchObject({ producing_cell_id: cell.cell_id })
   })
+})
 
-  test('is found by looking, where the system has no watcher', async () => {
-    await run(`
-from labhost_kernel.inspection import TOPICS
-watcher = TOPICS["files"].__self__._watcher
-watcher.close(); watcher.unwatched.append(watcher.root)`)
-    expect(await written('!sleep 0.05; echo hi > unwatched.txt')).toEqual(['unwatched.txt'])
+test('with no sandbox, libraries and subprocesses are seen by the watcher, or else by looking', async () => {
+  const host = await testHost({ plugins, sandbox: 'off' })
+  const { put, run, lineageOf } = helpers(host)
+  mkdirSync(join(host.workspace, 'reads'))
+  for (const name of ['named.fa', 'reads/s1.fq', 'unrelated.doc']) put(name, name)
+  await run('import os, subprocess; os.system("true")')
+  await run(`
+with open("merged", "w") as merged:
+    subprocess.run(["cat", "named.fa", *(entry.path for entry in os.scandir("read" + "s"))], stdout=merged)
+    os.system("cat unrelated.d?c > /dev/null")`)
+  expect(await lineageOf('merged')).toMatchObject({
+    inputs: ['named.fa', 'reads/s1.fq'].map((filename) => ({ filename, basis: 'watched' })),
+    complete: false,
   })
+
+  await run(`
+from labhost_kernel.inspection import TOPICS
+watcher = TOPICS["files"].__self__._tracker._watcher
+watcher.close(); watcher.unwatched.append(watcher.root)`)
+  expect((await run('!sleep 0.05; echo hi > unwatched.txt')).files_written).toEqual(['unwatched.txt'])
 })
 
 describe('a saved file', () => {
-  const host = sharedHost({ plugins })
+  const host = sharedHost({ plugins: [...plugins, record] })
   const { put, run, lineageOf } = helpers(host)
   const names = ({ inputs }) => inputs.map(({ filename }) => filename)
   beforeEach(() => host.call('kernel.restart'))
 
-  test('names the cell that wrote it, and what that kernel had read by then', async () => {
+  test('names the cell that wrote it, and the files whose content went into it', async () => {
     for (const name of ['early.csv', 'by_host.txt', 'late.csv', 'grepped.txt']) put(name, `a\n${name}\n`)
-    await run('rows = open("early.csv").read()\nhost.read_file("by_host.txt")\nhost.grep("a", "grepped.txt")')
+    await run('rows = open("early.csv").read() + host.read_file("by_host.txt")["content"]\nopen("grepped.txt").read()')
     const producer = await run('open("out.txt", "w").write(rows)')
     await run('open("late.csv").read()')
     const lineage = await lineageOf('out.txt')
@@ -106,46 +133,56 @@ with h5py.File("mid.h5", "w") as f: f["x"] = int(open("raw.txt").read())
 with h5py.File("mid.h5") as f: x = f["x"][()]
 open("end.txt", "w").write(str(x))
 open("other.txt", "w").write("1"); host.save_artifact("other.txt"); host.prov_resolve_path("other.txt")
-open("last.txt", "w").write("2")`)
+open("last.txt", "w").write(str(x + 1))`)
     const end = await lineageOf('last.txt')
-    expect(names(end)).toEqual(['raw.txt', 'mid.h5'])
-    expect(end.inputs[1].basis).toBe('watched')
-    expect(names(await host.call('lineage', { version_id: end.inputs[1].version_id }))).toEqual(['raw.txt'])
+    expect(names(end).sort()).toEqual(['mid.h5', 'raw.txt'])
+    expect(end.script).not.toMatch(/end.txt|other.txt/)
+    const { version_id } = end.inputs.find(({ filename }) => filename === 'mid.h5')
+    expect(names(await host.call('lineage', { version_id }))).toEqual(['raw.txt'])
   })
 
-  test('counts what a subprocess read by name or from a listed folder, and not a file that the kernel cannot know', async () => {
-    mkdirSync(join(host.workspace, 'reads'))
-    for (const name of ['named.fa', 'reads/s1.fq', 'unrelated.doc']) put(name, name)
-    await run(`
-import os, subprocess
-subprocess.run(["cat", "named.fa", *(entry.path for entry in os.scandir("read" + "s"))], capture_output=True)
-os.system("cat unrelated.d?c > /dev/null")
-open("merged", "w").close()`)
-    expect(names(await lineageOf('merged'))).toEqual(['named.fa', 'reads/s1.fq'])
-  })
-
-  test('never names other bytes than those that were read', async () => {
-    for (const name of ['edited', 'kept', 'gone', 'torn']) put(name, 'first')
-    await host.call('save_artifact', { path: 'torn' })
-    const kept = await host.call('save_artifact', { path: 'kept' })
+  test('keeps an input that a cell overwrites, and never names other bytes than those that were read', async () => {
+    const given = ['edited', 'replaced', 'gone', 'added_to', 'moved']
+    for (const name of given) put(name, 'first')
     await run(`
 import os
-text = [open(name).read() for name in ("edited", "kept", "gone")]
-for value in "ab":
-    with open("quick", "w") as f: f.write(value)
-    if value == "a": open("quick").read()
-os.remove("gone")
-with open("torn") as f:
-    os.system("echo more >> torn"); text.append(f.read())
+text = [open(name).read() for name in ${JSON.stringify(given)}]
+open("replaced", "w").write("later"); os.remove("gone"); os.system("echo more >> added_to; mv moved away")
 open("result", "w").write(str(text))`)
-    for (const name of ['edited', 'kept']) put(name, 'later')
-    const cell = await run('saved = host.save_artifact("result")')
-    const { inputs, unresolved_inputs } = await evaluate(host, 'saved')
-    expect(inputs).toMatchObject([{ version_id: kept.version_id, checksum: sha256('first') }])
-    expect(unresolved_inputs).toMatchObject(
-      ['edited', 'gone', 'quick', 'torn'].map((path) => ({ path, reason: 'changed' })),
-    )
-    expect(cell.notices).toMatchObject([{ kind: 'lineage_incomplete', message: expect.stringContaining('"edited"') }])
+    put('edited', 'later')
+    const { inputs, unresolved_inputs, complete } = await lineageOf('result')
+    expect(inputs).toMatchObject(given.map((path) => ({ path, checksum: sha256('first') })))
+    expect([unresolved_inputs, complete]).toEqual([[], true])
+    expect(atob((await host.call('artifact_read', { version_id: inputs[2].version_id })).base64)).toBe('first')
+  })
+
+  test('has only the answers from outside that flowed into it', async () => {
+    for (const service of ['used', 'unused']) {
+      lend((store, call) => store.recordRemoteJob(call, { service, host: 'gpu1' }))
+      await run(`${service} = host.borrow()`)
+    }
+    await run('open("jobs.txt", "w").write(str(used))')
+    expect(await lineageOf('jobs.txt')).toMatchObject({ remote_jobs: [{ service: 'used' }], calls: ['borrow'] })
+  })
+
+  test.runIf(sandbox !== 'off')('is never one that someone else wrote while the cell was writing its own', async () => {
+    const code = 'import os\nwith open("mine", "w") as file:\n    while not os.path.exists("theirs"): os.system("true")'
+    const { cell_id } = await host.run(code, { wait: 0 })
+    await eventually(() => expect(existsSync(join(host.workspace, 'mine'))).toBe(true))
+    put('theirs', 'x')
+    expect(await host.call('kernel.result', { cell_id })).toMatchObject({ files_written: ['mine'] })
+    expect(await host.call('why', { path: 'theirs' })).toMatchObject({ producing_cell_id: null, complete: false })
+  })
+
+  test('is not called complete if its steps were interrupted, or made a connection of their own', async () => {
+    await host.run('import time\nn = 0\nwhile True: n += 1; time.sleep(0.01)', { timeout: 1 })
+    const { url } = await loopbackServer((_, response) => response.end('page'))
+    await run(`import urllib.request
+try: page = urllib.request.urlopen("${url}").read()
+except OSError: page = b""
+open("counted", "w").write(str(n)); open("fetched", "wb").write(page)`)
+    expect((await lineageOf('counted')).gaps).toContainEqual(expect.stringContaining('was interrupted'))
+    expect((await lineageOf('fetched')).gaps).toContainEqual(expect.stringContaining('a connection of its own'))
   })
 
   test('has no producer once someone else has changed it, and inherits nothing across a restart', async () => {
@@ -157,7 +194,7 @@ open("result", "w").write(str(text))`)
     expect([declared.producer_inferred, names(declared)]).toEqual([false, ['in.txt']])
     await host.call('kernel.restart')
     lend((store, call) => store.recordRemoteJob(call, { service: 'fold', host: 'gpu1' }))
-    const later = await run('host.borrow(); host.borrow(); open("b.txt", "w").write("x")')
+    const later = await run('host.borrow(); job = host.borrow(); open("b.txt", "w").write(str(job))')
     expect(await lineageOf('b.txt')).toMatchObject({
       inputs: [],
       remote_jobs: [{ host: 'gpu1', cell_id: later.cell_id, inferred: true }],
@@ -174,7 +211,7 @@ open("result", "w").write(str(text))`)
 import helpers
 shown = host.view_image(path="dot.svg")
 copy = host.artifact_path("${table.version_id}")
-open("sum.txt", "w").write(open(copy).read())`)
+open("sum.txt", "w").write(open(copy).read() * helpers.ONE)`)
     expect(cell.outputs[0].data['image/svg+xml']).toContain('<svg')
     expect(await evaluate(host, 'shown')).toEqual({
       status: 'ok',
@@ -200,18 +237,34 @@ test('inputs in a mount are followed, and those past a limit are named', async (
     'small.txt': 'x',
     'medium.txt': 'x'.repeat(50),
     'large.txt': 'x'.repeat(500),
-    'first.txt': 'x',
+    'last.txt': 'x',
   })
   const limits = { inputSnapshotBytes: 10, inputChecksumBytes: 100, inferredInputs: 3 }
   const host = await testHost({ plugins, mounts: [mount], options: { data: limits } })
   const { run, lineageOf } = helpers(host)
   await run(
-    `for name in ["first", "small", "medium", "large"]: open(f"${mount}/{name}.txt").read()\nopen("out", "w").close()`,
+    `texts = [open(f"${mount}/{name}.txt").read() for name in ["small", "medium", "large", "last"]]
+open("out", "w").write(str(texts))`,
   )
   const { inputs, unresolved_inputs } = await lineageOf('out')
   expect(inputs.map(({ path }) => path)).toEqual([join(mount, 'small.txt'), join(mount, 'medium.txt')])
   expect(unresolved_inputs.map(({ reason }) => reason)).toEqual(['too_large', 'too_many'])
   await expect(host.call('artifact_read', { version_id: inputs[1].version_id })).rejects.toThrow(/Only the checksum/)
+})
+
+test('an input that changed, and of which no copy was kept, is named as unresolved', async () => {
+  const host = await testHost({ plugins: [files, data] })
+  const { put, run } = helpers(host)
+  put('edited', 'first')
+  await run('open("result", "w").write(open("edited").read())')
+  put('edited', 'later')
+  const cell = await run('saved = host.save_artifact("result")')
+  expect(await evaluate(host, 'saved')).toMatchObject({
+    inputs: [],
+    unresolved_inputs: [{ path: 'edited', reason: 'changed' }],
+  })
+  expect(cell.notices).toMatchObject([{ kind: 'lineage_incomplete', message: expect.stringContaining('"edited"') }])
+  expect(await evaluate(host, 'host.lineage[saved["version_id"]]["complete"]')).toBe(false)
 })
 
 test('a child agent that was given only a kernel can still report provenance', async () => {

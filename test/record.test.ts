@@ -6,7 +6,7 @@ import { bundled, data, files, record, science } from 'labhost/plugins'
 import { createMirroredHost, fixtureReplies } from 'labhost/testing'
 import { expect, onTestFinished, test } from 'vitest'
 import { replay, saved, statusesOf, tapeOf, unzip } from './support/crates.ts'
-import { errorOf, tempFolder, testHost } from './support/host.ts'
+import { errorOf, python, sandbox, tempFolder, testHost } from './support/host.ts'
 import { loopbackServer } from './support/loopback.ts'
 import { runTask, scriptedModel } from './support/model.ts'
 
@@ -151,7 +151,10 @@ ${save('log.txt', 'repr(log) + open("shell.txt").read()')}`,
 })
 
 test('what cannot repeat is reported, with its cause', async () => {
-  const host = await testHost({ workspace: tempFolder({ 'in.txt': 'x' }) })
+  const host = await testHost({
+    workspace: tempFolder({ 'in.txt': 'xx' }),
+    options: { record: { overwrittenBytes: 1 } },
+  })
   await runAll(host, [
     `import os, time
 ${save('noise.bin', 'os.urandom(8).hex()')}
@@ -241,6 +244,37 @@ test("a result from another session's cache still brings its raw response", asyn
   expect(String((await unzip(path)).SHA256SUMS)).toContain(`${provenance.response_sha256}  responses/`)
   expect(await replay(host, path)).toMatchObject({ status: 'nothing_compared', artifacts: [{ status: 'restored' }] })
 })
+
+test.for([sandbox ?? 'required', 'off'])(
+  'variables come back, in a session and in its replay, with the sandbox %s',
+  async (sandbox) => {
+    const fixtures = fixtureReplies(science, new URL('../plugins/science/fixtures', import.meta.url))
+    const host = await createMirroredHost(fixtures, {
+      plugins: bundled,
+      sandbox,
+      env: { LABHOST_KERNEL_PYTHON: python },
+    })
+    onTestFinished(() => host.close())
+    await runAll(host, [
+      'found = host.science.search("uniprot", "EGFR")',
+      'found["results"].append({"title": "added"})',
+    ])
+    const mistake = await host.run('found = None')
+    await host.call('kernel.restart')
+    await runAll(host, [
+      `result = host.kernel.restore("found", before="${mistake.cell_id}")`,
+      save('titles.txt', 'str([result, [each["title"] for each in found["results"]]])'),
+    ])
+    expect(readFileSync(join(host.workspace, 'titles.txt'), 'utf8')).toMatch(
+      /'restored': \['found'\].*growth factor.*added/,
+    )
+    expect((await host.call('why', { path: 'titles.txt' })).retrievals).toHaveLength(1)
+    const { path } = await exportOf(host)
+    expect(tapeOf(await unzip(path)).map(({ method }) => method)).toEqual(['science.search', 'kernel.restart'])
+    const report = await replay(host, path)
+    expect([report.status, report.notes, report.drift]).toEqual(['identical', [], []])
+  },
+)
 
 test('an export to a path follows the file rules, and is not for a child agent', async () => {
   const host = await testHost({ plugins: [files, record] })

@@ -51,6 +51,7 @@ const unmasked = {
   remote_capabilities: 'alias capability',
   remote_jobs: 'key fingerprint target scheduler remote_dir resources inputs patterns produced tasks cluster',
   reservations: 'process',
+  restore_snapshots: 'names definitions',
   rules: 'method target decision created_by',
   science_budgets: 'host',
   science_canary_results: 'connector result',

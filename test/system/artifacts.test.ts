@@ -25,8 +25,9 @@ test("a figure's lineage names its cell, the CSV's version and the response's ha
 import json, pandas as pd
 counts = pd.read_csv("counts.csv")
 found = host.science.search("uniprot", "gene:EGFR", limit=1)
+unrelated = host.science.search("uniprot", "gene:EGFR", limit=2)
 # %%
-counts.plot.bar(x="gene").figure.savefig("fig.png")
+counts.plot.bar(x="gene", title=found["results"][0]["title"]).figure.savefig("fig.png")
 saved = host.save_artifact("fig.png")
 # %%
 print(json.dumps([host.lineage[saved["version_id"]], host.artifacts(filename="counts.csv")["artifacts"]]))

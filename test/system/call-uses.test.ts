@@ -42,21 +42,24 @@ const put = (...names) => names.map((name) => writeFileSync(join(host.workspace,
 
 test("a call's inputs are the files that it opened, whatever its arguments and result are called", async () => {
   put('opened', 'only-named', 'saved')
-  await host.run('host.measure("opened"); host.describe("only-named"); host.save_artifact("saved"); host.store("out")')
+  await host.run(
+    '[host.measure("opened"), host.describe("only-named"), host.save_artifact("saved"), host.store("out")]',
+  )
   expect(await lineageOf('out')).toMatchObject({
     inputs: [{ filename: 'opened', basis: 'read' }],
     unresolved_inputs: [],
   })
 })
 
-test("a call's uses keep their place among the cell's own", async () => {
+test("a call's uses belong to its statement, beside the kernel's own", async () => {
   put('first', 'second', 'third')
   await host.run(`
-host.read_file("first"); open("second").read()
-host.store("middle"); open("middle").read()
-host.read_file("third"); open("end", "w").close()`)
+text = host.read_file("first")["content"] + open("second").read()
+text and host.store("middle")
+host.read_file("third")
+open("end", "w").write(open("middle").read())`)
   expect(await inputsOf('middle')).toEqual(['first', 'second'])
-  expect(await inputsOf('end')).toEqual(['first', 'second', 'middle', 'third'])
+  expect(await inputsOf('end')).toEqual(['middle', 'first', 'second'])
 })
 
 test('a call that finds its bytes already there has written nothing', async () => {

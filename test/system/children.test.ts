@@ -45,8 +45,8 @@ dict(socket=bridge._path, token=bridge._token, home=os.environ["HOME"], packages
     "parent's home": `open("${parent.home}/planted", "w")`,
     "parent's scratch": 'open("/tmp/parents")',
     "parent's socket": `socket.socket(socket.AF_UNIX).connect("${parent.socket}")`,
-    'own token': 'type(mine)(mine._path, mine._token, 10**6, 9, mine._answer).call("capabilities", {})',
-    "parent's token": `type(mine)(mine._path, "${parent.token}", 10**6, 9, mine._answer).call("capabilities", {})`,
+    'own token': 'type(mine)(mine._path, mine._token, 10**6, 9, mine._answer, mine._around).call("capabilities", {})',
+    "parent's token": `type(mine)(mine._path, "${parent.token}", 10**6, 9, mine._answer, mine._around).call("capabilities", {})`,
   }
   const request = `RUN:
 import gc, os, socket, tempfile, uuid

@@ -34,7 +34,7 @@ test('an operator signs in, plots, approves a command, follows the lineage and f
   await run(`import matplotlib.pyplot as plt, pandas as pd
 host.plan_create("A look at EGFR", ["Plot it"])
 found = host.science.search("uniprot", "gene:EGFR")
-plt.plot([1, 4, 9]); plt.savefig("fig.png"); host.save_artifact("fig.png")
+plt.plot([1, 4, len(found["results"])]); plt.savefig("fig.png"); host.save_artifact("fig.png")
 pd.DataFrame({"gene": ["EGFR"]})`)
   await page.frameLocator('iframe').getByRole('cell', { name: 'EGFR' }).waitFor()
   await eventually(async () =>

@@ -131,6 +131,15 @@ t.start(); t.join()`)
   async run_ast_nodes(host) {
     const cell = await runScript(host, '"""About it."""\n"a remark"\nprint(__doc__)\n"not shown"')
     expect(shown(cell)).toEqual(['About it.\n'])
+    await host.run('wanted = 1\nother = 2\nopen("one", "w").write(str(wanted))')
+    expect((await host.call('why', { path: 'one' })).script).not.toContain('other')
+  },
+
+  async 'Figure._stale'(host) {
+    await host.run(
+      'import matplotlib.pyplot as plt\nplt.plot([1])\nother = len([2])\nplt.gca().grid()\nplt.savefig("a.png")',
+    )
+    expect((await host.call('why', { path: 'a.png' })).script).toMatch(/plot\(\[1\]\)\nplt.gca/)
   },
 
   async 'compile.cache'(host) {
@@ -155,11 +164,11 @@ print("shown first" in saved.getvalue())`
 
 test('each patch has a test here', () => {
   const folder = join(import.meta.dirname, '../../plugins/python/labhost_kernel')
-  const sources = readdirSync(folder).filter((file) => file.endsWith('.py'))
+  const sources = readdirSync(folder, { recursive: true }).filter((file) => file.endsWith('.py'))
   const comments = sources.flatMap((file) => [
     ...readFileSync(join(folder, file), 'utf8').matchAll(/# Patch: (.+?)\.\s/g),
   ])
-  expect(comments.flatMap(([, names]) => names.split(', ')).sort()).toEqual(Object.keys(behaviours).sort())
+  expect(new Set(comments.flatMap(([, names]) => names.split(', ')))).toEqual(new Set(Object.keys(behaviours)))
 })
 
 describe.each([

@@ -42,7 +42,7 @@ test("the instructions' own lines lead to a result that is traced, verified and 
 
   await ran(taught(/hits = .*/))
   await ran(`n = len(df); df.to_csv("out.csv"); ${taught(/v = host\.save_artifact\(.*?\)/)}`)
-  expect(await ran(taught(/host\.lineage\(.*?\)/))).toMatch(/uniprot.*sha256/s)
+  expect(await ran(taught(/host\.why\(.*?\)/))).toMatch(/uniprot.*sha256/s)
   expect(await ran(taught(/host\.submit_output\(.*\)/))).toContain("'verified': True")
   const crate = /'path': '(.*?)'/.exec(await ran(taught(/host\.session_export\(.*?\)/)))?.[1] ?? ''
   await mirror.close()
