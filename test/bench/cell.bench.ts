@@ -1,28 +1,7 @@
-import { spawn } from 'node:child_process'
-import { once } from 'node:events'
-import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { fileURLToPath } from 'node:url'
-import { alternate, type Benchmark, type Comparison, milliseconds, python } from './benchmark.ts'
+import { alternate, type Benchmark, type Comparison, milliseconds } from './benchmark.ts'
+import { type Jupyter, withJupyterClient } from './jupyter.ts'
 import { type Served, timeTrivialCells, withServer } from './served.ts'
-
-type Jupyter = (code: string, how?: { count?: number; cold?: boolean }) => Promise<{ ms: number; printed: string }>
-
-async function withJupyterClient<Result>(work: (jupyter: Jupyter) => Promise<Result>): Promise<Result> {
-  const script = fileURLToPath(new URL('jupyter_baseline.py', import.meta.url))
-  const child = spawn(python, [script], { stdio: ['pipe', 'pipe', 'ignore'] })
-  const answers = createInterface(child.stdout)[Symbol.asyncIterator]()
-  const exited = once(child, 'exit')
-  try {
-    return await work(async (code, { count = 1, cold = false } = {}) => {
-      child.stdin.write(`${JSON.stringify({ code, count, cold })}\n`)
-      return JSON.parse((await answers.next()).value)
-    })
-  } finally {
-    child.stdin.end()
-    await exited
-  }
-}
 
 async function trivialCell(served: Served, jupyter: Jupyter): Promise<Comparison> {
   const session = await served.open()

@@ -78,8 +78,13 @@ function servedBy(http: Client, pid: number): Served {
 }
 
 /** The median, in ms. */
-export async function timeTrivialCells(served: Served, session: string, count: number): Promise<number> {
+export async function timeTrivialCells(
+  served: Served,
+  session: string,
+  count: number,
+  code = '1 + 1',
+): Promise<number> {
   const times: number[] = []
-  for (let cell = 0; cell < count; cell++) times.push(await milliseconds(() => served.run(session, '1 + 1')))
+  for (let cell = 0; cell < count; cell++) times.push(await milliseconds(() => served.run(session, code)))
   return median(times)
 }
