@@ -16,6 +16,7 @@ import stat
 import struct
 import sys
 from collections import deque
+from itertools import islice
 from typing import Any, NoReturn
 
 # For each machine: its audit architecture, the number of seccomp(2), and the calls to hold.
@@ -249,20 +250,45 @@ class Observer:
         return bool(self._tracked(path, self._settings["workspace"]) == path)
 
 
-def is_being_written(path: str) -> bool:
-    """Linux grants a lease for reading only if no process has the file open for writing."""
+class Writers:
+    """Finds whether a process of the sandbox has a file open for writing."""
+
+    def __init__(self) -> None:
+        # By path, the link in /proc by which it was last found.
+        self._links: dict[str, str] = {}
+
+    def hold(self, path: str) -> bool:
+        known = self._links.pop(path, None)
+        if known and _writes(known, path):
+            self._links[path] = known
+        elif not _has_no_writer(path):
+            from glob import iglob
+
+            found = (link for link in iglob("/proc/[0-9]*/fd/*") if _writes(link, path))
+            self._links.update((path, link) for link in islice(found, 1))
+        return path in self._links
+
+
+def _has_no_writer(path: str) -> bool:
+    """Linux grants a lease for reading only then. Some file systems grant none at all."""
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
-    except OSError:
-        return False
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
     try:
-        if stat.S_ISREG(os.fstat(descriptor).st_mode):
-            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-        return False
-    except OSError:
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
         return True
+    except OSError:
+        return False
     finally:
         os.close(descriptor)
+
+
+def _writes(link: str, path: str) -> bool:
+    try:
+        return os.readlink(link) == path and bool(os.lstat(link).st_mode & stat.S_IWUSR)
+    except OSError:
+        return False
 
 
 def serve(kernel: int, listener: int, channel: socket.socket, calls: dict[int, str]) -> None:
@@ -273,6 +299,7 @@ def serve(kernel: int, listener: int, channel: socket.socket, calls: dict[int, s
     for descriptor in (listener, channel.fileno(), ended):
         waiting.register(descriptor, select.POLLIN)
     observer: Observer | None = None
+    writers = Writers()
 
     def answer(topic: str, subject: Any) -> Any:
         nonlocal observer
@@ -281,7 +308,7 @@ def serve(kernel: int, listener: int, channel: socket.socket, calls: dict[int, s
         elif topic == "read":
             observer.inputs.update(subject)
         elif topic == "being_written":
-            return is_being_written(subject)
+            return writers.hold(subject)
         else:
             return observer.take()
         return None
