@@ -26,6 +26,7 @@ function runPlainly(runs: { code: string; inputs: object }[]): Record<string, st
 }
 
 const { seed, numRuns } = fc.readConfigureGlobal()
+let changed = 0
 
 test.for(programs(seed, numRuns / 20).map((cells) => ({ cells })))(
   'program %$: an output lists each input that changes it, and its script makes it again',
@@ -36,7 +37,6 @@ test.for(programs(seed, numRuns / 20).map((cells) => ({ cells })))(
     const [outputs, ...others] = runPlainly([{ inputs }, ...changes].map(({ inputs }) => ({ code, inputs })))
 
     const scripts = []
-    let changed = 0
     for (const [path, text] of Object.entries(outputs)) {
       const why = await host.call('why', { path })
       const causes = changes.flatMap(({ name }, index) => (others[index][path] === text ? [] : name))
@@ -49,9 +49,10 @@ test.for(programs(seed, numRuns / 20).map((cells) => ({ cells })))(
       changed += causes.length
       scripts.push({ code: why.script, inputs })
     }
-    expect(changed).toBeGreaterThan(0)
     const remade = runPlainly(scripts)
     for (const [index, [path, text]] of Object.entries(outputs).entries())
       expect(remade[index][path], `${path} by\n${scripts[index].code}\nof\n${cells.join('\n')}`).toBe(text)
   },
 )
+
+test('the changed inputs did change outputs', () => expect(changed).toBeGreaterThan(numRuns))
