@@ -42,6 +42,17 @@ print(alive())`)
     expect(printed(cell)).toBe('sent sent None\n')
   })
 
+  test.for([
+    ['', 'ok'],
+    ['print("too late")', 'error'],
+  ])('a cell that leaves a closed file as its stdout ends, and the next one prints: %s', async ([last, status]) => {
+    const cell = await host.run(`import sys\nwith open("log", "w") as sys.stdout: print("logged")\n${last}`, {
+      wait: 20,
+    })
+    expect(cell.status).toBe(status)
+    expect(printed(await host.run('print(open("log").read(), end="")'))).toBe('logged\n')
+  })
+
   test('5,000 progress updates leave one line', async () => {
     const cell = await host.run('for i in range(5000): print(f"\\r{i + 1} of 5000", end="", flush=True)')
     expect(printed(cell)).toBe('5000 of 5000')

@@ -6,6 +6,7 @@ import itertools
 import logging
 import os
 import sys
+from functools import partial
 from time import monotonic
 from types import MethodType
 from typing import Any
@@ -20,11 +21,19 @@ LOOK_SECONDS = 0.0002
 def join_streams(reader_source: str) -> None:
     descriptors = Descriptors(reader_source)
     descriptors.forward_to(_join(sys.stdout, 1, descriptors), _join(sys.stderr, 2, descriptors))
+    shell.events.register("post_execute", partial(_replace_closed, sys.stdout, sys.stderr))
     shell.events.register("post_execute", descriptors.flush_buffers)
     # ipykernel's own log is no cell's output.
     for handler in kernel.log.handlers:
         if isinstance(handler, logging.StreamHandler):
             handler.setStream(_line_writer(descriptors.log))
+
+
+def _replace_closed(stdout: Any, stderr: Any) -> None:
+    """ipykernel never replies if a cell has left a closed file in a stream's place."""
+    for name, own in (("stdout", stdout), ("stderr", stderr)):
+        if getattr(getattr(sys, name), "closed", False):
+            setattr(sys, name, own)
 
 
 def _join(stream: Any, descriptor: int, descriptors: Descriptors) -> Any:
