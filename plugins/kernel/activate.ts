@@ -1,7 +1,9 @@
+import { closeSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { waitAtMost } from '#lib/abort'
 import { getOrSet } from '#lib/maps'
 import { isPlainFile, openFile, toHandle } from '#lib/no-follow/file'
+import { orElse } from '#lib/or-else'
 import { type Call, type Contribution, HostError, type Implementation, type Service, z } from '#sdk'
 import type { Cell } from './cell.ts'
 import { CellQueue } from './cell-queue.ts'
@@ -89,11 +91,10 @@ export async function activate(given: Context): Promise<Implementation<typeof me
       async openOwnFile(call, name) {
         const folder = queueOf(call).kernel?.process.scratch
         if (!folder) throw new HostError('unavailable', "The host cannot read this kernel's files.")
-        const { descriptor, stats } = openFile(join(folder, basename(name)))
-        const handle = await toHandle(descriptor)
-        if (isPlainFile(stats)) return { handle, size: stats.size }
-        await handle.close()
-        throw new HostError('invalid_input', `${name} is not a plain file.`)
+        const file = orElse(() => openFile(join(folder, basename(name))))
+        if (file && isPlainFile(file.stats)) return { handle: await toHandle(file.descriptor), size: file.stats.size }
+        if (file) closeSync(file.descriptor)
+        throw new HostError('not_found', `The kernel has no plain file "${name}".`)
       },
       whyNotMountable: (path, writable) => launcher.whyNotMountable(path, writable),
       followMounts: async (call) => queueOf(call).kernel?.confinement?.followMounts(),
