@@ -174,17 +174,6 @@ open("result", "w").write(str(text))`)
     expect(await host.call('why', { path: 'theirs' })).toMatchObject({ producing_cell_id: null, complete: false })
   })
 
-  test('is not called complete if its steps were interrupted, or made a connection of their own', async () => {
-    await host.run('import time\nn = 0\nwhile True: n += 1; time.sleep(0.01)', { timeout: 1 })
-    const { url } = await loopbackServer((_, response) => response.end('page'))
-    await run(`import urllib.request
-try: page = urllib.request.urlopen("${url}").read()
-except OSError: page = b""
-open("counted", "w").write(str(n)); open("fetched", "wb").write(page)`)
-    expect((await lineageOf('counted')).gaps).toContainEqual(expect.stringContaining('was interrupted'))
-    expect((await lineageOf('fetched')).gaps).toContainEqual(expect.stringContaining('a connection of its own'))
-  })
-
   test('has no producer once someone else has changed it, and inherits nothing across a restart', async () => {
     put('in.txt', 'x')
     const cell = await run('open("a.txt", "w").write(open("in.txt").read())')
@@ -265,6 +254,18 @@ test('an input that changed, and of which no copy was kept, is named as unresolv
   })
   expect(cell.notices).toMatchObject([{ kind: 'lineage_incomplete', message: expect.stringContaining('"edited"') }])
   expect(await evaluate(host, 'host.lineage[saved["version_id"]]["complete"]')).toBe(false)
+})
+
+test('a lineage is not called complete if its steps were interrupted, or made a connection of their own', async () => {
+  const { url } = await loopbackServer((_, response) => response.end('page'))
+  const host = await testHost({ plugins, egress: { origins: [url] } })
+  const { run, lineageOf } = helpers(host)
+  await run('import time, urllib.request')
+  await host.run('n = 0\nwhile True: n += 1; time.sleep(0.01)', { timeout: 1 })
+  await run(`page = urllib.request.urlopen("${url}").read()
+open("counted", "w").write(str(n)); open("fetched", "wb").write(page)`)
+  expect((await lineageOf('counted')).gaps).toContainEqual(expect.stringContaining('was interrupted'))
+  expect((await lineageOf('fetched')).gaps).toContainEqual(expect.stringContaining('a connection of its own'))
 })
 
 test('a child agent that was given only a kernel can still report provenance', async () => {

@@ -19,6 +19,9 @@ POOL_PACKAGES = frozenset({"dask", "distributed", "joblib", "sklearn"})
 MAX_OPEN_FILES = 200
 MAX_FILES_OF_HANDLE = 4
 
+# A weak reference to a `Popen`.
+Program = Callable[[], Any]
+
 
 @dataclass
 class Launch:
@@ -31,6 +34,7 @@ class Launch:
     # That, and the objects through which they are reached, such as pipes.
     handles: set[int]
     is_pool: bool
+    programs: list[Program]
 
 
 @dataclass
@@ -54,6 +58,8 @@ class Attribution:
         self._own_folders = tuple(f"{each}/" for each in (scratch, sys.prefix, sys.base_prefix))
         self._launches: list[Launch] = []
         self._open: dict[str, OpenFile] = {}
+        # By path, each file of programs that nobody has yet waited for.
+        self._unawaited: dict[str, tuple[OpenFile, list[Program]]] = {}
         # Beyond the workspace, where the host keeps no log.
         self._writers: dict[str, int] = {}
         # By the object that may have it open, each file that was read, with its stamp.
@@ -119,11 +125,24 @@ class Attribution:
                     late.needs.add(current.number)
                     current.marks.add("write")
                     current.matters = True
-                use = {"access": "write", "path": path, "stamp": stamp, "is_certain": True}
-                self._add_use({**use, "keeps_content": True}, late)
+                self._add_late_write(path, stamp, late)
                 file.stamp, file.step = stamp, late.number
             if path not in still_open:
                 del self._open[path]
+
+    def add_awaited_writes(self, current: Step) -> None:
+        """A program's file is only sure to be there after the step that waits for it."""
+        for path, (file, programs) in list(self._unawaited.items()):
+            if all(getattr(each(), "returncode", 0) is not None for each in programs):
+                del self._unawaited[path]
+                if (stamp := stamp_of(path)) and stamp == file.stamp:
+                    late = self._new_step()
+                    late.needs, current.matters = {file.step, current.number}, True
+                    self._add_late_write(path, stamp, late)
+
+    def _add_late_write(self, path: str, stamp: str, late: Step) -> None:
+        use = {"access": "write", "path": path, "stamp": stamp, "is_certain": True}
+        self._add_use({**use, "keeps_content": True}, late)
 
     def _add_to_launch(self, uses: Uses, launch: Launch, waiting: Step | None) -> None:
         """Its reads count for the step that started it, whose variables they may reach."""
@@ -140,6 +159,9 @@ class Attribution:
         for path in uses.writes.keys() - self._open.keys():
             if len(self._open) < MAX_OPEN_FILES:
                 self._open[path] = OpenFile(stamp_of(path), late.number, launch.handles)
+        for path in uses.writes.keys() & self._open.keys() if launch.programs else ():
+            if len(self._unawaited) < MAX_OPEN_FILES:
+                self._unawaited[path] = self._open[path], launch.programs
 
     def _add_use(self, use: dict[str, Any], step: Step) -> None:
         path = use["path"]

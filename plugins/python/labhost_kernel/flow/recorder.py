@@ -3,16 +3,18 @@
 import ast
 import threading
 import time
+import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from subprocess import Popen
 from types import TracebackType
 from typing import Any
 
 from ..files.relay import Relay
 from ..files.tracker import Tracker
 from ..shell import shell, tell_host
-from .attribution import POOL_PACKAGES, Attribution, Launch
+from .attribution import POOL_PACKAGES, Attribution, Launch, Program
 from .calls import remember_functions
 from .libraries import EVERYWHERE
 from .objects import Kind, Looks
@@ -205,7 +207,10 @@ class Recorder:
             if (newest := self._tracker.newest_task()) != self._newest_task:
                 is_pool = not goes_on and not running.packages.isdisjoint(POOL_PACKAGES)
                 handles = {group, *self.variables.hidden_ids(step.binds)}
-                self._attribution.note_launch(Launch(newest, step.number, group, handles, is_pool))
+                bound = map(shell.user_ns.get, step.binds)
+                programs: list[Program] = [weakref.ref(it) for it in bound if type(it) is Popen]
+                launch = Launch(newest, step.number, group, handles, is_pool, programs)
+                self._attribution.note_launch(launch)
                 step.matters = True
             self._add_uses(running)
             if running.effects.awaits:
@@ -234,6 +239,7 @@ class Recorder:
         waits = not running.packages.isdisjoint(THREAD_PACKAGES | POOL_PACKAGES | {"subprocess"})
         self._attribution.add_background(step, waits)
         self._attribution.add_late_writes(step)
+        self._attribution.add_awaited_writes(step)
         used = {key for use in running.uses.values() for key in use.reach.ids(Kind.HIDDEN)}
         self._attribution.add_late_reads(used, uses)
         names = step.reads | running.effects.binds
