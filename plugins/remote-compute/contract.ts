@@ -36,7 +36,7 @@ export interface RemoteWrappers {
   targetOf(session: Session, choice: WrapperChoice): string
   /**
    * Runs it as a job, with `--out FOLDER` after `args`, and gives its stdout to `read`. A call that is interrupted
-   * and repeated picks up the same job. What the cell saves afterwards carries the job's provenance.
+   * and repeated picks up the same job. What is made from its result has the job in its lineage.
    */
   run<Result extends WrapperReport>(
     call: Call,

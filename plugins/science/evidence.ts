@@ -4,7 +4,7 @@ import { stringifyJson } from '#lib/json'
 import { type Call, HostError, messageOf, type Secrets } from '#sdk'
 import type { DownloadResult, SearchResult } from './results.ts'
 
-/** Keeps each answer as a version of an artifact, which whatever the calling kernel saves later inherits. */
+/** Keeps each answer as a version of an artifact, for the lineage of whatever is made from it. */
 export class Evidence {
   readonly #store: ArtifactStore
   readonly #secrets: Secrets
