@@ -4,7 +4,7 @@ import data from 'labhost/plugins/data'
 import files from 'labhost/plugins/files'
 import record from 'labhost/plugins/record'
 import { beforeEach, describe, expect, test } from 'vitest'
-import { lend, plugins, sha256 } from './support/artifacts.ts'
+import { lend, plugins, sha256 } from '../support/artifacts.ts'
 import {
   evaluate,
   eventually,
@@ -14,8 +14,8 @@ import {
   sharedHost,
   tempFolder,
   testHost,
-} from './support/host.ts'
-import { loopbackServer } from './support/loopback.ts'
+} from '../support/host.ts'
+import { loopbackServer } from '../support/loopback.ts'
 
 function helpers(host) {
   const put = (name, content) => writeFileSync(join(host.workspace, name), content)
