@@ -268,6 +268,27 @@ open("counted", "w").write(str(n)); open("fetched", "wb").write(page)`)
   expect((await lineageOf('fetched')).gaps).toContainEqual(expect.stringContaining('a connection of its own'))
 })
 
+test('a loop that is followed uses its iterator just as Python does', async () => {
+  const host = await testHost({ plugins })
+  const code = `
+class Rounds:
+    begun = 0
+    def __init__(self, size): self.size, self.n = size, 0
+    def __iter__(self):
+        Rounds.begun += 1; self.n = 0
+        return self
+    def __next__(self):
+        self.n = (self.n + 1) % (self.size + 1)
+        if not self.n: raise StopIteration
+        return self.n
+seen = []
+for n in Rounds(3): seen.append(n)
+if True:
+    for n in Rounds(5000): seen.append(n)
+len(seen), Rounds.begun`
+  expect(await evaluate(host, code)).toEqual([5003, 2])
+})
+
 test('a child agent that was given only a kernel can still report provenance', async () => {
   const host = await testHost({ plugins })
   const child = host.narrow(host.session, { capabilities: ['kernel.execute'] })

@@ -105,14 +105,16 @@ class Recorder:
 
     def turns(self, items: Iterable[Any], index: int) -> Iterable[Any]:
         __tracebackhide__ = True
-        iterator, statement = iter(items), self._statement
+        statement = self._statement
         if not statement or not self._running or self.is_forked:
-            return iterator
+            return items
         loop = statement.loops[index]
-        if loop is not statement.node:
-            # The statement's own threads may be at work, and would seem to outlast it.
-            if not self._running.packages.isdisjoint(THREAD_PACKAGES):
-                return iterator
+        is_nested = loop is not statement.node
+        # The statement's own threads may be at work, and would seem to outlast it.
+        if is_nested and not self._running.packages.isdisjoint(THREAD_PACKAGES):
+            return items
+        iterator = iter(items)
+        if is_nested:
             self._split(effects_of([loop.iter]), [self._running.step])
         header = self._running.step
         turns = self._turns = Turns(loop, self._running, self.variables)

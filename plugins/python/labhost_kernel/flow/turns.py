@@ -4,7 +4,7 @@ import ast
 import inspect
 import time
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, repeat
 from operator import itemgetter
 from typing import Any
 
@@ -55,9 +55,17 @@ class Turns:
             if is_active and (self.has_written or self._count < MAX_READING_TURNS):
                 self._count, self._quiet = self._count + 1, 0
                 split()
-            return is_active or self._is_worth_following()
+            if is_active or self._is_worth_following():
+                return True
+            parts.append(items)
+            return False
 
-        return chain(map(itemgetter(1), zip(iter(before_turn, False), items, strict=False)), items)
+        # A user's iterator may begin again if it is given to `iter`, or asked once it has ended.
+        if type(items).__module__ != "builtins":
+            items = map(next, repeat(items))
+        followed = zip(iter(before_turn, False), items, strict=False)
+        parts: list[Iterator[Any]] = [map(itemgetter(1), followed)]
+        return chain.from_iterable(parts)
 
     def _is_worth_following(self) -> bool:
         self._quiet += 1
