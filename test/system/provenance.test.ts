@@ -285,8 +285,13 @@ seen = []
 for n in Rounds(3): seen.append(n)
 if True:
     for n in Rounds(5000): seen.append(n)
+def closing():
+    try: yield 1
+    finally: seen.append("closed")
+for n in closing():
+    abs(n); break
 len(seen), Rounds.begun`
-  expect(await evaluate(host, code)).toEqual([5003, 2])
+  expect(await evaluate(host, code)).toEqual([5004, 2])
 })
 
 test('a child agent that was given only a kernel can still report provenance', async () => {

@@ -57,15 +57,16 @@ class Turns:
                 split()
             if is_active or self._is_worth_following():
                 return True
-            parts.append(items)
+            rest.append(items)
             return False
 
         # A user's iterator may begin again if it is given to `iter`, or asked once it has ended.
         if type(items).__module__ != "builtins":
             items = map(next, repeat(items))
         followed = zip(iter(before_turn, False), items, strict=False)
-        parts: list[Iterator[Any]] = [map(itemgetter(1), followed)]
-        return chain.from_iterable(parts)
+        # A list of its own, since a cycle would keep a generator open after a `break`.
+        rest: list[Iterator[Any]] = []
+        return chain.from_iterable(chain([map(itemgetter(1), followed)], rest))
 
     def _is_worth_following(self) -> bool:
         self._quiet += 1
