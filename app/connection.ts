@@ -53,6 +53,17 @@ export function handleOf(engine: Engine, caller: Caller & Origin): SessionHandle
   }
 }
 
+/** Calls as the operator in a session that this process does not hold. Give it no method that needs the kernel. */
+export function visitorOf(engine: Engine, idOrName: string): Pick<SessionHandle, 'id' | 'call'> {
+  const session = engine.sessions.find(localOperator, idOrName)
+  const caller = { session, frameId: session.id, surface: 'cli' }
+  return {
+    id: session.id,
+    call: async <Result>(method: string, input?: object, { signal }: CallOptions = {}) =>
+      unwrap(await engine.dispatch({ ...caller, signal }, method, input)) as Result,
+  }
+}
+
 export function routeHostOf(engine: Engine): RouteHost {
   const { sessions, stopping } = engine
   return {

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path'
 import type { Command } from 'commander'
 import type { Connection, SessionHandle, SessionRequest, Settings } from '#sdk'
+import { hasCode } from '#sdk/error-codes'
 import type { LoadedConfig } from '../app/config/load.ts'
 import type { Host } from '../app/host.ts'
 import type { Launch } from '../core/config/settings.ts'
@@ -17,6 +18,7 @@ export interface GlobalOptions {
   workspace?: string
   flag?: string[]
   mount?: string[]
+  env?: string
   mcpConfig?: string
   url?: string
   port?: number
@@ -77,6 +79,26 @@ export async function withSession<Result>(
   })
 }
 
+/** For work that needs only the store, and so can be done while another process holds the session. */
+export async function withStoredSession<Result>(
+  command: Command,
+  idOrName: string,
+  work: (session: Pick<SessionHandle, 'id' | 'call'>) => Promise<Result>,
+): Promise<Result> {
+  let hasBegun = false
+  try {
+    return await withSession(command, idOrName, (session) => {
+      hasBegun = true
+      return work(session)
+    })
+  } catch (error) {
+    if (hasBegun || remoteUrl(command) || !hasCode(error, 'conflict')) throw error
+    const { engineOf } = await import('../app/host.ts')
+    const { visitorOf } = await import('../app/connection.ts')
+    return withHost(command, (host) => work(visitorOf(engineOf(host), idOrName)))
+  }
+}
+
 export function remoteUrl(command: Command): string | undefined {
   return command.optsWithGlobals<GlobalOptions>().url || process.env.LABHOST_URL || undefined
 }
@@ -103,13 +125,22 @@ export async function configOf(command: Command): Promise<Pick<LoadedConfig, 'co
 async function configure(command: Command): Promise<Launch & LoadedConfig> {
   const { loadConfig } = await import('../app/config/load.ts')
   const { commaList, logSettings } = await import('../core/config/settings.ts')
-  const { config: named, dataDir, workspace, flag, mount, port, mcpConfig } = command.optsWithGlobals<GlobalOptions>()
+  const {
+    config: named,
+    dataDir,
+    workspace,
+    flag,
+    mount,
+    port,
+    mcpConfig,
+    env,
+  } = command.optsWithGlobals<GlobalOptions>()
   const loaded = await loadConfig(named || process.env.LABHOST_CONFIG)
   tellAs(logSettings(loaded.config, process.env))
   const servers = mcpConfig || process.env.LABHOST_MCP_CONFIG
   return {
     ...loaded,
-    env: { ...process.env, LABHOST_MCP_CONFIG: servers },
+    env: { ...process.env, LABHOST_MCP_CONFIG: servers, ...(env && { LABHOST_ENV: env }) },
     // It names programs for the host to start, so it is guarded as code is.
     codeFiles: [...(loaded.codeFiles ?? []), ...(servers ? [resolve(servers)] : [])],
     overrides: { dataDir, workspace, port, mounts: mount, flags: commaList(flag?.join(',')) },
@@ -120,6 +151,8 @@ export async function connectTo(url: string, command: Command, kind: TokenKind):
   if (!/^https?:\/\//.test(url) || !URL.canParse(url)) {
     throw new UsageError(`"${url}" is not a URL. Give --url as the host printed it, such as http://127.0.0.1:8642.`)
   }
+  if (command.optsWithGlobals<GlobalOptions>().env)
+    throw new UsageError('--env is for the host itself. Give it to the one that serves, or call kernel.choose.')
   const { createClient } = await import('../client/index.ts')
   const undici = await import('undici')
   // A call may rightly take hours.

@@ -1,6 +1,6 @@
 import { tell } from './print.ts'
 
-export const exitStatus = { failed: 1, usage: 2 } as const
+export const exitStatus = { failed: 1, usage: 2, unchecked: 3 } as const
 
 /** The command was given something that it cannot work with. */
 export class UsageError extends Error {}

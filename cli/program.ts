@@ -60,6 +60,10 @@ export function createProgram(): Command {
     .option('--workspace <folder>', 'where cells run (LABHOST_WORKSPACE)')
     .option('--flag <name>', 'turn a flag on; may be repeated (LABHOST_FLAGS)', collect)
     .option('--mount <path[:rw]>', 'open data outside the workspace; may be repeated (LABHOST_MOUNTS)', collect)
+    .option(
+      '--env <name|file>',
+      "run cells in one of the project's environments, or build one from a file (LABHOST_ENV)",
+    )
     .option('--mcp-config <file>', 'a JSON file of MCP servers for cells to call (LABHOST_MCP_CONFIG)')
     .option('--url <url>', 'be a client of the host that serves there (LABHOST_URL)')
     .configureHelp({ showGlobalOptions: true })

@@ -1,4 +1,5 @@
 import { type Command, supervise, untilExit } from './process-tree.ts'
+import { clip, inert } from './wording.ts'
 
 export type Step = [program: string, ...args: string[]]
 
@@ -15,4 +16,18 @@ export async function runStep([program, ...args]: Step, { cwd, env, signal, onOu
 
 export function condaCreate(conda: string, prefix: string, packages: readonly string[]): Step {
   return [conda, 'create', '--yes', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge', ...packages]
+}
+
+/** Takes a program's output as it comes, and shows its latest line, at most once a second. */
+export function progressOf(show: (line: string) => void): (text: string) => void {
+  let shownAt = 0
+  let unfinished = ''
+  return (text) => {
+    const lines = (unfinished + text).split(/[\r\n]/)
+    unfinished = (lines.pop() ?? '').slice(0, 1000)
+    const line = lines.findLast((each) => each.trim())
+    if (!line || Date.now() - shownAt < 1000) return
+    shownAt = Date.now()
+    show(`  ${inert(clip(line.trim(), 120))}`)
+  }
 }

@@ -36,8 +36,8 @@ export const lineage = ['ipykernel', 'scanpy']
 
 /** The Python that tests, benchmarks and linters use. It is built as a user's would be, once. */
 export async function developmentPython(packages = usual) {
-  /** @type {typeof import('../plugins/python/build.ts')} */
-  const { buildEnvironment } = await import(new URL('../dist/plugins/python/build.js', import.meta.url).href)
+  /** @type {typeof import('../plugins/environments/bootstrap.ts')} */
+  const { buildEnvironment } = await import(new URL('../dist/plugins/environments/bootstrap.js', import.meta.url).href)
   return buildEnvironment({
     cacheDir: envPaths('labhost', { suffix: '' }).cache,
     packages,

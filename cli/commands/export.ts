@@ -1,13 +1,14 @@
 import { createReadStream, existsSync } from 'node:fs'
 import { copyFile, rename, rm } from 'node:fs/promises'
-import { dirname } from 'node:path'
+import { dirname, resolve } from 'node:path'
 import { type Command, Option } from 'commander'
 import { digestOf } from '#lib/hash'
 import { inert } from '#lib/wording'
 import { hasCode } from '#sdk/error-codes'
 import { messageOf } from '#sdk/errors'
 import type { Exported } from '../../plugins/record/methods.ts'
-import { withSession } from '../connect.ts'
+import { collect } from '../arguments.ts'
+import { withStoredSession } from '../connect.ts'
 import { stopSignal, UsageError } from '../exit.ts'
 import { printJson, tell } from '../print.ts'
 
@@ -15,6 +16,9 @@ interface Options {
   format?: Exported['format']
   out?: string
   overwrite?: boolean
+  only?: string[]
+  withMounts?: boolean
+  withPackages?: boolean
   json?: boolean
 }
 
@@ -24,17 +28,27 @@ export function exportCommand(program: Command): void {
     .description('save a session as a notebook, or as a crate that replays offline')
     .argument('<session>', 'its id or name')
     .addOption(
-      new Option('--format <format>', 'default: crate if --out ends in .zip, else ipynb').choices(['ipynb', 'crate']),
+      new Option(
+        '--format <format>',
+        'default: crate if --out ends in .zip, or with the options below; else ipynb',
+      ).choices(['ipynb', 'crate']),
     )
     .option('--out <file>', 'default: SESSION.ipynb or SESSION.crate.zip')
+    .option('--only <path>', 'just the statements that made this file, and what they need; may be repeated', collect)
+    .option('--with-mounts', 'put mounted data inside, and not just its checksums')
+    .option('--with-packages', 'put the packages inside, so that it replays with no network')
     .option('--overwrite', 'replace that file, even if it is no export of this session')
     .option('--json', 'print {format, path, bytes, sha256, cells, gaps, …}')
     .action(async (session: string, { out, overwrite = false, json, ...options }: Options, command: Command) => {
-      const { format = /\.zip$/i.test(out ?? '') ? 'crate' : 'ipynb' } = options
+      const { format = /\.zip$/i.test(out ?? '') ? 'crate' : /\.ipynb$/i.test(out ?? '') ? 'ipynb' : undefined } =
+        options
+      // A path that is not here is the workspace's.
+      const only = options.only?.map((path) => (existsSync(path) ? resolve(path) : path))
+      const request = { format, only, with_mounts: options.withMounts, with_packages: options.withPackages }
       const signal = stopSignal()
-      const exported = await withSession(command, session, async ({ id, call }) => {
-        const made = await call<Exported>('session_export', { format }, { signal }).catch(explain)
-        const path = out ?? `${id}.${format === 'crate' ? 'crate.zip' : 'ipynb'}`
+      const exported = await withStoredSession(command, session, async ({ id, call }) => {
+        const made = await call<Exported>('session_export', request, { signal }).catch(explain)
+        const path = out ?? `${id}.${made.format === 'crate' ? 'crate.zip' : 'ipynb'}`
         await move(made, path, overwrite)
         return { ...made, path }
       })

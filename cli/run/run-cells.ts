@@ -1,11 +1,11 @@
-import { existsSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import { dirname, join, parse, resolve } from 'node:path'
 import type { Command } from 'commander'
 import type { HostEvent, SessionHandle, TaskMode } from '#sdk'
 import { messageOf } from '#sdk/errors'
 import { type Cell, type CellStatus, isFinished, type OutputChange } from '../../plugins/kernel/contract.ts'
 import { exitStatusIn } from '../../plugins/kernel/script.ts'
-import { withSession } from '../connect.ts'
+import { type GlobalOptions, remoteUrl, withSession } from '../connect.ts'
 import { exitStatus, onStopRequest } from '../exit.ts'
 import { printJson, tell } from '../print.ts'
 import { cellsToRun } from './cells-to-run.ts'
@@ -34,6 +34,7 @@ interface Report {
 export async function runFile(file: string, args: string[], options: RunOptions, command: Command): Promise<void> {
   const { mode, json, requireSubmission = false } = options
   const cells = await cellsToRun(file, args, options.keepGoing)
+  useInlineMetadata(file, command)
   const work = async (session: SessionHandle) => ({
     ...(await runCells(session, file, cells, options)),
     ...(await fetchStanding(session)),
@@ -44,6 +45,16 @@ export async function runFile(file: string, args: string[], options: RunOptions,
   tellShortfall(report, requireSubmission || mode !== undefined)
   if (report.status !== 'ok' || (requireSubmission && !isSuccess(report)))
     process.exitCode = exitStatusIn(report.cells.at(-1)?.notices ?? []) || exitStatus.failed
+}
+
+/** A script that lists its own packages gets them, unless the user has named an environment or an interpreter. */
+function useInlineMetadata(file: string, command: Command): void {
+  if (!/\.py$/i.test(file) || !/^(\uFEFF)?# \/\/\/ script[ \t]*\r?$/m.test(readFileSync(file, 'utf8'))) return
+  if (command.optsWithGlobals<GlobalOptions>().env || process.env.LABHOST_ENV) return
+  if (remoteUrl(command)) tell(`The packages that ${file} lists are not installed, since the host is another process.`)
+  else if (process.env.LABHOST_KERNEL_PYTHON)
+    tell(`The packages that ${file} lists are not installed, since LABHOST_KERNEL_PYTHON is set. Add --env ${file}.`)
+  else command.parent?.setOptionValue('env', resolve(file))
 }
 
 async function runCells(

@@ -39,6 +39,8 @@ export interface Runtime {
   inspectionCode(question: Question, marker: string): string
   /** The version of each installed package. */
   packages(): Record<string, string>
+  /** For the record: all that a kernel needs to be started as this one was. Python's is a `KernelStart`. */
+  describe?(): object
   /** Changes whenever a kernel started now would get other packages. */
   fingerprint(): string
   /** Returns why the source is not valid, or null. It never runs it. */

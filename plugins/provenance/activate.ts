@@ -17,6 +17,7 @@ export function activate(context: PluginContext): { provenance: Provenance; cell
     provenance: {
       ...recorder,
       reads: (sessionId, span, limit) => log.reads(sessionId, span, limit),
+      writes: (sessionId) => log.writesByCells(sessionId),
       readsOf: (step) => log.readsOf(step),
       steps: (frameId, cellId) => steps.inFrame(frameId, cellId),
       tracer: (isVisible) => createTracer(log, steps, isVisible),

@@ -4,8 +4,8 @@ import { type Call, defineService, type Session } from '#sdk'
 import type { Step, StepKey } from './steps.ts'
 
 export { inferredGap } from './gaps.ts'
-export { fileStamp, stampAt } from './stamps.ts'
-export { generationOf, type Step, type StepKey, stepsPerKernel } from './steps.ts'
+export { contentPart, fileStamp, stampAt } from './stamps.ts'
+export { Draw, generationOf, type Step, type StepKey, stepsPerKernel } from './steps.ts'
 
 /** A cell read or wrote a file in the workspace or a mount, itself or through a host call. */
 export interface CellUse {
@@ -23,6 +23,8 @@ export interface CellUse {
   stamp: string | null
   /** False if it was only seen to happen while the cell ran, as C libraries' are with no supervisor. */
   is_certain: boolean
+  /** A write that only moved the file, or added to it. */
+  keeps_content: boolean
   /** When the host heard of it: at the cell's end, or at the kernel's `collectReport`. */
   at: number
 }
@@ -87,6 +89,10 @@ export interface Provenance {
 
   /** The call gives its caller an answer from outside. The step that made the call then holds this id. */
   recordReceipt(call: Call, id: number): void
+  /** The call is on the tape. The step that made it then holds its id. */
+  recordTaped(call: Call): void
+  /** What the session's own cells wrote, oldest first. */
+  writes(sessionId: string): CellUse[]
   /** Newest first. */
   reads(sessionId: string, span: Span, limit?: number): CellUse[]
   /** Rises whenever a cell of any session in this process reports a use. Unlike `reads`, it costs nothing. */

@@ -90,6 +90,12 @@ export class UseLog {
     return this.#cellWrites.all({ session_id, path, stamp: start }) as CellUse[]
   }
 
+  /** Those of the session's own kernel, oldest first. */
+  writesByCells(sessionId: string): CellUse[] {
+    const isWanted = and(isWrite, eq(uses.session_id, sessionId), eq(uses.frame_id, sessionId), isNotNull(uses.cell_id))
+    return this.#db.select().from(uses).where(isWanted).orderBy(uses.id).all() as CellUse[]
+  }
+
   /** The writes of cells and calls at that time or later, newest first, in pages. */
   *writes(sessionId: string, since: number): Iterable<Use[]> {
     for (let before: number | undefined = Number.MAX_SAFE_INTEGER; before !== undefined; ) {

@@ -36,7 +36,8 @@ const notices: Record<string, string> = {
 /** Installed programs and their settings, which are no inputs. */
 const systemFile = /^\/(usr|etc|s?bin|lib\w*|opt|nix|gnu|run|var\/(cache|lib)|System|Library|Applications)\/|\/\./
 
-type CallUse = Pick<Use, 'access' | 'path' | 'stamp'> | { access: 'receipt'; id: number }
+type CallUse =
+  Pick<Use, 'access' | 'path' | 'stamp'> | { access: 'receipt'; id: number } | { access: 'taped'; id: string }
 
 /**
  * Feeds the log from kernels and from calls. Only a kernel knows where a host call falls among its cell's own reads
@@ -46,7 +47,7 @@ export function createRecorder(
   log: UseLog,
   stepLog: StepLog,
   { host, secrets }: PluginContext,
-): CellObserver & Pick<Provenance, 'recordRead' | 'recordReceipt' | 'recordChange' | 'reportCount'> {
+): CellObserver & Pick<Provenance, 'recordRead' | 'recordReceipt' | 'recordTaped' | 'recordChange' | 'reportCount'> {
   let reportCount = 0
   /** By the connection, which carries one call at a time, with any calls that it makes. */
   const untold = new WeakMap<object, { call: Call; use: CallUse }[]>()
@@ -64,6 +65,8 @@ export function createRecorder(
     recordRead: (call, path, stamp) => tellKernel(call, { access: 'read', path, stamp }),
 
     recordReceipt: (call, id) => tellKernel(call, { access: 'receipt', id }),
+
+    recordTaped: (call) => tellKernel(call, { access: 'taped', id: call.id }),
 
     async recordChange(call, path, change, isCopy = false) {
       const { session } = call

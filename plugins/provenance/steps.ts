@@ -7,6 +7,15 @@ const id = z.int().positive()
 const list = <Item extends z.ZodType>(item: Item) => z.array(item).max(1_000_000).default([])
 const names = list(z.string().max(1000))
 
+/** The entropy and the date that a statement was given. */
+export const Draw = z.object({
+  seed: z.string().regex(/^[0-9a-f]{64}$/),
+  time: z
+    .int()
+    .min(0)
+    .max(2 ** 32 - 1),
+})
+
 /** What a kernel says of one top-level statement, or of one turn of a loop. */
 export const StepFacts = z.object({
   /** The earlier steps whose work it used, and those of them that it used through a library's state. */
@@ -19,6 +28,11 @@ export const StepFacts = z.object({
   /** The methods that it called, and the ids of the answers from outside that they gave it. */
   calls: names,
   receipts: list(id),
+  /** The ids of those calls that are on the tape. */
+  taped: z.array(z.string().max(100)).max(1_000_000).optional(),
+  /** The checksum of each program that it ran, by its name on PATH, or else its path. */
+  programs: z.record(z.string().max(4096), z.string().regex(/^[0-9a-f]{64}$/)).optional(),
+  draw: Draw.optional(),
   /** What it did outside the kernel, how it ended, and what may have been missed. */
   marks: list(z.string().max(40)),
   /** For a turn of a loop, or what follows it in a block: the step that began its statement. */

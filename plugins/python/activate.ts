@@ -1,12 +1,17 @@
+import { buildingFor } from 'labhost/plugins/environments/contract'
 import { kernels, type Language } from 'labhost/plugins/kernel/contract'
-import type { Call, Implementation } from '#sdk'
+import { some } from '#lib/wording'
+import { type Call, HostError, type Implementation } from '#sdk'
+import type { PythonKernels } from './contract.ts'
 import { Python } from './language.ts'
 import type { methods } from './methods.ts'
 import type { Context } from './needs.ts'
 import { PythonRuntime } from './runtime.ts'
 
-export function activate(context: Context): Implementation<typeof methods> & { language: Language } {
-  const { host, log } = context
+export function activate(
+  context: Context,
+): Implementation<typeof methods> & { language: Language; pythonKernels: PythonKernels } {
+  const { host } = context
   const language = new Python(context)
   context.onDispose(() => language.close())
 
@@ -16,25 +21,41 @@ export function activate(context: Context): Implementation<typeof methods> & { l
     return runtime instanceof PythonRuntime ? runtime : undefined
   }
 
+  function adviseRestart(call: Call): void {
+    call.notice(
+      'restart_advised',
+      'A package changed its version. If it is already imported, restart the kernel to use the new one.',
+    )
+  }
+
+  async function fromConda(call: Call, runtime: PythonRuntime, specs: string[], channels: string[]): Promise<string> {
+    const changed = await runtime.installFromConda(buildingFor(context, call), specs, channels)
+    if ((await running(call)) === runtime)
+      await host.withService(kernels, (service) =>
+        service.inspect(call, { topic: 'activate', arguments: runtime.activation }),
+      )
+    return changed.length > 0 ? `Installed ${some(changed, 50)}.` : 'They were installed already.'
+  }
+
   return {
     language,
-    async install({ packages }, call) {
-      const onProgress = (message: string): void => {
-        log(message)
-        host.emit(call.session, 'kernel_setup', { message })
-      }
-      const runtime = (await running(call)) ?? (await language.runtime(call.session, onProgress))
-      const pipLog = await runtime.install(call, packages)
-      if (/^\s*Attempting uninstall/m.test(pipLog) && (await running(call))) {
-        call.notice(
-          'restart_advised',
-          'A package changed its version. If it is already imported, restart the kernel to use the new one.',
-        )
-      }
-      return { ok: true, packages, python: runtime.program.executable, log: pipLog }
+    pythonKernels: language,
+    async install({ packages, source, channels }, call) {
+      if (channels && source !== 'conda') throw new HostError('invalid_input', 'Only source="conda" takes channels.')
+      const runtime =
+        (await running(call)) ?? (await language.runtime(call.session, buildingFor(context, call).onProgress))
+      const before = runtime.packages()
+      const log = await (source === 'conda'
+        ? fromConda(call, runtime, packages, channels ?? [])
+        : runtime.install(call, packages))
+      const hasChanged = Object.entries(runtime.packages()).some(
+        ([name, version]) => (before[name] ?? version) !== version,
+      )
+      if (hasChanged && (await running(call))) adviseRestart(call)
+      return { ok: true, packages, python: runtime.program.executable, log }
     },
-    async choose({ python }, call) {
-      const { executable, version } = await language.choose(call.session, python)
+    async choose(choice, call) {
+      const { executable, version } = await language.choose(buildingFor(context, call), choice)
       const inUse = (await running(call))?.program.executable
       return { python: executable, version, restart_required: inUse !== undefined && inUse !== executable }
     },

@@ -17,8 +17,20 @@ export interface Candidate {
   isChoice?: boolean
 }
 
-const Choice = z.object({ python: z.string() })
+const Choice = z.union([z.object({ python: z.string() }), z.object({ env: z.string() })])
+type Choice = z.output<typeof Choice>
 const choiceFile = (workspace: string): string => join(workspace, '.labhost', 'kernel.json')
+
+/** The environment that takes the place of all interpreters, if there is one. */
+export function chosenEnvironment(
+  workspace: string | null,
+  options: Options,
+): { name: string } | { file: string } | undefined {
+  const { environment: given, python } = options
+  if (given) return /\/|\.(txt|in|ya?ml|toml|lock|py)$/i.test(given) ? { file: resolve(given) } : { name: given }
+  const choice = python ? undefined : readChoice(workspace)
+  return choice && 'env' in choice ? { name: choice.env } : undefined
+}
 
 /** Interpreters to try, best first. */
 export function candidates(workspace: string | null, options: Options, env: Environment): Candidate[] {
@@ -26,9 +38,10 @@ export function candidates(workspace: string | null, options: Options, env: Envi
     const source = 'LABHOST_KERNEL_PYTHON or options.kernel.python'
     return [{ path: locate(options.python, '.', env), source, required: true }]
   }
-  if (workspace && existsSync(choiceFile(workspace))) {
+  const choice = readChoice(workspace)
+  if (workspace && choice && 'python' in choice) {
     const source = `the choice saved in ${choiceFile(workspace)}`
-    return [{ path: readChoice(workspace), source, required: true, isChoice: true }]
+    return [{ path: resolve(workspace, choice.python), source, required: true, isChoice: true }]
   }
   const ownFolder = workspace && existsSync(join(workspace, '.venv')) ? workspace : undefined
   const inside = (folder: string | undefined, ...parts: string[]): string | undefined =>
@@ -59,22 +72,23 @@ function bundledEnvironment(): string | undefined {
   }
 }
 
-function readChoice(workspace: string): string {
+function readChoice(workspace: string | null): Choice | undefined {
+  if (!workspace || !existsSync(choiceFile(workspace))) return undefined
   const file = choiceFile(workspace)
   try {
     // A cell could have left a pipe or a link here, which must neither stall the host nor be read.
-    return resolve(workspace, Choice.parse(JSON.parse(String(readSmallFile(file, 10_000)))).python)
+    return Choice.parse(JSON.parse(String(readSmallFile(file, 10_000))))
   } catch {
     throw new HostError('unavailable', `${file} does not name an interpreter. Delete it, or call kernel.choose.`)
   }
 }
 
-export function saveChoice(workspace: string, python: string): void {
+export function saveChoice(workspace: string, choice: Choice): void {
   const file = choiceFile(workspace)
   try {
     makeFolder(dirname(file))
     if (!lstatSync(dirname(file)).isDirectory()) throw new Error('.labhost is a link')
-    replaceFile(file, `${JSON.stringify({ python }, null, 2)}\n`)
+    replaceFile(file, `${JSON.stringify(choice, null, 2)}\n`)
   } catch (error) {
     throw new HostError('failed', `Cannot save the choice in ${file}: ${messageOf(error)}`)
   }

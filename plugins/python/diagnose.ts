@@ -1,7 +1,7 @@
+import { builtPython } from 'labhost/plugins/environments/contract'
 import { openSandbox } from 'labhost/plugins/sandbox/contract'
 import { type Finding, messageOf, type Settings } from '#sdk'
-import { builtPython } from './build.ts'
-import { candidates } from './candidates.ts'
+import { candidates, chosenEnvironment } from './candidates.ts'
 import { firstUsable } from './interpreter.ts'
 import type { Options } from './options.ts'
 
@@ -13,6 +13,8 @@ export async function checkPython(settings: Settings, options: Options): Promise
   if ((await sandbox.isOn().catch(() => 'refused')) === 'refused')
     return [finding('warning', 'No interpreter was tried, since there is no sandbox to try one in.')]
   try {
+    const chosen = chosenEnvironment(workspace, options)
+    if (chosen) return [finding('ok', `Kernels use the environment ${Object.values(chosen)}.`)]
     const built = builtPython({ cacheDir, packages: options.packages })
     const possible = [
       ...candidates(workspace, options, env),

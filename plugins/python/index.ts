@@ -1,5 +1,6 @@
 import { type Language, languages } from 'labhost/plugins/kernel/contract'
 import { contribute, definePlugin, defineService } from '#sdk'
+import { pythonKernels } from './contract.ts'
 import { methods } from './methods.ts'
 import { needs } from './needs.ts'
 import { Options } from './options.ts'
@@ -12,10 +13,10 @@ export default definePlugin({
   summary: 'Python as the language of kernels, through ipykernel.',
   options: Options,
   optionsUnder: 'kernel',
-  env: { python: 'LABHOST_KERNEL_PYTHON', envDir: 'LABHOST_ENV_DIR' },
+  env: { python: 'LABHOST_KERNEL_PYTHON', envDir: 'LABHOST_ENV_DIR', environment: 'LABHOST_ENV' },
   methods,
   needs,
-  provides: { language },
+  provides: { language, pythonKernels },
   contributes: [contribute(languages, { id: 'python', value: language })],
   activate: async (context) => (await import('./activate.ts')).activate(context),
   diagnose: async ({ settings, options }) => (await import('./diagnose.ts')).checkPython(settings, options),

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path'
 import { expect, test } from 'vitest'
 import { evaluate, eventually, python, tempFolder, testHost } from '../../test/support/host.ts'
 import { packageIndex } from '../../test/support/package-index.ts'
-import { buildEnvironment, builtPython } from './build.ts'
+import { buildEnvironment, builtPython } from '../environments/bootstrap.ts'
 import { candidates, saveChoice } from './candidates.ts'
 import { Options } from './options.ts'
 

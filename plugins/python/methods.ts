@@ -1,21 +1,23 @@
+import { requirement } from 'labhost/plugins/environments/contract'
 import { defineMethod, z } from '#sdk'
-
-const requirement = z
-  .string()
-  .trim()
-  .max(500)
-  .regex(/^[^-\p{Cc}]\P{Cc}*$/u, 'expected a requirement, not an option')
 
 export const methods = {
   install: defineMethod({
     name: 'kernel.install',
-    summary: 'Install Python packages for this project. The kernel is not restarted.',
+    summary: 'Install packages for this project, from PyPI or conda. The kernel is not restarted.',
     example: 'host.kernel.install(["scanpy", "biopython>=1.84"])',
     input: z.strictObject({
       packages: z.preprocess(
         (given) => (typeof given === 'string' ? [given] : given),
         z.array(requirement).min(1).max(200),
       ),
+      source: z
+        .string()
+        .trim()
+        .toLowerCase()
+        .pipe(z.enum(['pypi', 'conda']))
+        .default('pypi'),
+      channels: z.array(requirement).max(20).optional().describe("For conda, ahead of the user's own."),
     }),
     output: z.object({ ok: z.literal(true), packages: z.array(z.string()), python: z.string(), log: z.string() }),
     policy: { effect: 'execute', default: 'ask', target: ({ packages }) => packages.join(' ') },
@@ -24,10 +26,17 @@ export const methods = {
 
   choose: defineMethod({
     name: 'kernel.choose',
-    summary: "Choose this workspace's Python interpreter. It takes effect at the next kernel start.",
+    summary:
+      "Choose this workspace's Python interpreter, or one of its environments. It takes effect at the next kernel start.",
     example: 'host.kernel.choose(".venv/bin/python")',
-    input: z.strictObject({ python: z.string().trim().min(1).max(4096) }),
+    input: z
+      .strictObject({
+        python: z.string().trim().min(1).max(4096).optional(),
+        env: z.string().trim().min(1).max(4096).optional().describe('A name that envs.list gives.'),
+      })
+      .refine(({ python, env }) => (python === undefined) !== (env === undefined), 'expected either python or env'),
     output: z.object({ python: z.string(), version: z.string(), restart_required: z.boolean() }),
-    policy: { effect: 'execute', default: 'ask', target: ({ python }) => python },
+    policy: { effect: 'execute', default: 'ask', target: ({ python, env }) => python ?? `env:${env}` },
+    timeout: 3600,
   }),
 }

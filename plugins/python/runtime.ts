@@ -1,25 +1,34 @@
-import { hash } from 'node:crypto'
-import { existsSync, readdirSync, statSync } from 'node:fs'
+import { hash, randomBytes, randomInt } from 'node:crypto'
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
+import {
+  type Building,
+  type Environment,
+  minorOf,
+  type Prefix,
+  pipInstall,
+} from 'labhost/plugins/environments/contract'
 import type { BootSettings, Runtime } from 'labhost/plugins/kernel/contract'
 import {
   checkoutAround,
   type Ended,
   fileScopeOf,
+  type Installing,
   projectFolders,
   type SandboxedProgram,
   type Script,
 } from 'labhost/plugins/sandbox/contract'
 import { withLock } from '#lib/lock'
 import { isWithin } from '#lib/paths'
-import { makeFolder, syncFileSystem, syncToDisk } from '#lib/sync'
-import { type Call, HostError, type Notice, type Session, trustedProgram } from '#sdk'
-import { pipInstall } from './build.ts'
+import { makeFolder, replaceFile, syncFileSystem, syncToDisk } from '#lib/sync'
+import { HostError, type Notice, type Session, trustedProgram } from '#sdk'
+import type { KernelStart, Seeds } from './contract.ts'
 import { editableFolders } from './editable.ts'
 import type { Interpreter } from './interpreter.ts'
+import { lockOf, ownPrefix } from './lock.ts'
 import type { Context } from './needs.ts'
-import { bootCode, inspectionCode, installCode, pipCode, pythonSource } from './sources.ts'
+import { bootCode, inspectionCode, installCode, pythonSource } from './sources.ts'
 
 const kernelFlags = [
   // IPython's history would be a second, unmasked copy of every cell.
@@ -27,7 +36,6 @@ const kernelFlags = [
   // Its way of reading descriptors 1 and 2 hangs when C code holds the GIL, so labhost has its own.
   '--IPKernelApp.capture_fd_output=False',
 ]
-const installedPackage = /^([\w.]{1,200})-(\d[^-]{0,199})(?:-py[\d.]+)?\.(?:dist|egg)-info$/
 
 /** The Python of one project: an interpreter, with an overlay that takes the project's installs. */
 export class PythonRuntime implements Runtime {
@@ -43,9 +51,19 @@ export class PythonRuntime implements Runtime {
   readonly #overlay: string
   /** The overlay's. */
   readonly #python: string
+  readonly #environment: Environment | undefined
+  readonly #seeds: Seeds
+  /** The conda environments to activate, in order. */
+  #prefixes: Prefix[] = []
   #isSandboxed = false
 
-  constructor(context: Context, session: Session, interpreter: Interpreter, passedOver: Notice[]) {
+  constructor(
+    context: Context,
+    session: Session,
+    interpreter: Interpreter,
+    passedOver: Notice[],
+    { environment, seeds }: { environment?: Environment; seeds?: Seeds },
+  ) {
     const { executable, version, source, folders, isTrusted } = interpreter
     const name = `python-${hash('sha256', `${executable} ${version}`).slice(0, 12)}`
     const message = `Python ${version} at ${executable} (from ${source}).`
@@ -54,24 +72,39 @@ export class PythonRuntime implements Runtime {
     this.#context = context
     this.#session = session
     this.#interpreter = interpreter
+    this.#environment = environment
+    this.#seeds = seeds ?? freshSeeds(context)
     this.#overlay = join(projectFolders(session, context.settings).own, name)
     this.#python = join(this.#overlay, 'bin', 'python')
     this.program = {
       executable,
-      folders,
+      folders: [...folders, context.needs.environments.folder(session)],
       packageFolder: this.#overlay,
       path: [dirname(this.#python), dirname(executable)],
-      env: { VIRTUAL_ENV: this.#overlay },
+      env: { VIRTUAL_ENV: this.#overlay, PYTHONHASHSEED: this.#seeds.hash_seed },
       trustedPython: isTrusted ? executable : undefined,
     }
   }
 
-  async prepare(signal: AbortSignal): Promise<this> {
+  async prepare(building: Building): Promise<this> {
+    const { needs, settings } = this.#context
+    const { signal } = building.who
     makeFolder(dirname(this.#overlay))
     if (!existsSync(this.#overlay)) await this.#exclusively(signal, () => this.#createOverlay(signal))
-    this.#isSandboxed = await this.#context.needs.sandbox.isOn()
+    const added = await needs.environments.added(building, this.#interpreter.executable)
+    this.#prefixes = [
+      ...(this.#environment?.prefixes ?? ownPrefix(this.#interpreter, settings)),
+      ...(added ? [added] : []),
+    ]
+    await this.#installLocal(building.who)
+    this.#isSandboxed = await needs.sandbox.isOn()
     if (this.#isSandboxed) this.#findEditablePackages()
     return this
+  }
+
+  /** What the kernel's `activate` takes. */
+  get activation(): { prefixes: string[]; variables: Record<string, string> } {
+    return { prefixes: this.#prefixes.map(({ path }) => path), variables: this.#environment?.variables ?? {} }
   }
 
   argv(connectionFile: string): string[] {
@@ -80,7 +113,7 @@ export class PythonRuntime implements Runtime {
   }
 
   bootCode(settings: BootSettings): string {
-    return bootCode(settings, this.#context.host.plugins())
+    return bootCode({ ...settings, activation: this.activation, seed: this.#seeds.seed }, this.#context.host.plugins())
   }
 
   fingerprint(): string {
@@ -88,32 +121,39 @@ export class PythonRuntime implements Runtime {
     return JSON.stringify(this.#packageFolders().map((folder) => [folder, changedAt(folder)]))
   }
 
-  /** Read from the names of the packages' metadata folders, which is far quicker than asking Python. */
   packages(): Record<string, string> {
-    const names = this.#packageFolders().flatMap((folder) => (existsSync(folder) ? readdirSync(folder).sort() : []))
-    const packages = new Map<string, string>()
-    for (const [, name = '', version] of names.map((each) => installedPackage.exec(each) ?? [])) {
-      const canonical = name.toLowerCase().replace(/[_.]+/g, '-')
-      if (version && !packages.has(canonical)) packages.set(canonical, version)
-    }
-    return Object.fromEntries(packages)
+    return Object.fromEntries(this.describe().lock.packages.map(({ name, version }) => [name, version]))
+  }
+
+  describe(): KernelStart {
+    const installed = { folders: this.#packageFolders(), prefixes: this.#prefixes, environment: this.#environment }
+    return { lock: lockOf(this.#interpreter, installed, this.#context.settings), ...this.#seeds }
   }
 
   /** Returns the end of pip's log. */
-  install(call: Call, packages: string[]): Promise<string> {
+  install(who: Installing, packages: string[], options: string[] = []): Promise<string> {
     const { needs, settings } = this.#context
-    return this.#exclusively(call.signal, async () => {
-      const args = [...pipInstall, '--', ...packages]
-      const { ok, log } = await needs.sandbox.install(call, this.program, (network) => [
-        this.#python,
-        '-c',
-        pipCode(network),
-        ...args,
-      ])
-      if (!ok) throw new HostError('failed', `pip could not install ${packages.join(', ')}:\n${log.slice(-2000)}`)
+    return this.#exclusively(who.signal, async () => {
+      const argv = [this.#python, '-m', 'pip', ...pipInstall, ...options, '--', ...packages]
+      const { ok, log } = await needs.sandbox.install(who, this.program, argv)
+      if (!ok)
+        throw new HostError(
+          'failed',
+          `pip could not install ${[...options, ...packages].join(', ')}:\n${log.slice(-2000)}`,
+        )
       await syncFileSystem(this.#overlay, trustedProgram('sync', settings))
       return log.slice(-2000)
     })
+  }
+
+  /** Returns the packages that came or changed. */
+  async installFromConda(building: Building, specs: string[], channels: string[]): Promise<string[]> {
+    const { needs, settings } = this.#context
+    const environment = this.#environment
+    const added = await needs.environments.add(building, { ...this.#interpreter, environment }, { specs, channels })
+    const before = new Set(this.#prefixes.flatMap(({ packages }) => packages.map(({ sha256 }) => sha256)))
+    this.#prefixes = [...(environment?.prefixes ?? ownPrefix(this.#interpreter, settings)), added]
+    return added.packages.flatMap(({ name, version, sha256 }) => (before.has(sha256) ? [] : `${name} ${version}`))
   }
 
   async compile(source: Uint8Array, filename: string, signal: AbortSignal): Promise<string | null> {
@@ -129,7 +169,27 @@ export class PythonRuntime implements Runtime {
   /** In the order that Python searches them. */
   #packageFolders(): string[] {
     const lib = join(this.#overlay, 'lib')
-    return [...readdirSync(lib).map((name) => join(lib, name, 'site-packages')), ...this.#interpreter.package_folders]
+    const { package_folders, folders } = this.#interpreter
+    const added = this.#prefixes.filter(({ path }) => !folders.includes(path))
+    return [
+      ...readdirSync(lib).map((name) => join(lib, name, 'site-packages')),
+      ...added.map(({ path }) => join(path, 'lib', `python${minorOf(this.version)}`, 'site-packages')),
+      ...package_folders,
+    ]
+  }
+
+  /** The project's own code, as from `-e .`, is no part of an environment that others share. */
+  async #installLocal(who: Installing): Promise<void> {
+    const { local = [] } = this.#environment ?? {}
+    const [note, text] = [`${this.#overlay}.local.json`, JSON.stringify(local)]
+    if (local.length === 0 || (existsSync(note) && readFileSync(note, 'utf8') === text)) return
+    const isOption = (argument: string): boolean => argument.startsWith('-')
+    await this.install(
+      who,
+      local.filter((each) => !isOption(each)),
+      ['--no-deps', ...local.filter(isOption)],
+    )
+    replaceFile(note, text)
   }
 
   #findEditablePackages(): void {
@@ -174,5 +234,14 @@ export class PythonRuntime implements Runtime {
 
   #exclusively<Result>(signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
     return withLock(`${this.#overlay}.lock`, work, signal)
+  }
+}
+
+/** Python would draw a hash seed of its own, and tell nobody. */
+function freshSeeds({ settings, options }: Context): Seeds {
+  const given = options.env.PYTHONHASHSEED ?? settings.env.PYTHONHASHSEED ?? ''
+  return {
+    seed: randomBytes(32).toString('hex'),
+    hash_seed: /^\d{1,10}$/.test(given) ? given : String(randomInt(1, 2 ** 32)),
   }
 }

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import type { BootSettings, Question } from 'labhost/plugins/kernel/contract'
-import type { Handover, SandboxBootSettings } from 'labhost/plugins/sandbox/contract'
+import { handoverSource, type SandboxBootSettings } from 'labhost/plugins/sandbox/contract'
 import type { Plugin } from '#sdk'
 
 /** A Python file that ships beside this one. */
@@ -14,13 +14,17 @@ function pythonValue(value: unknown): string {
 }
 
 /** Code that gives a new kernel its `host`. Nothing is installed into the user's environment. */
-export function bootCode(given: BootSettings & Partial<SandboxBootSettings>, plugins: readonly Plugin[]): string {
+export function bootCode(
+  given: BootSettings & Partial<SandboxBootSettings> & { activation: object; seed: string },
+  plugins: readonly Plugin[],
+): string {
   const extensions = plugins.flatMap(({ id, python }) => (python ? [[moduleOf(id), readFileSync(python, 'utf8')]] : []))
   const files = readdirSync(new URL('labhost_kernel', import.meta.url), { recursive: true, encoding: 'utf8' }).filter(
     (file) => file.endsWith('.py'),
   )
   const modules = Object.fromEntries([
     ['labhost_loader', pythonSource('loader.py')],
+    ['labhost_handover', handoverSource()],
     ...files.map((file) => [
       `labhost_kernel.${file.slice(0, -3).replace('/', '.')}`.replace('.__init__', ''),
       pythonSource(`labhost_kernel/${file}`),
@@ -40,13 +44,6 @@ export function bootCode(given: BootSettings & Partial<SandboxBootSettings>, plu
 
 /** Code that lets plugins' modules extend `host`. They may call it, so this waits for a session. */
 export const installCode = '__import__("labhost_kernel.start").start.install_extensions()'
-
-/** Code that runs pip, with the network that a kernel has. */
-export function pipCode(network: Handover | null): string {
-  const handOver =
-    network && `${pythonSource('labhost_kernel/network.py')}\nhand_over_listeners(**${pythonValue(network)})`
-  return `${handOver ?? ''}\n__import__("runpy").run_module("pip", run_name="__main__")`
-}
 
 function moduleOf(plugin: string): string {
   return `labhost_plugin_${plugin.replaceAll('-', '_')}`

@@ -125,6 +125,8 @@ class Observer:
                 self._open(CURRENT_FOLDER, first, os.O_WRONLY | (call == "creat" and os.O_TRUNC))
             elif call == "execve":
                 self._add("program")
+                if os.path.isfile(path := self._path(CURRENT_FOLDER, first)):
+                    self._add("run", path)
                 self._open(CURRENT_FOLDER, first, os.O_RDONLY)
             elif call == "connect":
                 self._connect(self._memory.read(thread, second, min(third & 0xFF, 24)))

@@ -37,14 +37,9 @@ export function activate(
           throw new HostError('denied', 'An export holds the whole session, so a child agent may not make one.')
         return path === undefined ? undefined : files().assess(call, path, 'write')
       },
-      async handle({ format, path, overwrite }, call) {
+      async handle(request, call) {
         const { exportSession } = await import('./export/export.ts')
-        return exportSession(
-          context,
-          call,
-          format,
-          path === undefined ? undefined : { files: files(), path, overwrite },
-        )
+        return exportSession(context, call, request, files)
       },
     },
   }

@@ -1,10 +1,13 @@
+import { Lock, Plan } from 'labhost/plugins/environments/contract'
 import { CellStatus } from 'labhost/plugins/kernel/contract'
+import { Draw } from 'labhost/plugins/provenance/contract'
+import { Seeds } from 'labhost/plugins/python/contract'
 import { type ErrorCode, z } from '#sdk'
 import { errorStatus } from '#sdk/errors'
 
 // What a crate holds. Crates are kept for years, so a change that an older reader would misread needs a new version.
 
-export const formatVersion = 1
+export const formatVersion = 2
 
 export const names = {
   checksums: 'SHA256SUMS',
@@ -45,6 +48,7 @@ export const TapeEntry = z.object({
   /** Whose kernel made the call. One from anywhere else is on record, and is not made again. */
   caller: z.enum(['kernel', 'child', 'outside']),
   cell_id: id.nullable(),
+  call_id: id.optional(),
   at: z.int(),
   outcome: z.union([
     z.strictObject({ error: z.object({ code: z.enum(errorCodes), message: z.string() }) }),
@@ -74,8 +78,34 @@ export const Environment = z.object({
 export type Environment = z.output<typeof Environment>
 
 /** A file that no cell made. It is put in place before the cell that first read it. */
-export const Input = File.extend({ cell_id: id, executable: z.boolean() })
+export const Input = File.extend({
+  cell_id: id,
+  executable: z.boolean(),
+  /** Mounted data, which whoever replays the crate has to bring. */
+  is_cited: z.boolean().default(false),
+})
 export type Input = z.output<typeof Input>
+
+/** A file as a cell left it. Its checksum is null if it changed before one was taken. */
+export const Output = File.extend({
+  sha256: sha256.nullable(),
+  cell_id: id,
+  /** The statement that wrote it. */
+  code: z.string().nullable(),
+  /** No later cell wrote it. Only such a one has its bytes in the crate, and decides the verdict. */
+  is_final: z.boolean(),
+})
+export type Output = z.output<typeof Output>
+
+/** One kernel's start. `lock` counts the manifest's `locks` from 0. */
+const Kernel = z.object({ generation: z.int(), lock: z.int().min(0), seeds: Seeds.nullable() })
+
+const Submission = z.looseObject({
+  task_status: z.string().max(100),
+  output: z.unknown(),
+  /** Null if it was submitted from outside the cells, and so is not made again. */
+  cell_id: id.nullable(),
+})
 
 export const Artifact = z.object({
   version_id: id,
@@ -97,7 +127,7 @@ export const Mounts = z.array(z.object({ path: absolutePath, given: absolutePath
 
 /** Files are named by checksum. One whose bytes are not in the crate has a line in `gaps`. */
 export const Manifest = z.object({
-  format: z.literal(formatVersion),
+  format: z.literal([1, formatVersion]),
   session: z.object({
     id,
     name: z.string().nullable(),
@@ -113,6 +143,22 @@ export const Manifest = z.object({
   /** The entries that hold the taped calls, oldest first. */
   tape: z.array(z.string()),
   gaps: z.array(z.string()),
+
+  // Format 1 has none of these.
+  outputs: z.array(Output).default([]),
+  submission: Submission.nullable().default(null),
+  /** The files that it was cut down to, if it was. */
+  only: z.array(path).default([]),
+  /** What a cell needs, and the crate neither holds nor cites. */
+  left_out: z.array(z.object({ cell_id: id, path })).default([]),
+  programs: z
+    .array(z.object({ name: z.string().max(4096), sha256, cell_id: id }))
+    .max(10_000)
+    .default([]),
+  kernels: z.array(Kernel).max(10_000).default([]),
+  locks: z.array(Lock).max(100).default([]),
+  /** For each lock, the packages that are inside. */
+  packed: z.array(Plan).max(100).default([]),
 })
 export type Manifest = z.output<typeof Manifest>
 
@@ -122,6 +168,10 @@ export const CellFacts = z.object({
   /** Null if the cell never began. A change means that the kernel was restarted. */
   generation: z.int().nullable(),
   seconds: z.number().min(0),
+  /** Those of its statements that drew on chance, or left variables with these digests. */
+  statements: z
+    .array(z.object({ code: z.string(), draw: Draw.optional(), digests: z.record(z.string(), z.string()).optional() }))
+    .optional(),
 })
 export type CellFacts = z.output<typeof CellFacts>
 

@@ -30,12 +30,29 @@ export const methods = {
     summary: 'Export the session as a notebook, or as an RO-Crate zip that "labhost replay" reruns offline.',
     example: 'host.session_export("crate", "analysis.crate.zip")',
     input: z.strictObject({
-      format: z.string().trim().toLowerCase().pipe(z.enum(exportFormats)).default('ipynb'),
+      format: z
+        .string()
+        .trim()
+        .toLowerCase()
+        .pipe(z.enum(exportFormats))
+        .optional()
+        .describe('Default: crate if the path ends in .zip, or anything else is asked for; else ipynb.'),
       path: z.string().min(1).max(4096).optional().describe("Default: a folder of the host's that cells can read."),
       overwrite: z.boolean().default(false).describe('Replace a file there, even if it is no export of this session.'),
+      only: z
+        .preprocess(
+          (given) => (typeof given === 'string' ? [given] : given),
+          z.array(z.string().min(1).max(4096)).min(1).max(1000),
+        )
+        .optional()
+        .describe('Export just the statements that made these files, with what those need.'),
+      with_mounts: z.boolean().default(false).describe('Put mounted data into the crate, and not just its checksums.'),
+      with_packages: z.boolean().default(false).describe('Put the packages in, so that it replays with no network.'),
     }),
     output: Exported,
     policy: { effect: 'write', default: 'allow', group: 'session', guarded: true, taped: true },
     timeout: null,
   }),
 }
+
+export type ExportRequest = z.output<typeof methods.sessionExport.input>

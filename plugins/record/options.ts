@@ -6,6 +6,8 @@ export const Options = z.strictObject({
   copyBytes: countOrZero.default(64 * MiB),
   /** How much the tape copies of the inputs that one cell overwrites. */
   overwrittenBytes: countOrZero.default(GiB),
+  /** A larger file that a cell wrote, and nobody saved, is in a crate by its checksum alone. */
+  outputBytes: countOrZero.default(256 * MiB),
   /** The largest file that goes into a crate. */
   crateFileBytes: countOrZero.default(4 * GiB),
   /** How much of a file's archives is searched for secrets, beyond 100 times its size. A larger one is left out. */

@@ -1,5 +1,6 @@
 import { and, eq, type SQL } from 'drizzle-orm'
 import { Blobs } from 'labhost/plugins/blobs/contract'
+import type { KernelStart } from 'labhost/plugins/python/contract'
 import { type Database, HostError, type Session, type z } from '#sdk'
 import type { Environment, Manifest, Mounts, TapeEntry } from './format.ts'
 import { entries } from './tables.ts'
@@ -12,13 +13,20 @@ export interface InputCopy {
   executable: boolean
 }
 
+/** What a kernel ran with. Before 0.2.0, only the versions of its packages were stored. */
+export interface Setting extends Partial<Environment>, Partial<KernelStart> {
+  generation?: number
+  mounts: z.output<typeof Mounts>
+}
+
 interface Kinds {
   call: TapeEntry
   input: InputCopy
   export: { sha256: string }
   folder: Manifest['folders'][number]
-  /** What a kernel ran with. */
-  setting: Environment & { mounts: z.output<typeof Mounts> }
+  /** The files that one cell wrote, as it left them. */
+  written: { path: string; stamp: string; sha256: string }[]
+  setting: Setting
 }
 
 /** The bytes on a session's tape: responses, inputs, and the files that calls wrote. */

@@ -8,7 +8,9 @@ import type { Options } from './options.ts'
 import type { Refusal } from './refusals.ts'
 
 export { checkoutAround, smallFile } from './checkout.ts'
-export type { Handover } from './network/listeners.ts'
+export { handoverSource } from './network/handover.ts'
+export { type PackageSources, packageSources, withoutLogin } from './network/package-sources.ts'
+export { kernelReach } from './network/reach.ts'
 export { Options as SandboxOptions } from './options.ts'
 export { environmentBeyondCells, isTooMuch, isWithinCellsReach } from './trust.ts'
 
@@ -54,9 +56,25 @@ export interface Sandbox {
   run(script: Script, signal: AbortSignal): Promise<Ended>
 }
 
+/** Whose work an install is. A `Call` is one. */
+export type Installing = Pick<Call, 'session' | 'frame' | 'caller' | 'actionId' | 'notice' | 'signal'>
+
+/** A step in making what several projects share. So it has no home folder, nor any setting, that a cell could change. */
+export interface BuildStep {
+  /** A Python's command line. */
+  argv: string[]
+  readable: readonly string[]
+  writable: readonly string[]
+  /** It can read the workspace and the mounts, too. */
+  readsProject: boolean
+  isOnline: boolean
+  onOutput(text: string): void
+}
+
 export interface Installer {
-  /** Runs a package manager as the caller's kernel would run, but able to write its package folder. */
-  install(call: Call, program: SandboxedProgram, argv: (network: Handover | null) => string[]): Promise<Ended>
+  /** Runs a Python's package manager as the caller's kernel would run, but able to write its package folder. */
+  install(who: Installing, program: SandboxedProgram, argv: string[]): Promise<Ended>
+  build(who: Installing, step: BuildStep): Promise<Ended>
 }
 
 export const sandbox = defineService<Sandbox & Installer & Launcher>('sandbox.sandbox')

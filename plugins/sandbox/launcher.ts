@@ -12,17 +12,27 @@ import {
 } from 'labhost/plugins/kernel/contract'
 import { orElse } from '#lib/or-else'
 import { describeExit, untilExit } from '#lib/process-tree'
-import type { Call, Notice, PluginContext } from '#sdk'
-import type { Ended, Installer, SandboxBootSettings, SandboxedProgram } from './contract.ts'
+import type { Notice, PluginContext } from '#sdk'
+import {
+  type BuildStep,
+  type Ended,
+  fileScopeOf,
+  type Installer,
+  type Installing,
+  type SandboxBootSettings,
+  type SandboxedProgram,
+} from './contract.ts'
+import { kernelEnvironment } from './environment.ts'
 import { explainFailures, lastLines } from './explain.ts'
 import { type FrameFiles, frameFiles } from './frame-files.ts'
 import { gitDefaults } from './git.ts'
+import { baseLayout } from './layouts.ts'
 import { Gateway } from './network/gateway.ts'
-import type { Handover } from './network/listeners.ts'
+import { withNetwork } from './network/handover.ts'
 import type { Options } from './options.ts'
 import { refusalsIn } from './refusals.ts'
 import { commandOf, LocalSandbox, type Started } from './sandbox.ts'
-import { whyNotMountable } from './trust.ts'
+import { environmentBeyondCells, whyNotMountable } from './trust.ts'
 
 type Request = Pick<LaunchRequest, 'session' | 'frame' | 'onNotice'> & { program: SandboxedProgram }
 
@@ -88,14 +98,42 @@ export class LocalLauncher extends LocalSandbox implements Launcher, Installer {
     }
   }
 
-  async install(call: Call, program: SandboxedProgram, argv: (network: Handover | null) => string[]): Promise<Ended> {
-    const onNotice = ({ kind, message }: Notice): void => call.notice(kind, message)
-    const request = { session: call.session, frame: call.frame, program, onNotice }
+  async install(who: Installing, program: SandboxedProgram, argv: string[]): Promise<Ended> {
+    const onNotice = ({ kind, message }: Notice): void => who.notice(kind, message)
+    const request = { session: who.session, frame: who.frame, program, onNotice }
     const files = frameFiles(this.#context, request, true)
-    const gateway = Gateway.forInstall(this.#context, call)
-    const started = await this.#start(request, files, gateway, async () => argv(gateway.listeners.handover))
-    const { ok, log } = await untilExit(started, call.signal)
-    return { ok, log: ok ? log : (started.fault ?? log) }
+    const gateway = Gateway.forInstall(this.#context, who)
+    const command = async (): Promise<string[]> => withNetwork(argv, gateway.listeners.handover)
+    return endOf(await this.#start(request, files, gateway, command), who.signal)
+  }
+
+  async build(
+    who: Installing,
+    { argv, readable, writable, readsProject, isOnline, onOutput }: BuildStep,
+  ): Promise<Ended> {
+    const { settings, options, host } = this.#context
+    const env = kernelEnvironment(environmentBeyondCells(settings, who.session.workspace), options)
+    const gateway = isOnline ? Gateway.forInstall(this.#context, who) : undefined
+    const scope = readsProject ? fileScopeOf(host, who.session) : undefined
+    const given = { workspace: scope?.workspace ?? null, mounts: scope?.mounts() ?? [], canWrite: false }
+    const started = await this.start({
+      command: async (scratch) => ({
+        ...commandOf(withNetwork(argv, gateway?.listeners.handover ?? null)),
+        cwd: '/',
+        env: { ...env, HOME: join(scratch, 'tmp') },
+      }),
+      layout(backend) {
+        const program = { executable: argv[0] ?? '', folders: readable }
+        const layout = baseLayout(backend, settings, { program, env, ...given })
+        for (const folder of writable) layout.open(folder, 'write')
+        return layout
+      },
+      scope,
+      network: gateway?.isBypassed ? 'machine' : (gateway ?? 'none'),
+      onNotice: ({ kind, message }) => who.notice(kind, message),
+      onOutput,
+    })
+    return endOf(started, who.signal)
   }
 
   async fingerprint(request: Pick<LaunchRequest, 'session' | 'frame' | 'program'>): Promise<string> {
@@ -143,6 +181,11 @@ export class LocalLauncher extends LocalSandbox implements Launcher, Installer {
       onNotice,
     })
   }
+}
+
+async function endOf(started: Started, signal: AbortSignal): Promise<Ended> {
+  const { ok, log } = await untilExit(started, signal)
+  return { ok, log: ok ? log : (started.fault ?? log) }
 }
 
 /** bubblewrap itself would die of the signal, so it goes to the program inside. */

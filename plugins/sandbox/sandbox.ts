@@ -29,6 +29,7 @@ interface Start {
   /** A gateway is opened for it, and closed when it ends. With no sandbox, each has the machine's network. */
   network: Gateway | 'machine' | 'none'
   onNotice(notice: Notice): void
+  onOutput?(text: string): void
 }
 
 export interface Started extends Supervised {
@@ -113,7 +114,7 @@ export class LocalSandbox implements Sandbox {
           { layout, scratch, network: start.network === 'machine', isHeld: guard?.isDeferred, proxyPort: proxy?.port },
         )
       }
-      const process = await supervise(command, { watchdog })
+      const process = await supervise(command, { watchdog, onOutput: start.onOutput })
       const processes = backend?.kind === 'bubblewrap' ? new SandboxProcesses(process.pid) : undefined
       const stopWatching = watchForRunaway({ pid: process.pid, sandbox: processes, end }, this.#options)
       const exited = process.exited.finally(() => {

@@ -78,11 +78,11 @@ test('an analysis is exported, and replays offline for someone else', async () =
     'notebook.ipynb': String(entries['notebook.ipynb']).replace('kinase inhibitors', 'kinase inhibitorz'),
   }
   expect(await reader.labhost(['replay', saved(await zipped(changed))])).toMatchObject({
-    status: 1,
+    status: 3,
     stdout: '',
     stderr: expect.stringContaining('"notebook.ipynb" fails its checksum'),
   })
-  changed['record.json'] = String(entries['record.json']).replace(/"pandas": "[^"]+"/, '"pandas": "0.1"')
+  changed['record.json'] = String(entries['record.json']).replace(/("name": "pandas",\s+"version": )"[^"]+"/, '$1"0.1"')
   const drifted = await reader.labhost(['replay', saved(await zipped(resealed(changed)))])
   expect(drifted.status).toBe(1)
   expect(drifted.stdout).toMatch(/Drift: .*kinase inhibitorz.*nearest taped call is science.search.*kinase inhibitors/)
@@ -186,7 +186,7 @@ test('with no sandbox it asks first, and refuses if nobody is there', async () =
     (await run(python, ['-c', answerPrompt, answer, ...command], { cwd: user.cwd, env: user.env })).stdout
 
   expect(await user.labhost(['replay', crate])).toMatchObject({
-    status: 1,
+    status: 3,
     stderr: expect.stringMatching(/no sandbox.*Nobody is there to ask/),
   })
   expect(await answering('')).toContain('verified, and not run')

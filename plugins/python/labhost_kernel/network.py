@@ -1,47 +1,11 @@
-"""The kernel's side of its network, which is a loopback and nothing more.
-
-The host cannot make a socket in here, so this makes them and hands them over. From then on
-the host serves them, and no byte of a download passes through Python.
-"""
+"""Notices the connections that a cell tries to make without the host's proxy."""
 
 import socket
 from contextlib import suppress
-from threading import Thread
 from typing import Any
 from urllib.parse import urlencode
 
 MAX_REPORTED = 5
-
-
-def hand_over_listeners(path: str, addresses: list[tuple[str, int]]) -> None:
-    channel = socket.socket(socket.AF_UNIX)
-    channel.connect(path)
-    for host, port in addresses:
-        listener = None
-        with suppress(OSError):
-            family = socket.AF_INET6 if ":" in host else socket.AF_INET
-            listener = socket.create_server((host, port), family=family)
-        _send(channel, listener)
-    Thread(target=_connect_on_request, args=(channel,), name="labhost", daemon=True).start()
-
-
-def _connect_on_request(channel: socket.socket) -> None:
-    """Lets the host reach a server that a cell started."""
-    with suppress(OSError):
-        for line in channel.makefile():
-            connection = socket.socket()
-            connection.settimeout(2)
-            if connection.connect_ex(("127.0.0.1", int(line))) == 0:
-                _send(channel, connection)
-            else:
-                connection.close()
-                _send(channel, None)
-
-
-def _send(channel: socket.socket, made: socket.socket | None) -> None:
-    socket.send_fds(channel, [b"."], [made.fileno()] if made else [])
-    if made:
-        made.close()
 
 
 def report_failed_connections(shell: Any, proxy: tuple[str, int]) -> None:

@@ -7,14 +7,17 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
+from .chance import record_chance
 from .clients import refuse_other_clients
 from .commands import report_failed_commands
+from .conda import Activation, take_over_magics
 from .errors import HostError
 from .facade import build_host, name_for_pickle
+from .files import programs
 from .flow.install import follow_data
-from .inspection import SUMMARIES
+from .inspection import SUMMARIES, TOPICS
 from .limits import limit_resources
-from .network import hand_over_listeners, report_failed_connections
+from .network import report_failed_connections
 from .output import keep_output_whole
 from .script import run_scripts
 from .shell import kernel, shell
@@ -39,6 +42,8 @@ def start(
     max_request_bytes: int,
     max_depth: int,
     max_rich_chars: int,
+    activation: dict[str, Any],
+    seed: str,
 ) -> None:
     # An interrupt reaches a cell's subprocesses only if the kernel leads their process group.
     if os.getpgrp() != os.getpid():
@@ -46,7 +51,7 @@ def start(
     # Patch: _execute_sleep. It lets output overtake the reply, and the host waits for both anyway.
     kernel._execute_sleep = 0
     if network:
-        hand_over_listeners(**network)
+        importlib.import_module("labhost_handover").hand_over_listeners(**network)
         report_failed_connections(shell, tuple(network["addresses"][0]))
     join_streams(modules["labhost_kernel.pipe_reader"])
     keep_output_whole(max_rich_chars)
@@ -56,6 +61,13 @@ def start(
     show_thread_failures()
     report_failed_commands()
     keep_widgets_current()
+    activate = Activation().activate
+    activate(**activation)
+    take_over_magics()
+    chance = record_chance(seed)
+    TOPICS.update(
+        activate=activate, repeat=chance.repeat, programs=programs.find, difference=_difference
+    )
 
     bridge: dict[str, Any] = {
         "path": socket,
@@ -70,7 +82,7 @@ def start(
         "proxy_ports": [port for _, port in network["addresses"]] if network else [],
     }
     recorder, connection = follow_data(
-        workspace, bridge, methods, refusals, for_supervisor, is_sandboxed
+        workspace, bridge, methods, refusals, for_supervisor, is_sandboxed, chance
     )
     run_scripts(recorder)
     host = build_host(connection, methods)
@@ -92,6 +104,13 @@ def install_extensions() -> None:
             if hasattr(extension, "install"):
                 extension.install(sys.modules["host"])
     name_for_pickle(sys.modules["host"])
+
+
+def _difference(**files: str) -> dict[str, Any]:
+    """Only a replay needs it, so no other kernel's start pays for it."""
+    from .difference import measure
+
+    return measure(**files)
 
 
 @contextmanager

@@ -30,11 +30,14 @@ interface Wanted {
   source?: Source
 }
 
-type CrateFile = Packed & Pick<Source, 'open'>
+export type CrateFile = Packed & Pick<Source, 'open'>
 
 /** The files that go into a crate, each once. All are read and checked before any is packed. */
 export class CrateFiles {
   readonly byChecksum = new Map<string, CrateFile>()
+  /** The checksums of mounted data. Those bytes stay out under any name, as a copy or a version would have. */
+  readonly cited = new Set<string>()
+  readonly hadCredentials: boolean
   readonly #history: History
   readonly #options: Options
   readonly #check: ExportCheck
@@ -44,6 +47,7 @@ export class CrateFiles {
     this.#history = history
     this.#options = options
     this.#check = new ExportCheck(db, call.session)
+    this.hadCredentials = this.#check.hadCredentials
     this.#call = call
   }
 
@@ -52,13 +56,14 @@ export class CrateFiles {
     const [{ sha256 }, { session }] = [wanted, this.#call]
     const known = sha256 && this.byChecksum.get(sha256)
     if (known) return known
+    if (sha256 && this.cited.has(sha256)) return undefined
     const taped = sha256 && tapeBlobs(session).has(sha256) && { open: () => readTaped(session, sha256), isOnTape: true }
     const reasons: string[] = []
     for (const source of [taped, wanted.source]) {
       if (!source) continue
       try {
         const file = await this.#inspect(wanted, source)
-        this.byChecksum.set(file.sha256, this.byChecksum.get(file.sha256) ?? file)
+        if (!this.cited.has(file.sha256)) this.byChecksum.set(file.sha256, this.byChecksum.get(file.sha256) ?? file)
         return file
       } catch (error) {
         this.#call.signal.throwIfAborted()

@@ -1,9 +1,11 @@
 import { type PassThrough, Readable } from 'node:stream'
+import { lockFiles } from 'labhost/plugins/environments/contract'
 import { ZipFile } from 'yazl'
 import { type Chunks, type Digest, Hasher } from '#lib/hash'
 import { stringifyJson } from '#lib/json'
 import { type Call, HostError } from '#sdk'
-import { maxDocumentBytes, maxEntries, names, tapeEntryName } from '../format.ts'
+import { maxDocumentBytes, maxEntries, names, type TapeEntry, tapeEntryName } from '../format.ts'
+import type { ExportRequest } from '../methods.ts'
 import type { Context } from '../needs.ts'
 import { entryAt, entryIds } from '../store.ts'
 import { CrateBuilder } from './crate-builder.ts'
@@ -11,6 +13,8 @@ import { CrateFiles } from './crate-files.ts'
 import type { History } from './history.ts'
 import { describeCrate, type Packed } from './metadata.ts'
 import { notebookOf } from './notebook.ts'
+import { packagesOf } from './packages.ts'
+import { statementsAmong } from './statements.ts'
 
 interface Item extends Omit<Packed, keyof Digest>, Partial<Digest> {
   open(): Chunks
@@ -26,20 +30,38 @@ export async function crateOf(
   context: Context,
   call: Call,
   history: History,
-  python?: string,
+  { with_mounts, with_packages }: ExportRequest,
 ): Promise<AsyncIterable<Uint8Array>> {
   const { db } = context
   const { session } = call
-  const callIds = entryIds(db, session, 'call')
+  const callIds = entryIds(db, session, 'call').filter(
+    (id) => !history.slice || isInSlice(history, entryAt<'call'>(db, id)),
+  )
   const crateFiles = new CrateFiles(context, call, history)
-  const manifest = await new CrateBuilder(context, call, history, crateFiles).manifest(callIds)
+  const manifest = await new CrateBuilder(context, call, history, crateFiles, with_mounts).manifest(callIds)
+  const packages = await packagesOf(context, call, history, with_packages ? manifest.locks : [])
+  manifest.packed = packages.plans
 
+  // A short secret could be guessed from the digest of its variable.
+  const withDigests = !history.hasSuspects && !crateFiles.hadCredentials
+  const details = {
+    python: manifest.environment?.python,
+    statementsOf: (cellId: string) => history.masked(statementsAmong(history.stepsOf(cellId), withDigests)),
+  }
   const notebooks = [...new Set([session.id, ...history.frameIds])].map((frameId) => ({
     entry: frameId === session.id ? names.notebook : `agents/${frameId}.ipynb`,
     description: frameId === session.id ? "The session's cells" : "A child agent's cells",
     contentType: 'application/x-ipynb+json',
-    open: () => notebookOf(history, frameId, python),
+    open: () => notebookOf(history, frameId, details),
   }))
+  const locks = manifest.locks.slice(0, 1).flatMap((lock) =>
+    Object.entries(lockFiles(lock)).map(([entry, text]) => ({
+      entry,
+      description: "The last kernel's packages, for other tools",
+      contentType: entry.endsWith('.txt') ? 'text/plain' : 'application/yaml',
+      open: () => [Buffer.from(text)],
+    })),
+  )
   const calls = callIds.map((id, index) => ({
     entry: tapeEntryName(index),
     description: 'A call that reached outside, and its answer',
@@ -48,11 +70,11 @@ export async function crateOf(
   }))
   const index = {
     entry: names.manifest,
-    description: 'What a replay needs: inputs, artifacts, package versions and the order of the tape',
+    description: 'What a replay needs: inputs, results, locks and the order of the tape',
     contentType: 'application/json',
     open: () => json({ ...manifest, gaps: [...history.gaps] }),
   }
-  const items: Item[] = [...notebooks, index, ...calls, ...crateFiles.byChecksum.values()]
+  const items: Item[] = [...notebooks, index, ...locks, ...calls, ...crateFiles.byChecksum.values(), ...packages.files]
   if (items.length + 2 > maxEntries)
     throw new HostError('too_large', `A crate holds at most ${maxEntries} files, and this would have ${items.length}.`)
 
@@ -68,6 +90,12 @@ export async function crateOf(
     if (each.entry === names.notebook && each.bytes > maxDocumentBytes)
       history.gaps.add(`The notebook is over ${maxDocumentBytes} bytes, which is more than a replay reads.`)
   })
+}
+
+function isInSlice(history: History, { cell_id, call_id = '', method }: TapeEntry): boolean {
+  return history
+    .stepsOf(cell_id ?? '')
+    .some(({ taped, calls }) => (call_id ? taped?.includes(call_id) : calls.includes(method)))
 }
 
 /** Each item is opened only when the one before it has been packed. */
@@ -89,7 +117,8 @@ function zipOf(items: Item[], onPacked: (packed: Packed) => void): AsyncIterable
     let current: Readable | undefined
     zip.on('error', fail)
     for (const item of items) {
-      zip.addReadStreamLazy(item.entry, { compress: (item.bytes ?? 0) <= maxCompressedBytes }, (give) => {
+      const compress = (item.bytes ?? 0) <= maxCompressedBytes && !item.entry.startsWith('packages/')
+      zip.addReadStreamLazy(item.entry, { compress }, (give) => {
         current = Readable.from(measured(item), { objectMode: false }).on('error', fail)
         give(null, current)
       })

@@ -5,31 +5,38 @@ import type { WorkspaceFiles, Written } from 'labhost/plugins/files/contract'
 import { handoutFolder } from 'labhost/plugins/kernel/contract'
 import { type Chunks, Hasher } from '#lib/hash'
 import { makeFolder, syncToDisk } from '#lib/sync'
-import type { Call, Session } from '#sdk'
+import { type Call, HostError, type Session } from '#sdk'
 import { checksumAt } from '../inputs.ts'
-import type { Exported } from '../methods.ts'
+import type { Exported, ExportRequest } from '../methods.ts'
 import type { Context } from '../needs.ts'
 import { allOf, append } from '../store.ts'
 import { crateOf } from './crate.ts'
 import { History } from './history.ts'
 import { notebookOf } from './notebook.ts'
+import { sliceFor } from './slice.ts'
 
 type Format = Exported['format']
 
 export async function exportSession(
   context: Context,
   call: Call,
-  format: Format,
-  target?: { files: WorkspaceFiles; path: string; overwrite: boolean },
+  request: ExportRequest,
+  filesOf: () => WorkspaceFiles,
 ): Promise<Exported> {
-  const history = new History(context, call.session)
-  const python = allOf(context.db, call.session, 'setting').at(-1)?.python
+  const { path, overwrite, only, with_mounts, with_packages } = request
+  const { format = only || with_mounts || with_packages || /\.zip$/i.test(path ?? '') ? 'crate' : 'ipynb' } = request
+  if (format !== 'crate' && (with_mounts || with_packages))
+    throw new HostError('invalid_input', 'A notebook can hold neither mounted data nor packages. Ask for a crate.')
+  const files = path === undefined ? undefined : filesOf()
+  const history = new History(context, call.session, only && sliceFor(context.needs.provenance, call.session, only))
+  const setting = allOf(context.db, call.session, 'setting').at(-1)
   const content =
-    format === 'crate' ? await crateOf(context, call, history, python) : notebookOf(history, call.session.id, python)
+    format === 'crate'
+      ? await crateOf(context, call, history, request)
+      : notebookOf(history, call.session.id, { python: setting?.lock?.python ?? setting?.python })
   const supersedes = [...new Set(allOf(context.db, call.session, 'export').map(({ sha256 }) => sha256))]
   let written: Written
-  if (target) {
-    const { files, path, overwrite } = target
+  if (files && path !== undefined) {
     // Unless it is told to, it replaces only an export of this session that nobody has edited.
     const isEarlier = supersedes.length > 0 && supersedes.includes((await checksumAt(files, call, path)) ?? '')
     written = await files.write(call, path, content, { overwrite: overwrite || isEarlier })

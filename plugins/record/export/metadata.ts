@@ -17,22 +17,43 @@ const iso = (epochMs: number): string => new Date(epochMs).toISOString()
 
 /** RO-Crate 1.1 metadata, in which the session is one run of its notebook. */
 export function describeCrate(manifest: Manifest, history: History, packed: Packed[]): object {
-  const { session, environment, inputs, artifacts } = manifest
+  const { session, environment, inputs, artifacts, outputs, programs, locks } = manifest
   const cells = history.cellsOf(session.id)
   const [first, last] = [cells[0], cells.at(-1)]
   const title = `labhost session ${session.name ?? session.id}`
-  const entriesOf = (files: { sha256: string }[]): object[] => {
+  const entriesOf = (files: { sha256: string | null }[]): object[] => {
     const wanted = new Set(files.map(({ sha256 }) => sha256))
     return packed.filter(({ sha256 }) => wanted.has(sha256)).map(({ entry }) => ref(entry))
   }
-  const software = Object.entries({ ...(environment && { Python: environment.python }), ...environment?.packages }).map(
-    ([name, version]) => ({
+  const conda = locks.slice(0, 1).flatMap((lock) => [...lock.conda, ...lock.conda_added])
+  const versions = {
+    ...Object.fromEntries(conda.map(({ name, version }) => [name, version])),
+    ...environment?.packages,
+  }
+  const software = [
+    ...Object.entries({ ...(environment && { Python: environment.python }), ...versions }).map(([name, version]) => ({
       '@id': `#software/${encodeURIComponent(name)}`,
       '@type': 'SoftwareApplication',
       name,
       version,
-    }),
-  )
+    })),
+    ...programs.map(({ name, sha256 }) => ({
+      '@id': `#program/${sha256.slice(0, 16)}/${encodeURIComponent(name)}`,
+      '@type': 'SoftwareApplication',
+      name,
+      sha256,
+    })),
+  ]
+  const cited = [
+    ...new Map(inputs.filter(({ is_cited }) => is_cited).map((input) => [input.sha256, input])).values(),
+  ].map(({ path, sha256, bytes }) => ({
+    '@id': `#cited/${sha256}`,
+    '@type': 'CreativeWork',
+    name: path,
+    description: 'Mounted data, which is not in the crate',
+    size: String(bytes),
+    sha256,
+  }))
   const asCode = {
     '@type': ['File', 'SoftwareSourceCode'],
     programmingLanguage: 'Python',
@@ -70,8 +91,14 @@ export function describeCrate(manifest: Manifest, history: History, packed: Pack
         ...outcomeOf(history, cells),
         instrument: ref(names.notebook),
         ...(first && last && { startTime: iso(first.began_at), endTime: iso(last.updated_at) }),
-        object: entriesOf([...inputs, ...artifacts.filter(({ origin }) => origin === 'given')]),
-        result: entriesOf(artifacts.filter(({ origin }) => origin !== 'given')),
+        object: [
+          ...entriesOf([...inputs, ...artifacts.filter(({ origin }) => origin === 'given')]),
+          ...cited.map((each) => ref(each['@id'])),
+        ],
+        result: entriesOf([
+          ...outputs.filter(({ is_final }) => is_final),
+          ...artifacts.filter(({ origin }) => origin !== 'given'),
+        ]),
       },
       ...packed.map(({ entry, description, contentType, sha256, bytes }) => ({
         '@id': entry,
@@ -83,6 +110,7 @@ export function describeCrate(manifest: Manifest, history: History, packed: Pack
         ...(entry === names.notebook && asCode),
       })),
       ...software,
+      ...cited,
     ],
   }
 }

@@ -4,8 +4,17 @@ import type { History } from './history.ts'
 
 const isJsonType = /^application\/(.*\+)?json$/
 
+interface Details {
+  python?: string
+  statementsOf?(cellId: string): CellFacts['statements']
+}
+
 /** One frame's cells in nbformat 4.5, written a cell at a time. */
-export async function* notebookOf(history: History, frameId: string, python?: string): AsyncIterable<Uint8Array> {
+export async function* notebookOf(
+  history: History,
+  frameId: string,
+  { python, statementsOf }: Details,
+): AsyncIterable<Uint8Array> {
   const metadata = {
     kernelspec: { name: 'python3', display_name: 'Python 3', language: 'python' },
     language_info: { name: 'python', version: python },
@@ -15,14 +24,15 @@ export async function* notebookOf(history: History, frameId: string, python?: st
     const cell = history.whole(past)
     if (cell.truncated) history.gaps.add(`The output of ${cell.cell_id} was too long, and only part of it is here.`)
     const seconds = (past.updated_at - past.began_at) / 1000
-    yield Buffer.from(`${index > 0 ? ',' : ''}\n${JSON.stringify(notebookCell(cell, seconds), null, 1)}`)
+    const { status, generation } = cell
+    const facts = { status, generation, seconds, statements: statementsOf?.(cell.cell_id) }
+    yield Buffer.from(`${index > 0 ? ',' : ''}\n${JSON.stringify(notebookCell(cell, facts), null, 1)}`)
   }
   yield Buffer.from('\n]\n}\n')
 }
 
-function notebookCell(cell: StoredCell, seconds: number): object {
+function notebookCell(cell: StoredCell, facts: CellFacts): object {
   const { cell_id, status, generation, execution_count, code, outputs, notices } = cell
-  const facts: CellFacts = { status, generation, seconds }
   // A cell that was stopped from outside might never end by itself.
   const tag = status === 'error' && generation !== null ? 'raises-exception' : 'skip-execution'
   return {

@@ -1,6 +1,7 @@
+import { createReadStream } from 'node:fs'
 import { buffer } from 'node:stream/consumers'
 import { type Entry, openPromise, type ZipFile } from 'yauzl'
-import { digestOf } from '#lib/hash'
+import { digestOf, verified } from '#lib/hash'
 import { clip } from '#lib/wording'
 import { HostError, messageOf } from '#sdk'
 import { maxDocumentBytes, maxEntries, names } from '../format.ts'
@@ -17,6 +18,8 @@ export class Archive {
   readonly #zip: ZipFile
   readonly #entries = new Map<string, Entry>()
   readonly #byChecksum = new Map<string, string>()
+  /** By checksum, the reviewer's own copies of what the crate only cites. */
+  readonly supplied = new Map<string, string>()
 
   static async open(file: string, maxBytes: number): Promise<Archive> {
     const zip = await openPromise(file, { autoClose: false, strictFileNames: true }).catch((error) => {
@@ -43,11 +46,14 @@ export class Archive {
   }
 
   has(sha256: string): boolean {
-    return this.#byChecksum.has(sha256)
+    return this.#byChecksum.has(sha256) || this.supplied.has(sha256)
   }
 
   async *content(sha256: string): AsyncIterable<Uint8Array> {
     const name = this.#byChecksum.get(sha256)
+    const own = this.supplied.get(sha256)
+    if (own)
+      return yield* verified(createReadStream(own), { sha256 }, () => new HostError('conflict', `${own} has changed.`))
     if (name === undefined) throw new HostError('not_found', 'Its bytes were left out of the crate.')
     yield* this.#chunks(name)
   }

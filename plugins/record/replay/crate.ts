@@ -1,10 +1,13 @@
+import { filesOf } from 'labhost/plugins/environments/contract'
 import { parseJson } from '#lib/json'
 import { getOrSet } from '#lib/maps'
 import { isWithin } from '#lib/paths'
 import { clip } from '#lib/wording'
 import { messageOf, z } from '#sdk'
 import { CellFacts, formatVersion, Manifest, names, TapeEntry } from '../format.ts'
+import { lockOfVersions } from '../locks.ts'
 import { Archive, refusal } from './archive.ts'
+import { printedIn } from './printed.ts'
 
 const Notebook = z.object({
   cells: z.array(
@@ -12,6 +15,7 @@ const Notebook = z.object({
       cell_type: z.string(),
       id: z.string().max(100),
       source: z.union([z.string(), z.array(z.string())]),
+      outputs: z.array(z.unknown()).default([]),
       // A cell that was added by hand is expected to succeed, in the kernel of the one before.
       metadata: z.object({ labhost: CellFacts.optional() }),
     }),
@@ -21,6 +25,7 @@ const Notebook = z.object({
 export interface RecordedCell extends Partial<CellFacts> {
   id: string
   code: string
+  printed: string
 }
 
 /** A crate that has been verified, and whose documents are well formed. */
@@ -43,7 +48,9 @@ export async function openCrate(file: string, maxBytes: number): Promise<Crate> 
   try {
     const manifest = readManifest(await archive.text(names.manifest))
     const cells = readCells(await archive.text(names.notebook), inCrate(names.notebook))
-    refuseOutsidePaths(manifest.inputs, manifest)
+    refuseOutsidePaths([...manifest.inputs, ...manifest.outputs, ...manifest.folders], manifest)
+    const absent = manifest.packed.flatMap(filesOf).find(({ sha256 }) => !archive.has(sha256))
+    if (absent) throw refusal(`it lacks its package ${absent.name}.`)
     const crate: Crate = { archive, manifest, cells, tape: new Map(), methods: new Map() }
     for (const name of new Set(manifest.tape)) {
       const { caller, cell_id, method, parameters, files } = await readEntry(archive, name)
@@ -66,14 +73,23 @@ export async function readEntry(archive: Archive, name: string): Promise<TapeEnt
 export function readCells(text: string, fail: (problem: string) => Error): RecordedCell[] {
   return read(text, Notebook, fail)
     .cells.filter(({ cell_type }) => cell_type === 'code')
-    .map(({ id, source, metadata }) => ({ id, code: [source].flat().join(''), ...metadata.labhost }))
+    .map(({ id, source, outputs, metadata }) => ({
+      id,
+      code: [source].flat().join(''),
+      printed: printedIn(outputs),
+      ...metadata.labhost,
+    }))
 }
 
 function readManifest(text: string): Manifest {
   const { format } = read(text, z.object({ format: z.int() }), inCrate(names.manifest))
-  if (format !== formatVersion)
-    throw refusal(`it has format ${format}, and this labhost reads format ${formatVersion}. Use a newer labhost.`)
-  return read(text, Manifest, inCrate(names.manifest))
+  if (format > formatVersion)
+    throw refusal(`it has format ${format}, and this labhost reads up to ${formatVersion}. Use a newer labhost.`)
+  const manifest = read(text, Manifest, inCrate(names.manifest))
+  if (manifest.kernels.some(({ lock }) => lock >= manifest.locks.length))
+    throw refusal('a kernel names a lock that it lacks.')
+  const lock = format === 1 && manifest.environment && lockOfVersions(manifest.environment)
+  return lock ? { ...manifest, locks: [lock], kernels: [{ generation: 0, lock: 0, seeds: null }] } : manifest
 }
 
 function refuseOutsidePaths(files: { path: string }[], { session }: Manifest): void {

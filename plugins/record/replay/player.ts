@@ -1,39 +1,17 @@
-import { artifactStore } from 'labhost/plugins/data/contract'
-import { workspaceFiles } from 'labhost/plugins/files/contract'
-import { type Cell, kernels } from 'labhost/plugins/kernel/contract'
+import type { Cell } from 'labhost/plugins/kernel/contract'
 import { week } from '#lib/quantities'
 import { clip } from '#lib/wording'
-import {
-  type Call,
-  defineMethod,
-  definePlugin,
-  HostError,
-  messageOf,
-  type Plugin,
-  type PluginContext,
-  tape,
-  z,
-} from '#sdk'
+import { type Call, defineMethod, definePlugin, HostError, type Plugin, tape, z } from '#sdk'
 import { tapeReader } from '../contract.ts'
-import type { Environment } from '../format.ts'
-import type { Crate, RecordedCell } from './crate.ts'
-import type { Playback } from './playback.ts'
-import type { Renaming } from './renaming.ts'
-import { type CellReport, differences, type Report, verdictOn } from './report.ts'
-
-export interface ReplayPlan {
-  crate: Crate
-  playback: Playback
-  folders: Renaming
-  /** For each cell. */
-  timeout?: number
-  /** Resolves if the cells may run with no sandbox. */
-  withoutSandbox(reason: string): Promise<void>
-  onCell?(cell: CellReport, count: number): void
-}
-
-const needs = { kernels, files: workspaceFiles, artifacts: artifactStore }
-type Needs = PluginContext<unknown, typeof needs>['needs']
+import type { RecordedCell } from './crate.ts'
+import { explainer } from './difference.ts'
+import { Files } from './files.ts'
+import { Kernels } from './kernels.ts'
+import { partingOf } from './parting.ts'
+import { type Needs, needs, type ReplayPlan } from './plan.ts'
+import { firstDifferingLine, printedIn } from './printed.ts'
+import { type CellReport, type Findings, hasFailed, type Report, verdictOn } from './report.ts'
+import { compareSubmissions } from './submission.ts'
 
 export const play = defineMethod({
   name: 'replay_crate',
@@ -67,79 +45,86 @@ export function player(plan: ReplayPlan): Plugin {
 }
 
 async function playAll(plan: ReplayPlan, needs: Needs, call: Call): Promise<Report> {
-  const { crate, playback } = plan
-  const { versions, notes, drift } = playback
+  const { crate, playback, data } = plan
+  const { manifest } = crate
   const sandbox = await needs.kernels.sandbox()
   if (!sandbox.kind && sandbox.mode !== 'required') await plan.withoutSandbox(sandbox.reason ?? '')
-  versions.store = needs.artifacts
-  await versions.beforeCell(call, null)
-  await versions.afterCell(call)
+  const leftOut = manifest.left_out
+    .slice(0, 10)
+    .map(({ path }) => `The file "${clip(path, 300)}", which the export left out.`)
+  for (const line of [...data.missing, ...leftOut]) plan.onMissing?.(line)
+  const hasData = data.missing.length === 0
+  const [kernels, files] = [new Kernels(plan, needs, call), new Files(plan, needs, call)]
+  await kernels.prepare(hasData)
 
-  const cells: CellReport[] = []
-  let generation: number | undefined
-  let kernel: number | null | undefined
-  let environment: Environment | undefined
-  for (const [index, cell] of crate.cells.entries()) {
-    call.signal.throwIfAborted()
-    const isRestart = generation !== undefined && (cell.generation ?? generation) !== generation
-    // A kernel that died again has been replaced already.
-    if (isRestart && kernel === needs.kernels.generation(call.session.id, call.frameId))
-      await call.invoke('kernel.restart')
-    generation = cell.generation ?? generation
-
-    await placeInputs(plan, needs, call, cell.id)
-    await versions.beforeCell(call, cell.id)
-    const ran = cell.generation === null ? undefined : await runCell(plan, call, cell, index + 1)
-    await versions.afterCell(call)
-    kernel = ran?.generation ?? kernel
-    const runtime = needs.kernels.runtime(call)
-    environment ??= runtime && { python: runtime.version, packages: runtime.packages() }
-    cells.push(reportOn(cell, index + 1, ran))
-    plan.onCell?.(cells.at(-1) as CellReport, crate.cells.length)
-  }
-
-  const artifacts = await versions.report(call.session)
-  for (const name of versions.extras(call.session)) notes.add(`The replay saved "${name}", which the record lacks.`)
-  const recorded = crate.manifest.environment
-  if (!recorded) notes.add('The crate has no package versions to compare.')
+  const nothing = { files: [], artifacts: [], submission: null, cells: [], drift: [] }
+  const found = hasData
+    ? await compare(plan, needs, call, files, await runAll(plan, needs, call, kernels, files))
+    : nothing
+  const cannotImport = (cell: CellReport): boolean =>
+    kernels.lacksPackages && hasFailed(cell) && /^(ModuleNotFound|Import)Error/.test(cell.error ?? '')
+  const lacking = [...manifest.left_out, ...found.cells.filter(cannotImport)].map(({ cell_id }) => cell_id)
+  if (manifest.locks.length === 0) playback.notes.add('The crate has no package versions to compare.')
   return {
-    status: verdictOn({ artifacts, cells, drift }),
-    session: crate.manifest.session.id,
+    status: hasData ? verdictOn(found, new Set([...lacking, ...kernels.withoutProgram])) : 'unchecked',
+    session: manifest.session.id,
     sandboxed: sandbox.kind !== null,
-    artifacts,
-    cells,
-    drift,
-    packages: recorded && environment ? differences(recorded, environment) : [],
-    notes: [...crate.manifest.gaps.map((gap) => `At the export: ${gap}`), ...notes],
+    ...found,
+    parting: partingOf(plan, needs, call, found, files.differedMeanwhile),
+    missing: [...data.missing, ...leftOut, ...kernels.missing],
+    packages: [...kernels.packages.values()],
+    notes: [...manifest.gaps.map((gap) => `At the export: ${gap}`), ...playback.notes],
   }
 }
 
-/** It goes through the file rules, since an earlier cell may have left a link in the way. */
-async function placeInputs(
-  { crate, folders, playback }: ReplayPlan,
+async function runAll(
+  plan: ReplayPlan,
   needs: Needs,
   call: Call,
-  cellId: string,
-): Promise<void> {
-  const inputs = crate.manifest.inputs.filter(({ cell_id }) => cell_id === cellId)
-  const empty = crate.manifest.folders.filter(({ cell_id }) => cell_id === cellId)
-  if (inputs.length + empty.length === 0) return
-  const files = await needs.files.batch(call)
-  const noteFailure = (path: string) => (error: unknown) =>
-    void playback.notes.add(`"${clip(path, 300)}" could not be put in place. ${messageOf(error)}`)
-
-  for (const { path } of empty) {
-    const marker = `${path}/${call.id}`
-    await files
-      .write(call, marker, new Uint8Array())
-      .then(() => files.remove(call, marker))
-      .catch(noteFailure(path))
+  kernels: Kernels,
+  files: Files,
+): Promise<CellReport[]> {
+  const { crate, playback } = plan
+  const { versions } = playback
+  versions.store = needs.artifacts
+  await versions.beforeCell(call, null)
+  await versions.afterCell(call)
+  const cells: CellReport[] = []
+  for (const [index, cell] of crate.cells.entries()) {
+    call.signal.throwIfAborted()
+    const hadBegun = cell.generation !== null
+    if (hadBegun) await kernels.beforeCell(cell)
+    await files.beforeCell(cell.id)
+    await versions.beforeCell(call, cell.id)
+    const ran = hadBegun ? await runCell(plan, call, cell, index + 1) : undefined
+    await versions.afterCell(call)
+    await files.afterCell(cell.id, ran)
+    const report = reportOn(plan, cell, index + 1, ran)
+    cells.push(report)
+    plan.onCell?.(report, crate.cells.length)
   }
-  for (const { path, sha256, executable } of inputs) {
-    const mode = executable ? 0o755 : 0o644
-    await files
-      .write(call, folders.toReplayed(path), crate.archive.content(sha256), { mode, isCopy: true })
-      .catch(noteFailure(path))
+  return cells
+}
+
+async function compare(
+  plan: ReplayPlan,
+  needs: Needs,
+  call: Call,
+  files: Files,
+  cells: CellReport[],
+): Promise<Findings> {
+  const { crate, playback, folders } = plan
+  const { versions, notes, drift, ids } = playback
+  const { session } = call
+  const explain = explainer(plan, needs.kernels, call)
+  const submitted = needs.completion?.standing({ session, frameId: session.id }).submission ?? null
+  for (const name of versions.extras(session)) notes.add(`The replay saved "${name}", which the record lacks.`)
+  return {
+    files: await files.report(explain),
+    artifacts: await versions.report(session, explain, files.restoredTest()),
+    submission: compareSubmissions(crate.manifest.submission, folders.toRecorded(ids.toRecorded(submitted))),
+    cells,
+    drift,
   }
 }
 
@@ -160,8 +145,21 @@ async function runCell(plan: ReplayPlan, call: Call, cell: RecordedCell, number:
   return ran
 }
 
-function reportOn({ id, status = 'ok' }: RecordedCell, number: number, ran: Cell | undefined): CellReport {
+function reportOn(
+  { crate, folders }: ReplayPlan,
+  { id, status = 'ok', printed }: RecordedCell,
+  number: number,
+  ran: Cell | undefined,
+): CellReport {
   const raised = ran?.outputs.findLast((output) => output.output_type === 'error')
   const error = raised && ran?.status !== 'ok' ? clip(`${raised.ename}: ${raised.evalue}`, 2000) : null
-  return { cell_id: id, number, recorded: status, replayed: ran?.status ?? 'skipped', error }
+  const isComparable = ran?.status === 'ok' && status === 'ok' && crate.manifest.only.length === 0
+  return {
+    cell_id: id,
+    number,
+    recorded: status,
+    replayed: ran?.status ?? 'skipped',
+    error,
+    printed: isComparable ? firstDifferingLine(printed, folders.toRecorded(printedIn(ran.outputs))) : null,
+  }
 }

@@ -1,11 +1,16 @@
-import { mkdir, mkdtemp, readFile, realpath, rm } from 'node:fs/promises'
+import { mkdir, mkdtemp, readFile, realpath } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { extname, join } from 'node:path'
+import type { Lock, Plan } from 'labhost/plugins/environments/contract'
+import { removeFolder } from '#lib/remove-folder'
 import { type Environment, HostError, messageOf, type Plugin, type SessionRequest, type Settings, tape } from '#sdk'
 import type { Manifest } from '../format.ts'
 import { type Crate, openCrate, readCells } from './crate.ts'
+import { install, installer, sourcesOf } from './installer.ts'
+import { findCited, type MountedData } from './mounts.ts'
+import type { ReplayPlan } from './plan.ts'
 import { Playback } from './playback.ts'
-import { play, player, type ReplayPlan } from './player.ts'
+import { play, player } from './player.ts'
 import { Renaming } from './renaming.ts'
 import type { Report } from './report.ts'
 import { absentPlugins, methodsOf, rerunMethods, withStandIns } from './stand-ins.ts'
@@ -21,7 +26,7 @@ type HostFactory = (
   close(): Promise<void>
 }>
 
-interface ReplayRequest extends Pick<ReplayPlan, 'timeout' | 'withoutSandbox' | 'onCell'> {
+interface ReplayRequest extends Pick<ReplayPlan, 'timeout' | 'withoutSandbox' | 'onCell' | 'onMissing'> {
   createHost: HostFactory
   file: string
   /** An edited copy of the crate's notebook, to run in its place. */
@@ -29,8 +34,13 @@ interface ReplayRequest extends Pick<ReplayPlan, 'timeout' | 'withoutSandbox' | 
   maxBytes: number
   builtIn: readonly Plugin[]
   plugins: readonly Plugin[]
-  /** The user's own, of which a replay takes only what says where Python and the sandbox are. */
-  settings: Pick<Settings, 'env' | 'sandbox' | 'cacheDir' | 'privatePaths'>
+  /** The user's own, of which a replay takes only what says where Python, packages and the sandbox are. */
+  settings: Settings
+  /** Real paths in which to look for the data that the crate cites. */
+  mounts?: readonly string[]
+  /** Whether to build the recorded environment, with packages from these sources. Default: no. */
+  mayInstall?(sources: string[]): Promise<boolean>
+  onProgress?(line: string): void
   kernelOptions?: Record<string, unknown>
   signal?: AbortSignal
 }
@@ -44,35 +54,65 @@ export async function replayCrate(request: ReplayRequest): Promise<Report> {
     return await replayIn(home, crate, request)
   } finally {
     crate.archive.close()
-    // A cell can leave a folder that cannot be emptied, and that must not cost the report.
-    await rm(home, { recursive: true, force: true }).catch(() => {})
+    // A folder that cannot be emptied must not cost the report.
+    await removeFolder(home).catch(() => {})
   }
 }
 
 async function replayIn(home: string, crate: Crate, request: ReplayRequest): Promise<Report> {
   const { session } = crate.manifest
-  const { folders, workspace, mounts } = await makeFolders(home, session)
-  const { createHost, settings, kernelOptions } = request
-  const host = await createHost(
-    {
-      workspace,
-      mounts,
-      ...isolation(settings, kernelOptions),
-      plugins: pluginsFor(crate, folders, request),
-      dataDir: join(home, 'data'),
-    },
-    // The player asks before it runs a crate with no sandbox.
-    { env: withoutSettings(settings.env), ownCode: true, label: 'labhost replay' },
-  )
+  const data = await findCited(crate, request.mounts ?? [], request.signal)
+  const { folders, workspace, mounts } = await makeFolders(home, session, data)
+  const plan = {
+    ...request,
+    crate,
+    folders,
+    data,
+    install: (lock: Lock, packed?: Plan) => build(home, crate, request, lock, packed),
+  }
+  const config = { workspace, mounts, ...isolation(request), plugins: pluginsFor(plan), dataDir: join(home, 'data') }
+  return callIn<Report>(config, request, { mode: session.mode }, play.name)
+}
+
+async function build(
+  home: string,
+  { archive }: Crate,
+  request: ReplayRequest,
+  lock: Lock,
+  packed?: Plan,
+): Promise<boolean> {
+  const { settings, kernelOptions, mayInstall, onProgress = () => {} } = request
+  const reach = packed ? undefined : sourcesOf(lock, settings, kernelOptions)
+  if (!(await mayInstall?.(reach?.shown ?? ['the crate itself']))) return false
+  const plugins = [installer(archive, lock, packed, onProgress)]
+  const config = {
+    ...isolation(request, reach),
+    plugins,
+    workspace: join(home, 'building'),
+    dataDir: join(home, 'builder'),
+  }
+  await callIn(config, request, {}, install.name)
+  return true
+}
+
+async function callIn<Result>(
+  config: object,
+  request: ReplayRequest,
+  session: SessionRequest,
+  method: string,
+): Promise<Result> {
+  // The player asks before it runs anything of a crate's with no sandbox.
+  const launch = { env: withoutSettings(request.settings.env), ownCode: true, label: 'labhost replay' }
+  const host = await request.createHost(config, launch)
   try {
-    const { call } = await host.openSession({ mode: session.mode })
-    return await call<Report>(play.name, {}, { signal: request.signal })
+    return await (await host.openSession(session)).call<Result>(method, {}, { signal: request.signal })
   } finally {
     await host.close()
   }
 }
 
-function pluginsFor(crate: Crate, folders: Renaming, request: ReplayRequest): Plugin[] {
+function pluginsFor(request: ReplayRequest & Omit<ReplayPlan, 'playback'>): Plugin[] {
+  const { crate, folders } = request
   const isRecorder = ({ provides = {} }: Plugin): boolean =>
     Object.values<{ id: string }>(provides).some(({ id }) => id === tape.id)
   const plugins = request.plugins.filter((plugin) => !isRecorder(plugin) && !request.builtIn.includes(plugin))
@@ -84,13 +124,14 @@ function pluginsFor(crate: Crate, folders: Renaming, request: ReplayRequest): Pl
   return [
     ...plugins.map((plugin) => withStandIns(plugin, playback)),
     absentPlugins([...crate.methods].filter(([name]) => !declared.has(name))),
-    player({ ...request, crate, playback, folders }),
+    player({ ...request, playback }),
   ]
 }
 
 async function makeFolders(
   home: string,
   session: Manifest['session'],
+  { inPlace }: MountedData,
 ): Promise<{ folders: Renaming; workspace: string; mounts: string[] }> {
   const folders = new Renaming('folders')
   const mounts: string[] = []
@@ -98,6 +139,12 @@ async function makeFolders(
   await mkdir(workspace)
   folders.pair(session.workspace, workspace)
   for (const [index, { path, given, is_folder }] of session.mounts.entries()) {
+    const own = inPlace.get(path)
+    if (own) {
+      mounts.push(own)
+      for (const name of [path, given]) folders.pair(name, own)
+      continue
+    }
     const folder = join(home, `mount-${index + 1}`)
     await mkdir(folder)
     mounts.push(`${folder}:rw`)
@@ -107,20 +154,21 @@ async function makeFolders(
 }
 
 function isolation(
-  { sandbox, cacheDir, privatePaths }: ReplayRequest['settings'],
-  kernel: Record<string, unknown> = {},
+  { settings, kernelOptions: kernel = {} }: ReplayRequest,
+  reach?: { domains: string[]; options: object },
 ): object {
+  const { sandbox, cacheDir, privatePaths } = settings
   const { python, envDir, packages, bubblewrap } = kernel
   // The sandbox would otherwise let pip reach these.
   const noIndex = { packageOrigins: [], env: { PIP_INDEX_URL: '', PIP_EXTRA_INDEX_URL: '' } }
   return {
     sandbox,
     cacheDir,
-    egress: { mode: 'allowlist' },
-    options: { kernel: { python, envDir, packages, bubblewrap, ...noIndex } },
+    egress: { mode: 'allowlist', domains: reach?.domains },
+    options: { kernel: { python, envDir, packages, bubblewrap, ...(reach?.options ?? noIndex) } },
     // Named as secret files, the user's own folders stay hidden even under one that a sandbox shows, such as /opt.
     secrets: Object.fromEntries(privatePaths.map((file) => [file, { file }])),
-    rules: [{ method: 'kernel.*', decision: 'allow' }],
+    rules: ['kernel.*', 'envs.*'].map((method) => ({ method, decision: 'allow' })),
   }
 }
 

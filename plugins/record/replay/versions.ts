@@ -3,7 +3,8 @@ import { stringifyJson } from '#lib/json'
 import { type Call, messageOf, type Session } from '#sdk'
 import type { Artifact } from '../format.ts'
 import type { Crate } from './crate.ts'
-import { explainDifference } from './difference.ts'
+import type { Explain } from './difference.ts'
+import { notWritten } from './files.ts'
 import type { Renaming } from './renaming.ts'
 import type { ArtifactReport } from './report.ts'
 
@@ -73,18 +74,27 @@ export class Versions {
     })
   }
 
-  async report(session: Session): Promise<ArtifactReport[]> {
+  async report(
+    session: Session,
+    explain: Explain,
+    isRestored: (path: string, sha256: string) => boolean,
+  ): Promise<ArtifactReport[]> {
     const reports: ArtifactReport[] = []
     for (const artifact of this.#recorded.values()) {
-      const { version_id, filename, origin, sha256 } = artifact
+      const { version_id, filename, origin, sha256, path, cell_id } = artifact
       const counterpart = this.#counterparts.get(version_id)
       const checksums = { recorded_sha256: sha256, replayed_sha256: counterpart?.checksum ?? null }
+      const isOld = origin === 'cell' && counterpart?.path && isRestored(counterpart.path, counterpart.checksum)
       reports.push({
         version_id,
         filename,
         origin,
+        path,
+        cell_id,
         ...checksums,
-        ...(await this.#compare(session, artifact, counterpart)),
+        ...(isOld
+          ? { status: 'missing', detail: notWritten }
+          : await this.#compare(session, artifact, counterpart, explain)),
       })
     }
     return reports
@@ -100,17 +110,18 @@ export class Versions {
     session: Session,
     artifact: Artifact,
     counterpart: Version | undefined,
+    explain: Explain,
   ): Promise<Pick<ArtifactReport, 'status' | 'detail'>> {
+    // Only the cells' own work is compared, so what else could not be put back is no difference.
+    if (!counterpart && artifact.origin !== 'cell' && !this.#crate.archive.has(artifact.sha256))
+      return { status: 'restored', detail: 'Its bytes are not in the crate.' }
     if (!counterpart)
       return { status: 'missing', detail: this.#troubles.get(artifact.version_id) ?? 'It was not made.' }
     if (counterpart.checksum === artifact.sha256)
       return { status: artifact.origin === 'cell' ? 'identical' : 'restored', detail: null }
-    const detail = await explainDifference(
-      { bytes: artifact.bytes, open: () => this.#crate.archive.content(artifact.sha256) },
-      { bytes: counterpart.size_bytes, open: () => this.store.open(session, counterpart.version_id) },
-      this.#folders,
-    )
-    return { status: 'different', detail }
+    const { checksum: sha256, size_bytes: bytes, version_id } = counterpart
+    const replayed = { sha256, bytes, open: () => this.store.open(session, version_id) }
+    return { status: 'different', detail: await explain(artifact.filename, artifact, replayed) }
   }
 
   #pairByName(session: Session, filename: string): void {

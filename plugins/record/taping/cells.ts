@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path'
 import type { OpenFile, WorkspaceFiles } from 'labhost/plugins/files/contract'
 import { type Cell, isFinished } from 'labhost/plugins/kernel/contract'
 import { fileStamp } from 'labhost/plugins/provenance/contract'
+import { digestOf } from '#lib/hash'
 import { type Call, messageOf, type Notice, type Session } from '#sdk'
 import { isExecutable, openAsRead } from '../inputs.ts'
 import type { Context } from '../needs.ts'
@@ -13,8 +14,6 @@ import { keepDrafts, TapeDraft } from './drafts.ts'
 
 /** Any more wait for the export, so that a cell which reads a whole data set does not end late. */
 const inputsCopied = 500
-/** No package is installed in less. */
-const quickCellMs = 200
 /** File times come from a clock that lags by up to this much. */
 const tickMs = 10
 
@@ -23,11 +22,11 @@ type Source = [FileState, open: () => Promise<OpenFile>]
 
 const keyOf = ({ path, stamp }: FileState): string => `${stamp} ${path}`
 
-/** Keeps what a cell ran with, before a later one can change it: its input files, its folders and its packages. */
+/** Keeps what a cell ran with, before a later one can change it: its files, its folders and its packages. */
 export class CellKeeper {
   readonly #context: Context
   readonly #lastOf: (session: Session) => {
-    generation?: number | null
+    kernel?: string
     setting?: string
     mounts?: Call['mounts']
     folders: Set<string>
@@ -77,9 +76,10 @@ export class CellKeeper {
   async #keep(call: Call, cell: Cell, before: { at: number; uses: number }): Promise<Notice | undefined> {
     if (cell.generation === null) return undefined
     try {
-      this.#keepSetting(call, cell.generation, before.at)
+      this.#keepSetting(call, cell.generation)
       if (this.#context.needs.provenance.reportCount() > before.uses)
         await this.#keepInputs(call, cell.cell_id, cell.generation)
+      await this.#hashWritten(call, cell)
       await this.#keepFolders(call.session, cell, before.at)
       await searchStored(this.#context, call.session)
       return undefined
@@ -88,18 +88,39 @@ export class CellKeeper {
     }
   }
 
-  #keepSetting(call: Call, generation: number, began: number): void {
+  #keepSetting(call: Call, generation: number): void {
     const { db, needs } = this.#context
     const last = this.#lastOf(call.session)
-    const isSame = last.generation === generation && last.mounts === call.mounts
-    if (isSame && Date.now() - began < quickCellMs) return
-    const runtime = needs.kernels.runtime(call)
-    if (!runtime) return
+    const runtime =
+      needs.kernels.generation(call.session.id, call.frameId) === generation && needs.kernels.runtime(call)
+    const kernel = runtime && `${generation} ${runtime.fingerprint()}`
+    if (!kernel || (kernel === last.kernel && last.mounts === call.mounts)) return
     const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? true
     const mounts = call.mounts.map(({ path, given }) => ({ path, given, is_folder: isFolder(path) }))
-    const setting = { python: runtime.version, packages: runtime.packages(), mounts }
+    const start = runtime.describe?.() ?? { python: runtime.version, packages: runtime.packages() }
+    const setting = { generation, ...start, mounts }
     if (JSON.stringify(setting) !== last.setting) append(db, call.session, 'setting', setting)
-    Object.assign(last, { generation, mounts: call.mounts, setting: JSON.stringify(setting) })
+    Object.assign(last, { kernel, mounts: call.mounts, setting: JSON.stringify(setting) })
+  }
+
+  /** Another run may overwrite them before this one is exported. */
+  async #hashWritten(call: Call, { files_written }: Cell): Promise<void> {
+    const { db, needs, options } = this.#context
+    if (!needs.files || files_written.length === 0) return
+    const files = await needs.files.batch(call)
+    const hashed: { path: string; stamp: string; sha256: string }[] = []
+    let room = options.copyBytes
+    for (const path of files_written.slice(0, inputsCopied)) {
+      const file = await files.open(call, path, { isInput: false }).catch(() => undefined)
+      if (!file || file.stats.size > room) {
+        await file?.handle.close()
+        continue
+      }
+      room -= file.stats.size
+      const stamp = fileStamp(await file.handle.stat({ bigint: true }))
+      hashed.push({ path, stamp, sha256: (await digestOf(file.handle.createReadStream())).sha256 })
+    }
+    if (hashed.length > 0) db.commits.beforeReply(() => append(db, call.session, 'written', hashed))
   }
 
   async #keepInputs(call: Call, cellId: string, generation: number): Promise<void> {

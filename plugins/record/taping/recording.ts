@@ -78,6 +78,7 @@ class Recording implements Track {
       await this.#withholdSuspects()
       const entry = this.#entry(outcome, reads)
       db.room.eventually(() => append(db, call.session, 'call', withoutSuspects(secrets.mask(call.session, entry))))
+      if (entry.caller === 'kernel') this.#context.needs.provenance.recordTaped(call)
       // New bytes or a new secret call for a search. A cell's calls leave it to the cell's end.
       if (entry.caller === 'outside' && (this.#drafts.length > 0 || method.policy.secret))
         await searchStored(this.#context, call.session)
@@ -102,6 +103,7 @@ class Recording implements Track {
       args: withoutKeys(input, method.policy.secret),
       caller: generation === undefined ? 'outside' : kernel,
       cell_id: generation === undefined ? null : actionId,
+      call_id: call.id,
       at: Date.now(),
       outcome,
       reads,

@@ -41,7 +41,10 @@ export class Gateway implements ConnectionHandler {
   }
 
   /** For a package manager. Whoever may install may reach the indexes, even a child agent with no web. */
-  static forInstall(context: Context, { session, frame, caller, actionId, notice }: Call): Gateway {
+  static forInstall(
+    context: Context,
+    { session, frame, caller, actionId, notice }: Pick<Call, 'session' | 'frame' | 'caller' | 'actionId' | 'notice'>,
+  ): Gateway {
     const indexes = kernelReach(context.options, context.settings).origins
     const onNotice = ({ kind, message }: Notice): void => notice(kind, message)
     const callerOf = (origin = ''): Caller => ({ ...caller, actionId, onNotice, asHost: indexes.includes(origin) })

@@ -1,6 +1,6 @@
 import type { Reach, Settings } from '#sdk'
 import type { Options } from '../options.ts'
-import { systemFile } from '../system-file.ts'
+import { packageSources } from './package-sources.ts'
 
 /** Many sites answer for these from a cache of their own, so they may be at a private address. */
 const registries = [
@@ -27,10 +27,15 @@ export const indexVariables =
   /^(PIP_FIND_LINKS|UV_(DEFAULT_INDEX|INDEX|(EXTRA_)?INDEX_URL)|(CONDA|MAMBA)_CHANNEL(S|_ALIAS)|RENV_CONFIG_REPOS_OVERRIDE|HF_ENDPOINT)$/
 
 /** Where a cell's own code may go with no word from the operator. */
-export function kernelReach(options: Options, { env, egress }: Settings): Required<Reach> {
+export function kernelReach(options: Options, settings: Settings): Required<Reach> {
+  const { env, egress } = settings
   const named = (pattern: RegExp): string[] =>
     Object.entries({ ...env, ...options.env }).flatMap(([name, value = '']) => (pattern.test(name) ? value : []))
-  const beyondPip = (): string[] => [...registries, ...named(indexVariables), ...indexesInPipConfig()]
+  const beyondPip = (): string[] => [
+    ...registries,
+    ...named(indexVariables),
+    ...Object.values(packageSources(settings, options)).flat(),
+  ]
   const texts = [...options.packageOrigins, ...named(pipVariables), ...(egress.mode === 'allowlist' ? [] : beyondPip())]
   const urls = texts.flatMap((text) => text.match(/\bhttps?:\/\/[^\s,;]+/g) ?? []).filter((url) => URL.canParse(url))
   return {
@@ -41,9 +46,4 @@ export function kernelReach(options: Options, { env, egress }: Settings): Requir
 
 export function isLoopback(host: string): boolean {
   return /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[?::1\]?)$/i.test(host)
-}
-
-/** A proxy that it names is left out, since a cell that could reach it could go anywhere. */
-function indexesInPipConfig(): string[] {
-  return systemFile('/etc/pip.conf')?.match(/^(extra[-_])?index[-_]url\b.*(\n[ \t]+.*)*/gm) ?? []
 }

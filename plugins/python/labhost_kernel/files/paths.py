@@ -11,6 +11,7 @@ SYSTEM_FOLDERS = (
     "/etc/",
     "/lib/",
     "/usr/lib/",
+    "/var/cache/fontconfig/",
     f"{sys.base_prefix}/lib/",
 )
 

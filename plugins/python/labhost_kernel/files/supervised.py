@@ -96,6 +96,9 @@ class SupervisedTracker(Tracker):
         if kind == "remove":
             uses.removed.add(path)
             return
+        if kind == "run":
+            uses.programs.add(path)
+            return
         if not path:
             uses.marks.add(kind)
             return

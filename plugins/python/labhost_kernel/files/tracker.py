@@ -77,6 +77,8 @@ class Tracker(ABC):
             for use in observed:
                 if use["access"] == "receipt":
                     uses.receipts.add(use["id"])
+                elif use["access"] == "taped":
+                    uses.taped.add(use["id"])
                 elif use["access"] == "read" and tracked(use["path"], self.workspace):
                     uses.read(use["path"], use["stamp"], is_certain=True)
                     self.note_input(use["path"], use["stamp"])

@@ -41,6 +41,8 @@ class Uses:
         self.removed: set[str] = set()
         self.calls: set[str] = set()
         self.receipts: set[int] = set()
+        self.taped: set[str] = set()
+        self.programs: set[str] = set()
         # What else was done, such as "program" or "connection", or was missed, such as "overflow".
         self.marks: set[str] = set()
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from glob import glob
 from typing import Any
 
+from ..files import programs
 from ..files.paths import stamp_of
 from ..files.tracker import Tracker
 from ..files.uses import Uses
@@ -76,7 +77,9 @@ class Attribution:
             return
         step.calls |= uses.calls
         step.receipts |= uses.receipts
+        step.taped |= uses.taped
         step.marks |= uses.marks
+        step.programs.update(programs.describe(uses.programs, self._tracker.workspace))
         written = [path for path, write in uses.writes.items() if not write.is_by_host]
         if not all(map(self._is_a_tools, [*written, *uses.removed])):
             step.marks.add("write")
@@ -132,8 +135,8 @@ class Attribution:
 
     def add_awaited_writes(self, current: Step) -> None:
         """A program's file is only sure to be there after the step that waits for it."""
-        for path, (file, programs) in list(self._unawaited.items()):
-            if all(getattr(each(), "returncode", 0) is not None for each in programs):
+        for path, (file, started) in list(self._unawaited.items()):
+            if all(getattr(each(), "returncode", 0) is not None for each in started):
                 del self._unawaited[path]
                 if (stamp := stamp_of(path)) and stamp == file.stamp:
                     late = self._new_step()

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..bridge import Bridge
+from ..chance import Chance
 from ..errors import HostError
 from ..files.paths import tracked
 from ..files.relay import Relay
@@ -35,6 +36,7 @@ def follow_data(
     refusals: list[dict[str, str]],
     for_supervisor: dict[str, Any],
     is_sandboxed: bool,
+    chance: Chance,
 ) -> tuple[Recorder, Bridge]:
     """Returns the recorder, and the bridge whose calls it hears of."""
     effects = {method["name"]: method["effect"] for method in methods}
@@ -45,7 +47,7 @@ def follow_data(
     keeping = {"socket": bridge["path"], "keep_request": KEEP_INPUT in effects and request}
     tracker = _tracker_for(workspace, {**for_supervisor, **keeping})
     snapshots = Snapshots(scratch, reading)
-    recorder = Recorder(tracker, relay, snapshots, scratch)
+    recorder = Recorder(tracker, relay, snapshots, chance, scratch)
     restorer = Restorer(recorder, workspace, reading)
 
     # These calls are labhost's own, and no step's.

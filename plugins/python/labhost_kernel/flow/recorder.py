@@ -11,6 +11,7 @@ from subprocess import Popen
 from types import TracebackType
 from typing import Any
 
+from ..chance import Chance
 from ..files.relay import Relay
 from ..files.tracker import Tracker
 from ..shell import shell, tell_host
@@ -34,7 +35,9 @@ REPORT_SECONDS = 0.5
 
 
 class Recorder:
-    def __init__(self, tracker: Tracker, relay: Relay, snapshots: Snapshots, scratch: str) -> None:
+    def __init__(
+        self, tracker: Tracker, relay: Relay, snapshots: Snapshots, chance: Chance, scratch: str
+    ) -> None:
         self.variables = Variables()
         self.is_forked = False
         # Nobody comes back for the variables of a script that has ended.
@@ -42,6 +45,7 @@ class Recorder:
         self._tracker = tracker
         self._relay = relay
         self._snapshots = snapshots
+        self._chance = chance
         self._attribution = Attribution(tracker, self.variables.history, scratch, self.new_step)
         self._count = 0
         self._unreported: dict[int, Step] = {}
@@ -88,12 +92,16 @@ class Recorder:
         self._add_unclaimed()
         step = self._step(statement.text.of(statement.node))
         self._parts = [step]
+        self._chance.begin(step.code or "")
         with _noting_faults(step):
             remember_functions(statement.node, statement.text.file)
             self._open(step, effects_of([statement.opening]))
 
     def end(self, error: type[BaseException] | None) -> None:
         try:
+            if (draw := self._chance.end()) and self._parts:
+                first = self._unreported[self._parts[0].number] = self._parts[0]
+                first.draw = draw
             if self._running and not self.is_forked:
                 if error:
                     # A statement is run again whole, so its first step says how it ended.
@@ -221,6 +229,7 @@ class Recorder:
             if statement.is_import:
                 # Libraries ask the system about itself as they load.
                 step.marks -= {"program", "write", "connection"}
+                step.programs.clear()
             if len(shell.history_manager.output_hist) != self._results:
                 step.matters |= bool(step.needs)
                 self.variables.shown.append(step.number if step.matters else None)

@@ -21,6 +21,12 @@ class Step:
     # The host's methods that it called, and the ids of the answers from outside that they gave.
     calls: set[str] = field(default_factory=set)
     receipts: set[int] = field(default_factory=set)
+    # The ids of those calls that are on the tape.
+    taped: set[str] = field(default_factory=set)
+    # The checksum of each program that it ran.
+    programs: dict[str, str] = field(default_factory=dict)
+    # The seed and the time that its statement was given, if it asked for either.
+    draw: dict[str, Any] | None = None
     # What it did outside the kernel, how it ended, and what may have been missed.
     marks: set[str] = field(default_factory=set)
     # For a variable that was brought back: as it was before this step of the host's.

@@ -1,3 +1,5 @@
+// labhost's own Python environments, which are built outside the sandbox from packages that only an operator names.
+
 import { hash } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { mkdir, readdir, rm, symlink } from 'node:fs/promises'
@@ -5,13 +7,14 @@ import { join } from 'node:path'
 import { newId } from '#lib/ids'
 import { withLock } from '#lib/lock'
 import { findOnPath } from '#lib/programs'
-import { condaCreate, runStep, type Step } from '#lib/set-up-steps'
-import { clip } from '#lib/wording'
+import { condaCreate, progressOf, runStep, type Step } from '#lib/set-up-steps'
 import { type Environment, HostError, messageOf } from '#sdk'
 
 interface BuildRequest {
   cacheDir: string
   packages: readonly string[]
+  /** The module that it is built for. Default: ipykernel. */
+  module?: string
   env: Environment
   signal: AbortSignal
   onProgress(line: string): void
@@ -64,7 +67,7 @@ export async function buildEnvironment(request: BuildRequest): Promise<string> {
 }
 
 async function build(home: string, request: BuildRequest): Promise<string> {
-  const { packages, env, signal, onProgress } = request
+  const { packages, module = 'ipykernel', env, signal, onProgress } = request
   // Whatever is here was left by a build that was killed, or has lost its base Python.
   for (const leftover of await readdir(home)) await rm(join(home, leftover), { recursive: true, force: true })
 
@@ -76,11 +79,8 @@ async function build(home: string, request: BuildRequest): Promise<string> {
     const attempt = newId('env')
     const folder = join(home, attempt)
     try {
-      await runSteps(
-        [...recipe(program, folder, packages), [pythonIn(folder), '-c', 'import ipykernel']],
-        home,
-        request,
-      )
+      const steps: Step[] = [...recipe(program, folder, packages), [pythonIn(folder), '-c', `import ${module}`]]
+      for (const step of steps) await runStep(step, { cwd: home, env, signal, onOutput: progressOf(onProgress) })
       await symlink(attempt, join(home, 'current'))
       onProgress('The Python environment is ready.')
       return pythonIn(join(home, 'current'))
@@ -90,23 +90,10 @@ async function build(home: string, request: BuildRequest): Promise<string> {
       failures.push(`${tool}: ${messageOf(error)}`)
     }
   }
+  const remedy = module === 'ipykernel' ? 'Set LABHOST_KERNEL_PYTHON to one, or install' : 'Install'
   throw new HostError(
     'unavailable',
-    'No Python with ipykernel was found, and none could be built. Set LABHOST_KERNEL_PYTHON to one, or ' +
-      `install one of ${Object.keys(recipes).join(', ')}.${failures.map((failure) => `\n${failure}`).join('')}`,
+    `No Python with ${module} was found, and none could be built. ` +
+      `${remedy} one of ${Object.keys(recipes).join(', ')}.${failures.map((failure) => `\n${failure}`).join('')}`,
   )
-}
-
-async function runSteps(steps: Step[], cwd: string, { env, signal, onProgress }: BuildRequest): Promise<void> {
-  let shownAt = 0
-  let unfinished = ''
-  const onOutput = (text: string): void => {
-    const lines = (unfinished + text).split(/[\r\n]/)
-    unfinished = lines.pop() ?? ''
-    const line = lines.findLast((each) => each.trim())
-    if (!line || Date.now() - shownAt < 1000) return
-    shownAt = Date.now()
-    onProgress(`  ${clip(line.trim(), 120)}`)
-  }
-  for (const step of steps) await runStep(step, { cwd, env, signal, onOutput })
 }

@@ -1,0 +1,60 @@
+import { relative, resolve } from 'node:path'
+import type { CellUse, Provenance, Step } from 'labhost/plugins/provenance/contract'
+import { isWithin, realPath } from '#lib/paths'
+import { clip } from '#lib/wording'
+import { HostError, type Session } from '#sdk'
+
+/** The part of a session that made some files. */
+export interface Slice {
+  paths: string[]
+  /** In the order in which they began. */
+  steps: Step[]
+  reads: CellUse[]
+  /** Of those files, and of the ones on the way to them. */
+  writes: CellUse[]
+  gaps: string[]
+}
+
+/** It stays within the session's own kernels. What another session or a child agent wrote is an input. */
+export function sliceFor(provenance: Provenance, session: Session, given: string[]): Slice {
+  const tracer = provenance.tracer((id) => id === session.id)
+  const all = provenance.writes(session.id)
+  const paths = [...new Set(given.map((path) => nameIn(session, path)))]
+  const writes = new Map(paths.map((path) => lastOf(all, path)).map((write) => [write.id, write]))
+  const slice: Slice = { paths, steps: [], reads: [], writes: [], gaps: [] }
+  const seen = new Set<string>()
+  for (const write of writes.values()) {
+    const { steps, reads, gaps } = tracer.sliceOf(write, seen)
+    slice.steps = slice.steps.concat(steps)
+    slice.reads = slice.reads.concat(reads)
+    slice.gaps = [...new Set([...slice.gaps, ...gaps])]
+    for (const writer of reads.map((read) => tracer.writerOf(read, read)))
+      if (writer?.frame_id === session.id) writes.set(writer.id, writer)
+  }
+  const byId = (a: { id: number }, b: { id: number }): number => a.id - b.id
+  return {
+    ...slice,
+    steps: slice.steps.sort(byId),
+    reads: slice.reads.sort(byId),
+    writes: [...writes.values()].sort(byId),
+  }
+}
+
+function nameIn({ workspace }: Session, given: string): string {
+  const path = realPath(resolve(workspace, given))
+  return isWithin(path, workspace) ? relative(workspace, path) : path
+}
+
+function lastOf(writes: CellUse[], path: string): CellUse {
+  const write = writes.findLast((each) => each.path === path)
+  if (!write)
+    throw new HostError(
+      'not_found',
+      `No cell of this session wrote "${clip(path, 300)}". "labhost why" says which did.`,
+    )
+  if (write.step !== null) return write
+  throw new HostError(
+    'conflict',
+    `Version 0.1.0 recorded "${clip(path, 300)}", and not by statement. Export the whole session.`,
+  )
+}
