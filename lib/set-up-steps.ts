@@ -18,14 +18,14 @@ export function condaCreate(conda: string, prefix: string, packages: readonly st
   return [conda, 'create', '--yes', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge', ...packages]
 }
 
-/** Takes a program's output as it comes, and shows its latest line, at most once a second. */
+/** Takes a program's output as it comes, and shows its latest line, at most once a second. An error is left for the failure to tell. */
 export function progressOf(show: (line: string) => void): (text: string) => void {
   let shownAt = 0
   let unfinished = ''
   return (text) => {
     const lines = (unfinished + text).split(/[\r\n]/)
     unfinished = (lines.pop() ?? '').slice(0, 1000)
-    const line = lines.findLast((each) => each.trim())
+    const line = lines.findLast((each) => each.trim() && !/^\s*error\b/i.test(each))
     if (!line || Date.now() - shownAt < 1000) return
     shownAt = Date.now()
     show(`  ${inert(clip(line.trim(), 120))}`)

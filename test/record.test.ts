@@ -116,7 +116,7 @@ ${save('made/b.txt', 'text + host.artifacts(filename="made/b.txt")["artifacts"][
   ])
   for (const file of [join(workspace, 'in.txt'), join(mount, 'reference.txt')]) rmSync(file)
 
-  const { path, gaps } = await exportOf(host)
+  const { path, gaps } = await host.call('session_export', { with_mounts: true })
   expect(gaps).toEqual([])
   const report = await replay(host, path)
   expect(report.status, JSON.stringify(report)).toBe('identical')

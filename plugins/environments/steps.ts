@@ -6,6 +6,7 @@ import {
   environmentBeyondCells,
   type Installing,
   packageSources,
+  packageVariables,
 } from 'labhost/plugins/sandbox/contract'
 import { readSmallFile } from '#lib/no-follow/file'
 import { orElse } from '#lib/or-else'
@@ -115,10 +116,10 @@ export class Steps {
   }
 
   async #python(needsTools: boolean): Promise<{ executable: string; folders: string[] }> {
-    const { settings } = this.#context
+    const { settings, options } = this.#context
     const bare = this.toolsPython || needsTools ? undefined : (await this.pythons().next()).value
     if (bare) return { executable: bare.executable, folders: [bare.prefix] }
-    const env = environmentBeyondCells(settings, this.#who.session.workspace)
+    const env = { ...environmentBeyondCells(settings, this.#who.session.workspace), ...packageVariables(options.env) }
     const request = {
       ...tools,
       cacheDir: settings.cacheDir,

@@ -27,7 +27,7 @@ test('interpreters are tried in a fixed order, and a named one stands alone', ()
     join(workspace, '.venv/bin/python3'),
     join(dirname(python), 'python3'),
   ])
-  saveChoice(workspace, '/chosen/python')
+  saveChoice(workspace, { python: '/chosen/python' })
   expect(paths({ envDir: '/dir' })).toEqual(['/chosen/python'])
   expect(paths({ python: '/named/python' })).toEqual(['/named/python'])
 })

@@ -36,7 +36,10 @@ export const methods = {
         .toLowerCase()
         .pipe(z.enum(exportFormats))
         .optional()
-        .describe('Default: crate if the path ends in .zip, or anything else is asked for; else ipynb.'),
+        .meta({
+          default: 'ipynb',
+          description: 'It is crate if the path ends in .zip, or with any of the last three.',
+        }),
       path: z.string().min(1).max(4096).optional().describe("Default: a folder of the host's that cells can read."),
       overwrite: z.boolean().default(false).describe('Replace a file there, even if it is no export of this session.'),
       only: z

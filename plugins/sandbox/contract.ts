@@ -9,7 +9,13 @@ import type { Refusal } from './refusals.ts'
 
 export { checkoutAround, smallFile } from './checkout.ts'
 export { handoverSource } from './network/handover.ts'
-export { type PackageSources, packageSources, withoutLogin } from './network/package-sources.ts'
+export {
+  type PackageSources,
+  packageSources,
+  packageVariable,
+  packageVariables,
+  withoutLogin,
+} from './network/package-sources.ts'
 export { kernelReach } from './network/reach.ts'
 export { Options as SandboxOptions } from './options.ts'
 export { environmentBeyondCells, isTooMuch, isWithinCellsReach } from './trust.ts'

@@ -28,9 +28,12 @@ export async function writtenBy({ db, needs }: Context, call: Call, history: His
   const finals = new Map(lastInCell.map((write) => [write.path, write]))
   const keyOf = ({ path, stamp }: { path: string; stamp: string | null }): string =>
     `${contentPart(stamp ?? '')} ${path}`
-  const known = new Map(
-    allOf(db, session, 'written').flatMap((files) => files.map((file) => [keyOf(file), file.sha256])),
-  )
+  const saved = (needs.artifacts?.list(session) ?? []).map(({ path, stamp, checksum }) => ({
+    path: path ?? '',
+    stamp,
+    sha256: checksum,
+  }))
+  const known = new Map([...saved, ...allOf(db, session, 'written').flat()].map((file) => [keyOf(file), file.sha256]))
 
   const written: Written[] = []
   for (const write of lastInCell) {

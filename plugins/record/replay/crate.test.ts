@@ -84,7 +84,7 @@ test.each([
   ['a false size', async () => withFalseSize(await zipped(entries)), 'too many bytes'],
   ['an input that climbs', () => withManifest({ inputs: [{ ...input, path: 'a/../../b' }] }), 'inputs.0.path'],
   ['an input outside its mounts', () => withManifest({ inputs: [{ ...input, path: '/etc/b' }] }), '"/etc/b"'],
-  ['a newer format', () => withManifest({ format: 2, session: null }), 'format 2, and this labhost reads format 1'],
+  ['a newer format', () => withManifest({ format: 3, session: null }), 'format 3, and this labhost reads up to 2'],
   ['deep nesting', () => withManifest({ more: JSON.parse('['.repeat(700) + ']'.repeat(700)) }), 'nested'],
 ])('refuses %s', async (_, make, reason) => {
   expect(await outcomeOf(saved(await make()))).toEqual({

@@ -1,7 +1,14 @@
 // Builds a crate's environment in a host of its own, since the one that runs its cells has no network.
 
 import { environments, type Lock, type Plan } from 'labhost/plugins/environments/contract'
-import { kernelReach, packageSources, SandboxOptions, withoutLogin } from 'labhost/plugins/sandbox/contract'
+import {
+  kernelReach,
+  packageSources,
+  packageVariable,
+  packageVariables,
+  SandboxOptions,
+  withoutLogin,
+} from 'labhost/plugins/sandbox/contract'
 import { defineMethod, definePlugin, type Plugin, type Settings, z } from '#sdk'
 import type { Archive } from './archive.ts'
 
@@ -44,9 +51,10 @@ export function sourcesOf(
   kernel: Record<string, unknown> = {},
 ): { shown: string[]; domains: string[]; options: object } {
   const given = SandboxOptions.strip().parse(kernel)
-  const isForPackages = (name: string): boolean => /^(PIP|UV|CONDA|MAMBA)_/.test(name)
-  const env = Object.fromEntries(Object.entries(given.env).filter(([name]) => isForPackages(name)))
-  const options = { env, passEnv: given.passEnv.filter(isForPackages) }
+  const options = {
+    env: packageVariables(given.env),
+    passEnv: given.passEnv.filter((name) => packageVariable.test(name)),
+  }
   const { indexes, find_links, channels, channel_alias } = packageSources(settings, options)
   const forPython =
     lock.conda.length > 0 ? [] : channels.map((name) => (name.includes('://') ? name : `${channel_alias}/${name}`))

@@ -69,6 +69,13 @@ export function packageSources(settings: Settings, options: Pick<Options, 'env' 
   }
 }
 
+export const packageVariable = /^(PIP|UV|CONDA|MAMBA)_/
+
+/** Those that tell a package manager how to work. */
+export function packageVariables(env: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => packageVariable.test(name)))
+}
+
 /** Conda servers take a token in the path, too. */
 export function withoutLogin(url: string): string {
   return url.replace(/:\/\/[^\s/]*@/, '://').replace(/\/t\/[\w-]{16,}(?=\/|$)/, '')
@@ -76,7 +83,7 @@ export function withoutLogin(url: string): string {
 
 /** A key's value goes on over indented lines, in INI and TOML alike. */
 function valuesOf(key: string, texts: string[]): string[] {
-  const setting = new RegExp(String.raw`^${key}\s*[=:](.*(?:\n[ \t]+.*)*)`, 'm')
+  const setting = new RegExp(String.raw`^${key}\s*[=:](.*(?:\r?\n[ \t]+.*)*)`, 'm')
   return firstOf(texts.map((text) => wordsOf(setting.exec(text)?.[1]?.replace(/\s#.*/g, '')))).map(withoutLogin)
 }
 

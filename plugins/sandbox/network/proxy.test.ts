@@ -66,7 +66,8 @@ test.each([
 
 test('the indexes that variables name are open, and in allowlist mode only those of pip', () => {
   const env = { PIP_INDEX_URL: 'http://10.0.0.5/simple', CONDA_CHANNELS: 'conda-forge,https://conda.lab/main' }
-  const reach = (mode) => kernelReach(Options.parse({ packageOrigins: [] }), { env, egress: { mode } })
+  const reach = (mode) =>
+    kernelReach(Options.parse({ packageOrigins: [] }), { env, egress: { mode }, dataDir: '/data', mounts: [] })
   expect(reach('ask').origins).toEqual(expect.arrayContaining(['http://10.0.0.5', 'https://conda.lab']))
   expect(reach('allowlist')).toEqual({ origins: ['http://10.0.0.5'], domains: [] })
 })
