@@ -41,6 +41,8 @@ SET_DEATH_SIGNAL, GET_NO_NEW_PRIVILEGES, PIDFD_OPEN = 1, 39, 434
 NOTIFICATION, RESPONSE = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
 CURRENT_FOLDER, PAGE, MAX_PATH = -100, 4096, 4096
 
+# Many of conda's Pythons have no name for it.
+O_PATH = 0o10000000
 WRITES = os.O_WRONLY | os.O_RDWR
 MAX_EVENTS = 100_000
 MAX_MESSAGE_BYTES = 1 << 17
@@ -142,7 +144,7 @@ class Observer:
             self._add("unseen")
 
     def _open(self, folder: int, address: int, flags: int) -> None:
-        if flags & (os.O_DIRECTORY | os.O_PATH):
+        if flags & (os.O_DIRECTORY | O_PATH):
             return
         path = self._tracked(self._path(folder, address), self._settings["workspace"])
         if not path:

@@ -110,18 +110,19 @@ test.for([
 
 test('a crate of an environment.yml replays for someone who has nothing, even with no network', async () => {
   const author = scientist({
+    // This build of Python lacks some of Linux's constants.
     'environment.yml':
-      'channels: [conda-forge]\ndependencies:\n  - python=3.12\n  - jq\n  - pip:\n    - six==1.16.0\nvariables:\n  SAMPLE: s1\n',
+      'channels: [conda-forge]\ndependencies:\n  - python=3.11.7\n  - jq\n  - pip:\n    - six==1.16.0\nvariables:\n  SAMPLE: s1\n',
     'a.py': `import os, six, sys
 open("a.json", "w").write(f'{{"a": "{six.__version__} {sys.version_info[1]} {os.environ["SAMPLE"]}"}}')
 !jq -r .a a.json > a.txt
 !cat a.txt; which jq`,
   })
   const ran = await author.labhost(['run', 'a.py', '--env', 'environment.yml', '--json'])
-  expect(ran.stderr).toMatch(/1.16.0 12 s1\s+\S+layers\S+jq/)
+  expect(ran.stderr).toMatch(/1.16.0 11 s1\s+\S+layers\S+jq/)
   const [crate, packed] = ['a.zip', 'packed.zip'].map((name) => join(author.cwd, name))
   await author.labhost(['export', ran.json().session, '--out', crate])
-  expect(String((await unzip(crate))['environment.yml'])).toMatch(/python=3\.12\.\d+\n.* jq=.* six==1\.16\.0/s)
+  expect(String((await unzip(crate))['environment.yml'])).toMatch(/python=3\.11\.7\n.* jq=.* six==1\.16\.0/s)
   expect(await author.labhost(['export', ran.json().session, '--with-packages', '--out', packed])).toMatchObject({
     status: 0,
   })

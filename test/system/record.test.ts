@@ -75,7 +75,7 @@ test('an analysis is exported, and replays offline for someone else', async () =
 
   const changed = {
     ...entries,
-    'notebook.ipynb': String(entries['notebook.ipynb']).replace('kinase inhibitors', 'kinase inhibitorz'),
+    'notebook.ipynb': String(entries['notebook.ipynb']).replaceAll('kinase inhibitors', 'kinase inhibitorz'),
   }
   expect(await reader.labhost(['replay', saved(await zipped(changed))])).toMatchObject({
     status: 3,

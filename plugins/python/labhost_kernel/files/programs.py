@@ -12,6 +12,8 @@ from typing import Any
 from .paths import stamp_of
 
 MAX_PROGRAMS = 200
+# Linux's, as only there are programs seen. Many of conda's Pythons have no name for it.
+O_PATH = 0o10000000 if sys.platform == "linux" else os.O_RDONLY
 
 
 def describe(paths: Iterable[str], workspace: str) -> dict[str, str]:
@@ -42,7 +44,7 @@ def _checksum(path: str, stamp: str | None) -> str | None:
     digest = hashlib.sha256()
     with suppress(OSError):
         if stamp:
-            place = os.open(path, getattr(os, "O_PATH", os.O_RDONLY))
+            place = os.open(path, O_PATH)
             try:
                 with open(f"/dev/fd/{place}", "rb") as file:
                     while chunk := file.read(1 << 20):
