@@ -175,6 +175,8 @@ export interface Plugin<
   activate?(
     context: PluginContext<z.output<Options>, Needs>,
   ): Awaitable<Implementation<NoInfer<Methods>, NoInfer<Provides>>>
+  /** Flags that it reads from `settings`, beside those of its methods and contributions. */
+  flags?(): readonly string[]
   /** Says where the plugin connects to. It runs without activation, and sees the contributions that are on. */
   network?(context: {
     options: z.output<Options>

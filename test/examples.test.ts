@@ -7,7 +7,12 @@ import { startUpstreams } from './support/lab/upstreams.ts'
 const example = (...names: string[]) => join(checkout, 'examples', ...names)
 
 test('no example is without a test', () => {
-  const testedElsewhere = { 'offline.py': 'cli.test.ts', connector: 'system/connector-package.test.ts' }
+  const testedElsewhere = {
+    'offline.py': 'cli.test.ts',
+    connector: 'system/connector-package.test.ts',
+    manifest: 'system/connector-commands.test.ts',
+    'ten-questions.py': 'system/ten-questions.test.ts',
+  }
   const testedHere = ['uniprot.py', 'dna-plugin', 'systemd']
   expect(readdirSync(example()).sort()).toEqual([...Object.keys(testedElsewhere), ...testedHere].sort())
 })

@@ -1,13 +1,14 @@
 import { fileURLToPath } from 'node:url'
 import type { Plugin } from '../index.ts'
 import { type ConnectorCheck, checkConnector } from '../plugins/science/check/check.ts'
-import { connectorsOf, endpointFor, readFixture } from '../plugins/science/check/fixtures.ts'
+import { connectorsOf, readFixture } from '../plugins/science/check/fixtures.ts'
+import { endpointHeader } from '../plugins/science/kit/transport.ts'
 import type { MirrorReply, MirrorRequest } from './mirror.ts'
 
 export type { ConnectorCheck }
 
 /**
- * What `labhost plugin test` runs. `fixtures` holds `CONNECTOR/ENDPOINT.json` or `.xml`.
+ * What `labhost plugin test` runs. `fixtures` holds `CONNECTOR/ENDPOINT.json`, `.xml` or `.txt`.
  *
  * @example
  * const checks = await checkConnectors(plugin, new URL('./fixtures', import.meta.url))
@@ -29,9 +30,10 @@ export function fixtureReplies(
   plugin: Plugin,
   fixtures: string | URL,
 ): (request: MirrorRequest) => MirrorReply | undefined {
-  return ({ url }) => {
-    const asked = endpointFor(url, connectorsOf(plugin))
-    const body = asked && readFixture(toPath(fixtures), asked.connector, asked.endpoint)
+  return ({ headers }) => {
+    const [id, endpoint = ''] = String(headers[endpointHeader]).split('/')
+    const connector = connectorsOf(plugin).find((each) => each.id === id)
+    const body = connector?.endpoints[endpoint] && readFixture(toPath(fixtures), connector, endpoint)
     return body === undefined ? undefined : { body }
   }
 }

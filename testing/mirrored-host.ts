@@ -1,4 +1,3 @@
-import { connectorsOf } from '../plugins/science/check/fixtures.ts'
 import science from '../plugins/science/index.ts'
 import { type Mirror, type MirrorAnswer, startMirror } from './mirror.ts'
 import { createTestHost, type TestHost, type TestHostOptions } from './test-host.ts'
@@ -20,8 +19,7 @@ export async function createMirroredHost(first: MirrorAnswer, config: TestHostOp
   let answer = first
   const mirror = await startMirror((request) => answer(request))
   const plugins = [...new Set([science, ...(config.plugins ?? [])])]
-  const requestsPerSecond = Object.fromEntries(plugins.flatMap(connectorsOf).map(({ id }) => [id, Number.MAX_VALUE]))
-  const unhurried = { requestsPerSecond, retryDelaySeconds: 0, cacheSeconds: 0 }
+  const unhurried = { requestsPerSecond: { '*': Number.MAX_VALUE }, retryDelaySeconds: 0, cacheSeconds: 0 }
   try {
     const host = await createTestHost({
       ...config,

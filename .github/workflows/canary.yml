@@ -16,7 +16,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 20
     env:
-      LABHOST_FLAGS: stage10
+      LABHOST_FLAGS: stage10,kegg
       LABHOST_DATA_DIR: /tmp/labhost-canary
     steps:
       - uses: actions/checkout@v4
@@ -37,6 +37,7 @@ jobs:
         env:
           NCBI_API_KEY: ${{ secrets.NCBI_API_KEY }}
           OPENALEX_API_KEY: ${{ secrets.OPENALEX_API_KEY }}
+          OPENFDA_API_KEY: ${{ secrets.OPENFDA_API_KEY }}
         run: |
           status=0
           node dist/cli/main.js canary --junit canary.xml > canary.txt || status=$?

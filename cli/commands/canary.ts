@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { type Command, Option } from 'commander'
+import { inert } from '#lib/wording'
 import { hasCode } from '#sdk/error-codes'
 import { messageOf } from '#sdk/errors'
 import type { CanaryResult } from '../../plugins/science/contract.ts'
@@ -58,7 +59,19 @@ async function ask(command: Command, method: string, input: object): Promise<Can
 function printResults(results: CanaryResult[]): void {
   const checked = ({ checked_at }: CanaryResult): string => formatTime(checked_at)
   printList(results, { connector: 'id', status: 'status', checked, finding: 'message' })
+  const further = results.flatMap(({ id, message: shown, operations = [] }) =>
+    operations
+      .filter(({ status, message }) => status !== 'ok' && !shown.endsWith(message))
+      .map(({ name, status, message }) => `${id}/${name} is ${status}. ${message}`),
+  )
+  const changes = results.flatMap(({ id, changes = [] }) => changes.map((change) => `${id}: ${change}`))
+  printLines('Further findings:', further)
+  printLines('Changed since the run before:', changes)
   if (results.some(({ mirrored }) => mirrored)) tell('A mirror answered, so this says nothing of the live services.')
+}
+
+function printLines(heading: string, lines: string[]): void {
+  if (lines.length > 0) process.stdout.write(`\n${heading}\n${lines.map((line) => `  ${inert(line)}\n`).join('')}`)
 }
 
 function writeReport(file: string, results: CanaryResult[]): void {

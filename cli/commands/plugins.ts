@@ -14,19 +14,17 @@ export function plugins(program: Command): void {
     .description('list the plugins that the config loads, and each connector with its flag and last canary result')
     .option('--json', 'print {plugins, connectors}')
     .action(async ({ json }: { json?: boolean }, command: Command) => {
-      const [plugins, results] = await withHost(
+      const [plugins, results, manifests] = await withHost(
         command,
-        async (host) => [host.listPlugins(), await lastResults(host)] as const,
+        async (host) => [host.listPlugins(), await lastResults(host), await manifestsOf(host)] as const,
       )
       const contributed = plugins.flatMap(({ id, contributions }) =>
         contributions.map((contribution) => ({ ...contribution, plugin: id })),
       )
-      const connectors = contributed
-        .filter(({ point }) => point === connectorPoint)
-        .map(({ point: _, ...connector }) => ({
-          ...connector,
-          canary: results.find(({ id }) => id === connector.id) ?? null,
-        }))
+      const written = contributed.filter(({ point }) => point === connectorPoint).map(({ point: _, ...rest }) => rest)
+      const connectors = [...written, ...manifests.filter(({ id }) => !written.some((each) => each.id === id))].map(
+        (connector) => ({ ...connector, canary: results.find(({ id }) => id === connector.id) ?? null }),
+      )
       if (json) return printJson({ plugins, connectors })
 
       printList(plugins, { plugin: 'id', methods: ({ methods }) => methods.length, summary: 'summary' })
@@ -34,6 +32,25 @@ export function plugins(program: Command): void {
       const others = contributed.filter(({ point }) => point !== connectorPoint)
       printSection(others, { contribution: 'id', to: 'point', from: 'plugin', flag: 'flag', state })
     })
+}
+
+/** An added one is from its file. One that is refused is off, and the reason is told. */
+async function manifestsOf(
+  host: Host,
+): Promise<{ id: string; plugin: string; flag: string | null; enabled: boolean }[]> {
+  if (!host.listPlugins().some(({ id }) => id === 'science')) return []
+  const { Catalogue } = await import('../../plugins/science/catalogue.ts')
+  const { readGrants } = await import('../../plugins/science/manifest/grants.ts')
+  const own = (await import('../../plugins/science/connectors/index.ts')).default.map(({ value }) => value)
+  const catalogue = new Catalogue(own, own, host.settings)
+  const files = new Map(readGrants(host.settings.dataDir).map(({ id, file }) => [id, file]))
+  for (const { message } of catalogue.refusals) tell(message)
+  const usable = new Map(catalogue.all.map((connector) => [connector.id, connector]))
+  return catalogue.ids.map((id) => {
+    const connector = usable.get(id)
+    const enabled = connector !== undefined && catalogue.isOn(connector)
+    return { id, plugin: files.get(id) ?? 'science', flag: connector?.flag ?? null, enabled }
+  })
 }
 
 /** The list is worth having without them, since it is where an operator looks when a plugin will not start. */

@@ -2,17 +2,16 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSy
 import { createRequire } from 'node:module'
 import { basename, dirname, join } from 'node:path'
 import { ownFolder } from '#sdk/version'
-import { connectorsOf } from '../../plugins/science/check/fixtures.ts'
-import science from '../../plugins/science/index.ts'
+import { manifestSchema } from '../../plugins/science/manifest/json-schema.ts'
 import { UsageError } from '../exit.ts'
+import { bundledNames } from './manifest.ts'
 
 const require = createRequire(import.meta.url)
-/** The template is a real example, so that it is type-checked and tested with the rest. */
-const template = join(ownFolder, 'examples', 'connector')
 const templateId = 'my-connector'
 
-/** Returns the new connector's id. */
-export function scaffold(folder: string): string {
+/** Returns the new connector's id. Each template is a real example, so that it is tested with the rest. */
+export function scaffold(folder: string, { code = false }: { code?: boolean }): string {
+  const template = join(ownFolder, 'examples', code ? 'connector' : 'manifest')
   const id = idFor(basename(folder))
   if (existsSync(folder) && (!statSync(folder).isDirectory() || readdirSync(folder).some((name) => name !== '.git'))) {
     throw new UsageError(`${folder} already exists, and is unchanged. Name a new or empty folder.`)
@@ -20,7 +19,8 @@ export function scaffold(folder: string): string {
   const copied = readdirSync(template, { recursive: true, encoding: 'utf8' })
     .filter((name) => statSync(join(template, name)).isFile())
     .map((name) => [name, readFileSync(join(template, name), 'utf8')] as const)
-  for (const [name, text] of [...copied, ...Object.entries(packageFiles())]) {
+  const generated = code ? packageFiles() : { 'connector.schema.json': manifestSchema() }
+  for (const [name, text] of [...copied, ...Object.entries(generated)]) {
     const file = join(folder, name.replaceAll(templateId, id))
     mkdirSync(dirname(file), { recursive: true })
     writeFileSync(file, text.replaceAll(templateId, id), { flag: 'wx' })
@@ -34,7 +34,7 @@ function idFor(folderName: string): string {
   if (!/^[a-z]/.test(id)) {
     throw new UsageError(`"${folderName}" cannot name a connector. Start the folder's name with a letter, as in my-db.`)
   }
-  if (connectorsOf(science).some((connector) => connector.id === id)) {
+  if (bundledNames().has(id)) {
     throw new UsageError(`labhost already has a connector "${id}". Give the folder another name.`)
   }
   return id

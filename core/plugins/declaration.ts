@@ -69,6 +69,7 @@ const PluginShape = z.strictObject({
   python: z.instanceof(URL).optional(),
   eager: z.boolean().optional(),
   activate: callable.optional(),
+  flags: callable.optional(),
   network: callable.optional(),
   scrub: callable.optional(),
   preflight: callable.optional(),

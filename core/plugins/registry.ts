@@ -42,7 +42,7 @@ export class Registry {
     for (const plugin of this.plugins) this.#checkNeeds(plugin, [])
     this.#checkContributions()
     refuseUnknown('plugin in the setting "options"', Object.keys(options), [...new Set(declarations.map(sectionOf))])
-    refuseUnknown('flag', [...settings.flags], this.#declaredFlags())
+    if (settings.flags.size > 0) refuseUnknown('flag', [...settings.flags], this.#declaredFlags())
   }
 
   isOn({ flag }: { flag?: string }): boolean {
@@ -138,7 +138,8 @@ export class Registry {
 
   #declaredFlags(): string[] {
     const gated = [...this.#contributions(), ...[...this.methods.values()].map(({ method }) => method)]
-    return [...new Set(gated.flatMap(({ flag }) => flag ?? []))]
+    const read = this.plugins.flatMap(({ declaration }) => declaration.flags?.() ?? [])
+    return [...new Set([...gated.flatMap(({ flag }) => flag ?? []), ...read])]
   }
 }
 

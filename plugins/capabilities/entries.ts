@@ -6,21 +6,22 @@ export interface Entry {
   kind: 'method' | 'cell function' | 'database'
   name: string
   keywords: string
+  /** What names an operation's database. */
+  source?: string
   text: string
+  isOff?: boolean
   capability: Capability
 }
 
 export function entriesOf(methods: MethodDescription[], listing: DatabaseListing | null): Entry[] {
-  const search = methods.find(({ name }) => name === listing?.method)
-  const forDatabases =
-    listing && search
-      ? [...listing.cellFunctions.map(ofFunction), ...listing.databases.map((each) => ofDatabase(each, search))]
-      : []
-  return [...methods.map(ofMethod), ...forDatabases]
+  const names = new Set(methods.map(({ name }) => name))
+  const operations = listing?.operations().filter(({ capability }) => names.has(capability.name)) ?? []
+  const cellFunctions = listing && names.has(listing.method) ? listing.cellFunctions : []
+  return [...methods.map(ofMethod), ...cellFunctions.map(ofFunction), ...operations.map(ofOperation)]
 }
 
 export function namesOf(entries: Entry[], kind: Entry['kind']): string[] {
-  return entries.filter((entry) => entry.kind === kind).map(({ name }) => name)
+  return [...new Set(entries.filter((entry) => entry.kind === kind).map(({ name }) => name))]
 }
 
 function ofMethod({ name, summary, description = '', input_schema, ...rest }: MethodDescription): Entry {
@@ -34,10 +35,13 @@ function ofFunction({ name, summary, ...rest }: Capability): Entry {
   return { kind: 'cell function', name, keywords: name, text: summary, capability }
 }
 
-/** A database is found as the search of it. */
-function ofDatabase(
-  { id, keywords, summary, example }: DatabaseListing['databases'][number],
-  { name, input_schema }: MethodDescription,
-): Entry {
-  return { kind: 'database', name: id, keywords, text: summary, capability: { name, summary, input_schema, example } }
+function ofOperation({
+  database,
+  source,
+  keywords,
+  isOn,
+  capability,
+}: ReturnType<DatabaseListing['operations']>[number]): Entry {
+  const text = capability.summary.replace(/^.*?\)\. /, '')
+  return { kind: 'database', name: database, source, keywords, text, isOff: !isOn, capability }
 }

@@ -25,7 +25,7 @@ const capabilities = defineMethod({
 
 const search = defineMethod({
   name: 'search_capabilities',
-  summary: 'Find the methods and databases that best match some words.',
+  summary: 'Find the methods and database operations that best match a question, or some words.',
   example: 'host.search_capabilities("protein database")',
   input: z.strictObject({ query: z.string().trim().min(1).max(500), limit: z.int().min(1).max(50).default(5) }),
   output: z.array(Capability),
@@ -43,7 +43,9 @@ export default definePlugin({
     capabilities: async (_, { caller, frame, session }) => ({
       flags: [...settings.flags],
       methods: host.methods(caller).map(({ name }) => name),
-      cell_functions: namesOf(entriesOf(host.methods(caller), needs.listing), 'cell function'),
+      cell_functions: host.methods(caller).some(({ name }) => name === needs.listing?.method)
+        ? (needs.listing?.cellFunctions ?? []).map(({ name }) => name)
+        : [],
       model: needs.models?.current() ?? null,
       sandbox: {
         ...(await needs.kernels.sandbox()),

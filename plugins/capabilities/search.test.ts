@@ -1,6 +1,7 @@
 import { bundled } from 'labhost/plugins'
 import { expect, test } from 'vitest'
 import { sharedHost } from '../../test/support/host.ts'
+import { questions } from '../../test/support/questions.ts'
 
 const host = sharedHost({ plugins: bundled })
 
@@ -11,10 +12,10 @@ async function search(query: string) {
 }
 
 test.each([
-  ['pubmed literature', 'host.science.search("pubmed"'],
-  ['UniProt human TP53 sequence', 'host.science.search("uniprot"'],
-  ['clinical trials', 'host.science.search("clinicaltrials"'],
-  ['chemical compounds', 'host.science.search("pubchem"'],
+  ['pubmed literature', 'host.science.pubmed.'],
+  ['UniProt human TP53 sequence', 'host.science.uniprot.search('],
+  ['clinical trials', 'host.science.clinicaltrials.search('],
+  ['chemical compounds', 'host.science.pubchem.search('],
   ['iterate over all pages', 'host.science.iter('],
   ['result to a dataframe', 'host.science.to_df('],
   ['save an artifact', 'host.save_artifact('],
@@ -25,12 +26,22 @@ test.each([
   expect(notices).toEqual([])
 })
 
+test('for at least 36 of 40 questions, the right operation is in the top three', async () => {
+  const missed = []
+  for (const [question, ...answers] of questions) {
+    const top = (await search(question)).hits.slice(0, 3)
+    if (!top.some(({ database, operation }) => answers.includes(`${database}/${operation}`))) missed.push(question)
+  }
+  expect(questions).toHaveLength(40)
+  expect(missed.length, missed.join('\n')).toBeLessThanOrEqual(4)
+})
+
 test('a database that is off says how to turn it on', async () => {
   expect((await search('pubmed')).hits[0].summary).toContain('--flag stage10')
 })
 
 test('where there is no such thing, it says so, and names the databases', async () => {
-  expect(await search('gene expression tissue')).toEqual({
+  expect(await search('weather forecast tomorrow')).toEqual({
     hits: [],
     notices: [expect.stringMatching(/^No method or database matches.*uniprot/)],
   })

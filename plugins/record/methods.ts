@@ -30,16 +30,10 @@ export const methods = {
     summary: 'Export the session as a notebook, or as an RO-Crate zip that "labhost replay" reruns offline.',
     example: 'host.session_export("crate", "analysis.crate.zip")',
     input: z.strictObject({
-      format: z
-        .string()
-        .trim()
-        .toLowerCase()
-        .pipe(z.enum(exportFormats))
-        .optional()
-        .meta({
-          default: 'ipynb',
-          description: 'It is crate if the path ends in .zip, or with any of the last three.',
-        }),
+      format: z.string().trim().toLowerCase().pipe(z.enum(exportFormats)).optional().meta({
+        default: 'ipynb',
+        description: 'It is crate if the path ends in .zip, or with any of the last three.',
+      }),
       path: z.string().min(1).max(4096).optional().describe("Default: a folder of the host's that cells can read."),
       overwrite: z.boolean().default(false).describe('Replace a file there, even if it is no export of this session.'),
       only: z

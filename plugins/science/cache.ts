@@ -2,11 +2,14 @@ import { hash } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
 import { parseJson, stringifyJson } from '#lib/json'
 import type { Track } from '#sdk'
+import type { Connector } from './kit/connector.ts'
 import type { Exchange } from './kit/retrieval.ts'
 import type { Options } from './options.ts'
 import type { SearchResult } from './results.ts'
 
 interface Entry {
+  /** A manifest that has changed since would read the responses in another way. */
+  connector: Connector
   /** As bytes, so that its size is known and no caller can change another's. */
   result: Buffer
   exchanges: Exchange[]
@@ -23,8 +26,13 @@ export class ResultCache {
   }
 
   /** The responses go on the caller's tape, since it may be another session that received them. */
-  get<Result extends SearchResult>(question: unknown, track: Track | undefined): Result | undefined {
-    const entry = this.#entries?.get(keyOf(question))
+  get<Result extends SearchResult>(
+    connector: Connector,
+    question: unknown,
+    track: Track | undefined,
+  ): Result | undefined {
+    const found = this.#entries?.get(keyOf(question))
+    const entry = found?.connector === connector ? found : undefined
     for (const { digest, status, contentType, bytes } of entry?.exchanges ?? []) {
       const body = track?.response({ url: digest.url, status, content_type: contentType })
       body?.write(bytes)
@@ -33,8 +41,8 @@ export class ResultCache {
     return entry && { ...(parseJson(entry.result.toString()) as Result), cached: true }
   }
 
-  set(question: unknown, result: SearchResult, exchanges: Exchange[]): void {
-    this.#entries?.set(keyOf(question), { result: Buffer.from(stringifyJson(result)), exchanges })
+  set(connector: Connector, question: unknown, result: SearchResult, exchanges: Exchange[]): void {
+    this.#entries?.set(keyOf(question), { connector, result: Buffer.from(stringifyJson(result)), exchanges })
   }
 }
 

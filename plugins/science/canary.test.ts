@@ -22,7 +22,7 @@ describe('the canary', () => {
     ['pubchem', '"Aspirin"', '""', 'degraded', 'Properties[].Title'],
     ['pubchem', '"180.16"', 'null', 'degraded', 'Properties[].MolecularWeight'],
     ['pubchem', '"180.16"', '0', 'ok', '2244'],
-    ['pubchem', '"180.16"', 'false', 'ok', '2244'],
+    ['pubchem', '"Aspirin"', 'false', 'ok', '2244'],
     ['pubchem', '2244', '2245', 'drift', 'no longer finds 2244'],
     ['pdb', '"rcsb_id"', '"id"', 'drift', 'data.entries[].rcsb_id (in "entries")'],
     ['arxiv', 'id>', 'identifier>', 'drift', 'feed.entry[].id'],

@@ -10,6 +10,8 @@ export type {
   DownloadRequest,
   Endpoint,
   FetchRequest,
+  Operation,
+  OperationRequest,
   Reply,
   RequestParts,
   Row,
@@ -17,7 +19,7 @@ export type {
   SearchRequest,
 } from './kit/connector.ts'
 export { filter } from './kit/filters.ts'
-export type { CanaryResult, DownloadResult, FetchResult, ScienceRecord, SearchResult } from './results.ts'
+export type { CanaryResult, DownloadResult, FetchResult, RunResult, ScienceRecord, SearchResult } from './results.ts'
 
 export const connectors = defineExtensionPoint<Connector>('science.connectors')
 

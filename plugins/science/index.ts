@@ -1,6 +1,7 @@
 import { databaseListing } from 'labhost/plugins/capabilities/contract'
 import { definePlugin } from '#sdk'
 import bundledConnectors from './connectors/index.ts'
+import { bundledDomains, bundledFlags } from './manifest/bundled.ts'
 import { methods } from './methods.ts'
 import { needs } from './needs.ts'
 import { Options } from './options.ts'
@@ -18,8 +19,12 @@ export default definePlugin({
   contributes: bundledConnectors,
   migrations,
   python: new URL('./science.py', import.meta.url),
-  network: ({ options, contributions }) => ({
-    domains: contributions(needs.connectors).flatMap(({ value }) => value.origins.map((url) => new URL(url).hostname)),
+  flags: bundledFlags,
+  network: ({ options, contributions, settings }) => ({
+    domains: [
+      ...contributions(needs.connectors).flatMap(({ value }) => value.origins.map((url) => new URL(url).hostname)),
+      ...bundledDomains(settings.flags),
+    ],
     origins: options.mirror ? [options.mirror] : [],
   }),
   activate: async (context) => (await import('./activate.ts')).activate(context),

@@ -1,6 +1,8 @@
 import type { DatabaseListing } from 'labhost/plugins/capabilities/contract'
 import { z } from '#sdk'
 import type { Catalogue } from './catalogue.ts'
+import { describeOperations } from './descriptions.ts'
+import type { Connector } from './kit/connector.ts'
 
 const everyRecord = 'host.science.iter("uniprot", "kinase", max_records=2000)'
 
@@ -28,18 +30,34 @@ const cellFunctions = [
   },
 ]
 
-/** A database that is off is listed too, with the way to turn it on. */
-export function listingOf({ all, enabled }: Catalogue): DatabaseListing {
-  const databases = all.map((connector) => {
-    const { id, source, summary, domain, type, flag, probe } = connector
-    const off = enabled.includes(connector) ? '' : ` It is off until labhost is started with --flag ${flag}.`
-    return {
-      id,
+export function listingOf(catalogue: Catalogue): DatabaseListing {
+  const known = new WeakMap<Connector, ReturnType<DatabaseListing['operations']>>()
+
+  /** A database that is off is listed too, with the way to turn it on. */
+  function operationsOf(connector: Connector): ReturnType<DatabaseListing['operations']> {
+    const { id, source, domain, type, flag } = connector
+    const off = catalogue.isOn(connector) ? '' : ` It is off until labhost is started with --flag ${flag}.`
+    const listed = describeOperations(connector).map(({ name, summary, keywords = '', input_schema, example }) => ({
+      database: id,
       // "ClinicalTrials" is also two words.
-      keywords: `${id} ${source.replace(/(?<=[a-z])(?=[A-Z])/g, ' ')} ${domain} ${type}`,
-      summary: `The database "${id}" (${source}). ${summary}${off}`,
-      example: `host.science.search("${id}", ${JSON.stringify(probe.query)})`,
-    }
-  })
-  return { method: 'science.search', databases, cellFunctions }
+      source: `${id} ${source.replace(/(?<=[a-z])(?=[A-Z])/g, ' ')} ${domain}`,
+      keywords: `${name} ${keywords} ${name === 'search' || name === 'fetch' ? type : ''}`,
+      isOn: off === '',
+      capability: {
+        name: name === 'search' || name === 'fetch' ? `science.${name}` : 'science.run',
+        summary: `The operation "${name}" of the database "${id}" (${source}). ${summary}${off}`,
+        database: id,
+        operation: name,
+        input_schema,
+        example,
+      },
+    }))
+    known.set(connector, listed)
+    return listed
+  }
+  return {
+    method: 'science.search',
+    operations: () => catalogue.all.flatMap((connector) => known.get(connector) ?? operationsOf(connector)),
+    cellFunctions,
+  }
 }

@@ -142,6 +142,8 @@ test('provenance hashes the bytes as sent, and says when it could not', async ()
   expect(provenance).toEqual({
     database: 'uniprot',
     source: 'UniProt',
+    licence: 'CC BY 4.0',
+    cite: expect.stringContaining('UniProt Consortium'),
     request_url: url,
     query: 'q',
     filters: { organism_id: 9606 },
@@ -154,15 +156,19 @@ test('provenance hashes the bytes as sent, and says when it could not', async ()
 })
 
 test("in allowlist mode, the enabled connectors' domains are listed", async () => {
-  const { domains } = science.network({ options: {}, contributions: () => science.contributes })
-  expect(domains).toEqual(expect.arrayContaining(['files.rcsb.org', 'eutils.ncbi.nlm.nih.gov']))
+  const { domains } = science.network({
+    options: {},
+    settings: { flags: new Set() },
+    contributions: () => science.contributes,
+  })
+  expect(domains).toEqual(expect.arrayContaining(['files.rcsb.org', 'eutils.ncbi.nlm.nih.gov', 'gtexportal.org']))
   const host = await hostWith(fixtures, {}, { egress: { mode: 'allowlist' } })
   expect((await host.search('pdb')).count).toBe(1)
 })
 
 test('a database whose flag is off is not listed, and asking for it names the flag', async () => {
   const host = await hostWith(fixtures, {}, { flags: [] })
-  expect((await host.call('science.list_databases')).count).toBe(7)
+  expect((await host.call('science.list_databases')).count).toBe(36)
   await expect(host.search('pubmed')).rejects.toThrow(/--flag stage10/)
   await expect(host.call('science.fetch', { database: 'clinvar', ids: [1] })).rejects.toThrow(/--flag stage10/)
 })

@@ -1,5 +1,6 @@
+import { Capability } from 'labhost/plugins/capabilities/contract'
 import { defineMethod, z } from '#sdk'
-import { CanaryResult, DownloadResult, FetchResult, SearchResult } from './results.ts'
+import { CanaryResult, DownloadResult, FetchResult, RunResult, SearchResult } from './results.ts'
 
 export const maxIds = 10_000
 
@@ -7,11 +8,28 @@ const database = z.string().trim().toLowerCase().max(100).describe('An id from s
 const timeout = z.number().min(1).max(120).default(30).describe('Seconds for each request.')
 const id = z.union([z.string().max(500), z.int()])
 
+const Database = z.object({
+  id: z.string(),
+  source: z.string(),
+  summary: z.string(),
+  domain: z.string(),
+  type: z.string(),
+  licence: z.string().nullable(),
+  cite: z.string().nullable(),
+  operations: z.array(z.string()),
+  filters: z.array(z.string()),
+  filter_help: z.record(z.string(), z.string()),
+  formats: z.array(z.string()),
+  example: z.object({ query: z.string(), id: z.string() }),
+})
+export type Database = z.output<typeof Database>
+
 const asksUpstream = {
   effect: 'network',
   default: 'allow',
   group: 'science',
   untrusted: true,
+  guarded: true,
   target: (input: { database: string }) => input.database,
 } as const
 
@@ -19,29 +37,51 @@ const asksUpstream = {
 export const methods = {
   listDatabases: defineMethod({
     name: 'science.list_databases',
-    summary: 'List the science databases, with their query syntax, filters and download formats.',
+    summary: 'List the science databases, with their operations, query syntax, filters and download formats.',
     example: 'host.science.list_databases("chemistry")',
     input: z.strictObject({ domain: z.string().trim().toLowerCase().max(100).default('all') }),
     output: z.object({
       domain: z.string(),
       count: z.int(),
-      databases: z.array(
-        z.object({
-          id: z.string(),
-          source: z.string(),
-          summary: z.string(),
-          domain: z.string(),
-          type: z.string(),
-          filters: z.array(z.string()),
-          filter_help: z.record(z.string(), z.string()),
-          formats: z.array(z.string()),
-          example: z.object({ query: z.string(), id: z.string() }),
-        }),
-      ),
+      databases: z.array(Database),
+      refused: z
+        .array(z.object({ id: z.string(), message: z.string() }))
+        .describe('Added manifests that cannot be used.'),
     }),
     policy: { effect: 'read', default: 'allow', group: 'science', taped: true },
     quiet: true,
     viewable: true,
+  }),
+
+  describe: defineMethod({
+    name: 'science.describe',
+    summary: "Give the arguments and an example of each of a database's operations.",
+    example: 'host.science.describe("gtex")',
+    input: z.strictObject({ database }),
+    output: Database.extend({
+      operations: z.array(Capability.pick({ name: true, summary: true, input_schema: true, example: true })),
+    }),
+    policy: { effect: 'read', default: 'allow', group: 'science', taped: true },
+    quiet: true,
+    viewable: true,
+  }),
+
+  run: defineMethod({
+    name: 'science.run',
+    summary: "Run one of a database's operations. In a cell, that is also host.science.DATABASE.OPERATION(...).",
+    description: 'search_capabilities finds the operation for a question, and science.describe gives its arguments.',
+    example: 'host.science.run("gtex", "expression", {"gene": "TP53"})',
+    input: z.strictObject({
+      database,
+      operation: z.string().trim().toLowerCase().max(100),
+      input: z.record(z.string(), z.unknown()).default({}),
+      limit: z.int().min(1).max(500).optional().describe('Default: 100 if the database pages, and otherwise all.'),
+      cursor: z.string().max(8000).optional().describe('The next_cursor of the page before.'),
+      timeout,
+    }),
+    output: RunResult.extend(FetchResult.pick({ missing: true, resolved: true }).partial().shape),
+    policy: { ...asksUpstream, target: ({ database, operation }) => `${database}/${operation}` },
+    timeout: null,
   }),
 
   search: defineMethod({
@@ -95,7 +135,7 @@ export const methods = {
       overwrite: z.boolean().default(false).describe('Replace a different file of that name.'),
     }),
     output: DownloadResult,
-    policy: { ...asksUpstream, untrusted: false, guarded: true },
+    policy: { ...asksUpstream, untrusted: false },
     timeout: null,
   }),
 
@@ -109,6 +149,20 @@ export const methods = {
     output: z.object({ connectors: z.array(CanaryResult) }),
     policy: { effect: 'network', default: 'allow', group: 'science', untrusted: true },
     timeout: null,
+  }),
+
+  capture: defineMethod({
+    name: 'science.capture',
+    summary:
+      'Send the probes of a connector, and give the body that each endpoint answers. "labhost plugin record" calls it.',
+    input: z.strictObject({ database, timeout }),
+    output: z.object({
+      bodies: z.record(z.string(), z.string()).describe("By the name of the fixture's file."),
+      failures: z.array(z.string()),
+    }),
+    policy: asksUpstream,
+    timeout: null,
+    quiet: true,
   }),
 
   canaryHistory: defineMethod({

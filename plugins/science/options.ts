@@ -7,7 +7,7 @@ export const Options = z.strictObject({
   keys: z.record(z.string(), z.string()).default({}),
   /** Given to upstreams that ask whom to contact before they block an address. */
   contactEmail: z.email().optional(),
-  /** Replaces connectors' own rates, by connector id: for a mirror, or an agreement with the provider. */
+  /** Replaces connectors' own rates, by connector id or for all as `*`: for a mirror, or an agreement with the provider. */
   requestsPerSecond: z.record(z.string(), z.number().positive()).default({}),
   retries: z.int().min(0).max(10).default(2),
   /** The wait before the first retry. It doubles each time. */

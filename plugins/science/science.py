@@ -1,10 +1,13 @@
-"""What `host.science` does inside the kernel: iteration, tables and DataFrames."""
+"""What `host.science` does inside the kernel: operations, iteration, tables and DataFrames."""
 
 import functools
+import hashlib
 import html
 import importlib
+import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 Record = dict[str, Any]
@@ -14,6 +17,12 @@ ROWS_SHOWN = 25
 ATTRIBUTES_SHOWN = 5
 CELL_CHARS = 120
 BAR_WIDTH = 20
+PAGING = {
+    "limit": {"type": "integer", "description": "The most records to give, up to 500."},
+    "cursor": {"type": "string", "description": "The next_cursor of the page before."},
+    "timeout": {"type": "number", "default": 30, "description": "Seconds for each request."},
+}
+ITER_OPTIONS = {"max_records", "progress", "cursor", "timeout"}
 
 
 class Results(dict[str, Any]):
@@ -34,6 +43,8 @@ class Results(dict[str, Any]):
         total = "" if self["total"] in (None, self["count"]) else f" of {self['total']:,}"
         shown = f", the first {ROWS_SHOWN} shown" if self["count"] > ROWS_SHOWN else ""
         lines = [f"{self['source']}: {self['count']:,}{total} record(s){shown}", *self["warnings"]]
+        if "genome_build" in self:
+            lines.append(f"Coordinates are on {self['genome_build']}.")
         if "_security_warning" in self:
             lines.append(str(self["_security_warning"]))
         notes = "".join(f"<p>{html.escape(line)}</p>" for line in lines)
@@ -98,21 +109,138 @@ def _with_table(method: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
+def _pages(
+    host: Any,
+    read: Callable[[int, str | None], dict[str, Any]],
+    key: Callable[[Record], str],
+    max_records: int | None,
+    progress: bool,
+    cursor: str | None,
+) -> Iterator[Record]:
+    if max_records is not None and not (hasattr(max_records, "__index__") and max_records >= 0):
+        message = "science.iter: max_records must be a whole number, 0 or more, or None."
+        raise host.HostError(message, "invalid_input")
+    # Hits move between pages when an upstream is updated meanwhile.
+    seen: set[str] = set()
+    count, is_resumed, is_drawn = 0, cursor is not None, False
+    try:
+        while count != max_records:
+            wanted = PAGE_SIZE if max_records is None else max_records - count
+            try:
+                page = read(min(PAGE_SIZE, wanted), cursor)
+            except host.HostError as error:
+                error.cursor = cursor
+                if seen:
+                    error.__notes__ = [f"To go on after these records, pass cursor={cursor!r}."]
+                raise
+            fresh = [record for record in page["results"] if key(record) not in seen]
+            seen.update(map(key, fresh))
+            count += len(fresh)
+            if progress:
+                goal = max_records if is_resumed else _goal(page, max_records)
+                _draw_progress(page["database"], count, goal)
+                is_drawn = True
+            yield from fresh
+            cursor = page["next_cursor"]
+            if cursor is None:
+                return
+    finally:
+        if is_drawn:
+            print(file=sys.stderr)
+
+
+def _whole(record: Record) -> str:
+    """An operation's rows may share an id, as one gene's do in several tissues."""
+    return hashlib.sha1(json.dumps(record).encode(), usedforsecurity=False).hexdigest()
+
+
+def _operation(host: Any, database: str, operation: dict[str, Any]) -> Callable[..., Results]:
+    signatures = importlib.import_module("labhost_kernel.signatures")
+    name, schema = operation["name"], operation["input_schema"]
+    arguments = list(schema["properties"])
+
+    def bind(positional: tuple[Any, ...], named: dict[str, Any]) -> dict[str, Any]:
+        if len(positional) > len(arguments) or named.keys() & arguments[: len(positional)]:
+            message = f"{database}.{name}({', '.join(arguments)}) was given too many arguments."
+            raise host.HostError(message, "invalid_input")
+        return {**dict(zip(arguments, positional, strict=False)), **named}
+
+    def run(*positional: Any, **named: Any) -> Results:
+        paging = {key: named.pop(key) for key in PAGING.keys() & named.keys()}
+        result: Results = host.science.run(database, name, bind(positional, named), **paging)
+        return result
+
+    def iterate(*positional: Any, **named: Any) -> Iterator[Record]:
+        """Yield every record, through all pages. It also takes the options of `science.iter`."""
+        options = {key: named.pop(key) for key in named.keys() & ITER_OPTIONS}
+        given = bind(positional, named)
+        records: Iterator[Record] = host.science.iter(
+            database, operation=name, input=given, **options
+        )
+        return records
+
+    whole = {**schema, "properties": {**schema["properties"], **PAGING}}
+    method = {**operation, "input_schema": whole, "output_schema": {"type": "object"}}
+    run.__name__, run.__qualname__ = name, f"science.{database.replace('-', '_')}.{name}"
+    run.__module__, run.__doc__ = "host", signatures.docstring(method)
+    vars(run).update(__signature__=signatures.signature(method), iter=iterate)
+    return run
+
+
+def _with_databases(host: Any) -> type:
+    namespace: Any = type(host)
+
+    class Science(namespace):  # type: ignore[misc]
+        """Asks the host each time, since an operator can add or change a database at any time."""
+
+        def __getattr__(self, name: str) -> Any:
+            if name.startswith("_"):
+                return super().__getattr__(name)
+            try:
+                found = self.describe(name)
+            except host.HostError as error:
+                if not error.message.startswith("Unknown database"):
+                    raise
+                return super().__getattr__(name)
+            lines = [f"{each['name']}: {each['summary']}" for each in found["operations"]]
+            about = [
+                found["source"],
+                *lines,
+                "",
+                f"Licence: {found['licence']}",
+                f"Cite: {found['cite']}",
+            ]
+            database = namespace(f"host.science.{name}", "\n".join(about))
+            for each in found["operations"]:
+                setattr(database, each["name"], _operation(host, found["id"], each))
+            return database
+
+        def __dir__(self) -> list[str]:
+            names: list[str] = super().__dir__()
+            with suppress(host.HostError):
+                names += [it["id"].replace("-", "_") for it in self.list_databases()["databases"]]
+            return names
+
+    return Science
+
+
 def install(host: Any) -> None:
     science = host.science
-    search = science.search
+    search, run = science.search, science.run
 
     def iterate(
         database: str,
-        query: str,
+        query: str | None = None,
         max_records: int | None = None,
         filters: dict[str, Any] | None = None,
         *,
         timeout: float = 30,
         progress: bool = True,
         cursor: str | None = None,
+        operation: str | None = None,
+        input: dict[str, Any] | None = None,
     ) -> Iterator[Record]:
-        """Yield every record that a search finds, once each, a page at a time.
+        """Yield every record that a search or an operation finds, once each, a page at a time.
 
         A failure on any page raises HostError, so a loop that ends has seen all that the
         upstream serves. To go on from the page that failed, pass the error's `cursor`.
@@ -121,38 +249,19 @@ def install(host: Any) -> None:
         Example:
             for record in host.science.iter("pubmed", "CRISPR base editing", max_records=2000): ...
         """
-        if max_records is not None and not (hasattr(max_records, "__index__") and max_records >= 0):
-            message = "science.iter: max_records must be a whole number, 0 or more, or None."
+        if operation is not None and (query is not None or filters is not None):
+            message = "science.iter: an operation takes input, and no query or filters."
             raise host.HostError(message, "invalid_input")
-        # Hits move between pages when an upstream is updated meanwhile.
-        seen: set[str] = set()
-        is_resumed = cursor is not None
-        is_drawn = False
-        try:
-            while len(seen) != max_records:
-                wanted = PAGE_SIZE if max_records is None else max_records - len(seen)
-                try:
-                    page = search(database, query, min(PAGE_SIZE, wanted), cursor, filters, timeout)
-                except host.HostError as error:
-                    error.cursor = cursor
-                    if seen:
-                        error.__notes__ = [f"To go on after these records, pass cursor={cursor!r}."]
-                    raise
-                fresh = [record for record in page["results"] if record["id"] not in seen]
-                seen.update(record["id"] for record in fresh)
-                if progress:
-                    goal = max_records if is_resumed else _goal(page, max_records)
-                    _draw_progress(page["database"], len(seen), goal)
-                    is_drawn = True
-                yield from fresh
-                cursor = page["next_cursor"]
-                if cursor is None:
-                    return
-        finally:
-            if is_drawn:
-                print(file=sys.stderr)
+
+        def read(limit: int, cursor: str | None) -> Any:
+            if operation is None:
+                return search(database, query, limit, cursor, filters, timeout)
+            return run(database, operation, input, limit, cursor, timeout)
+
+        key = _whole if operation not in (None, "search") else lambda record: str(record["id"])
+        return _pages(host, read, key, max_records, progress, cursor)
 
     iterate.__name__, iterate.__qualname__ = "iter", "science.iter"
-    vars(science).update(
-        search=_with_table(search), fetch=_with_table(science.fetch), iter=iterate, to_df=to_df
-    )
+    tables = {name: _with_table(getattr(science, name)) for name in ("search", "fetch", "run")}
+    vars(science).update(tables, iter=iterate, to_df=to_df)
+    science.__class__ = _with_databases(host)

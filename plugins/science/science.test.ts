@@ -201,7 +201,7 @@ test.each([
 
 test('the list says how to use each database', async () => {
   const { databases } = await host.call('science.list_databases', { domain: 'Literature' })
-  expect(databases.map(({ id }) => id)).toEqual(['arxiv', 'openalex', 'pubmed'])
+  expect(databases.map(({ id }) => id)).toEqual(['arxiv', 'openalex', 'pubmed', 'biorxiv', 'crossref', 'europepmc'])
   expect(databases[1].filter_help).toMatchObject({
     work_type: expect.stringContaining('review'),
     year_to: expect.stringContaining('year'),

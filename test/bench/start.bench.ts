@@ -4,8 +4,13 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
+import { changeGrants, grantFor } from '../../plugins/science/manifest/grants.ts'
+import { readManifest } from '../../plugins/science/manifest/read.ts'
 import { alternate, type Benchmark, type Comparison } from './benchmark.ts'
-import { withServer } from './served.ts'
+import { type Served, withServer } from './served.ts'
+
+/** Those that are on with no flag. */
+const bundledManifests = 29
 
 /** Each added connector is a plugin of its own, declared as the example is. */
 function configWith(added: number): string {
@@ -19,16 +24,13 @@ const added = Array.from({ length: ${added} }, (_, index) => connectorPlugin('co
 export default { plugins: [...bundled, ...added], flags: ['stage10'] }`
 }
 
-async function timeToDatabases(config: string, expected: number): Promise<number> {
+async function timeToDatabases(expected: number, args: string[]): Promise<number> {
   const began = performance.now()
-  return withServer(
-    async (served) => {
-      const { count } = await served.call<{ count: number }>(await served.open(), 'science.list_databases')
-      if (count !== expected) throw new Error(`${count} databases were listed, and not ${expected}.`)
-      return performance.now() - began
-    },
-    ['--config', config],
-  )
+  return withServer(async (served) => {
+    const { count } = await served.call<{ count: number }>(await served.open(), 'science.list_databases')
+    if (count !== expected) throw new Error(`${count} databases were listed, and not ${expected}.`)
+    return performance.now() - began
+  }, args)
 }
 
 async function manyConnectors(): Promise<Comparison> {
@@ -36,10 +38,33 @@ async function manyConnectors(): Promise<Comparison> {
   const timeWith = (count: number): (() => Promise<number>) => {
     const config = join(folder, `${count}.config.ts`)
     writeFileSync(config, configWith(count - 10))
-    return () => timeToDatabases(config, count)
+    return () => timeToDatabases(count + bundledManifests, ['--config', config])
   }
   const sides = await alternate(11, timeWith(200), timeWith(10)).finally(() => rmSync(folder, { recursive: true }))
-  return { work: 'Start-up with 200 connectors', beside: 'with 10', ...sides, unit: 'ms', atMost: 1.3 }
+  return { work: 'Start-up with 200 TypeScript connectors', beside: 'with 10', ...sides, unit: 'ms', atMost: 1.3 }
+}
+
+/** Until the last manifest's operations can be called. */
+async function manyManifests(): Promise<Comparison> {
+  const folder = mkdtempSync(join(tmpdir(), 'labhost-bench-'))
+  const text = readFileSync(new URL('../../plugins/science/databases/gtex.yaml', import.meta.url), 'utf8')
+  const grants = Array.from({ length: 200 }, (_, index) => {
+    const file = join(folder, `db${index}.yaml`)
+    writeFileSync(file, text.replace('id: gtex', `id: db${index}`))
+    return grantFor(readManifest(file), file)
+  })
+  const timeWith = (count: number) => async (): Promise<number> => {
+    const dataDir = mkdtempSync(join(folder, 'data-'))
+    await changeGrants(dataDir, () => grants.slice(0, count))
+    const began = performance.now()
+    const work = async (served: Served): Promise<number> => {
+      await served.call(await served.open(), 'science.describe', { database: `db${count - 1}` })
+      return performance.now() - began
+    }
+    return withServer(work, ['--data-dir', dataDir])
+  }
+  const sides = await alternate(11, timeWith(200), timeWith(10)).finally(() => rmSync(folder, { recursive: true }))
+  return { work: 'Start-up with 200 added manifests', beside: 'with 10', ...sides, unit: 'ms', atMost: 1.1 }
 }
 
 /** With the checkout's config, as `npm start` serves, since loading TypeScript takes a thread and a helper. */
@@ -61,6 +86,6 @@ const idleMemory = (): Promise<Comparison> =>
     { TSX_DISABLE_CACHE: '1' },
   )
 
-const benchmark: Benchmark = async () => [await manyConnectors(), await idleMemory()]
+const benchmark: Benchmark = async () => [await manyConnectors(), await manyManifests(), await idleMemory()]
 
 export default benchmark

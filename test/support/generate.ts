@@ -1,11 +1,15 @@
 import { writeFileSync } from 'node:fs'
+import { manifestSchema } from '../../plugins/science/manifest/json-schema.ts'
 import { describeFacade } from './declarations.ts'
+import { operationsFile, operationsReference, schemaFile } from './operations.ts'
 import { methodReference, referenceFile } from './reference.ts'
 import { writeStoreFixture } from './store/write.ts'
 import { updateSnapshot } from './surface/snapshot.ts'
 
 const generators = {
   methods: async () => writeFileSync(referenceFile, await methodReference(await describeFacade())),
+  databases: () => writeFileSync(operationsFile, operationsReference()),
+  schema: () => writeFileSync(schemaFile, manifestSchema()),
   surface: updateSnapshot,
   store: writeStoreFixture,
 }

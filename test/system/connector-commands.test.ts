@@ -4,7 +4,7 @@ import { parseXml } from '@rgrove/parse-xml'
 import science from 'labhost/plugins/science'
 import { fixtureReplies, startMirror } from 'labhost/testing'
 import { expect, onTestFinished, test } from 'vitest'
-import { checkout, testUser } from '../support/cli.ts'
+import { checkout, testUser, tokens } from '../support/cli.ts'
 
 const fixtures = fixtureReplies(science, join(checkout, 'plugins/science/fixtures'))
 
@@ -14,12 +14,10 @@ async function userOfMirror(answer) {
   return testUser({}, { LABHOST_SCIENCE_MIRROR: mirror.url })
 }
 
-test('against a healthy mirror, the canary passes all ten', async () => {
+test('against a healthy mirror, the canary passes every operation of all forty', async () => {
   const user = await userOfMirror(fixtures)
-  const ran = await user.labhost(['canary', '--flag', 'stage10', '--json'])
-  expect(ran.json().connectors).toMatchObject(
-    science.contributes.map(({ id }) => ({ id, status: 'ok', mirrored: true })),
-  )
+  const ran = await user.labhost(['canary', '--flag', 'stage10,kegg', '--json'])
+  expect(ran.json().connectors).toMatchObject(Array(40).fill({ status: 'ok', mirrored: true }))
   expect(ran.status).toBe(0)
 })
 
@@ -40,6 +38,7 @@ test('drift exits 1 and names its path, an outage alone exits 3, and both are re
   expect(history.json().connectors).toMatchObject([{ status: 'unreachable' }, { status: 'unreachable' }])
   const { stdout } = await user.labhost(['plugins'])
   expect(stdout).toMatch(/^uniprot +science +- +on +drift, 2.*\(mirror\)$/m)
+  expect(stdout).toMatch(/^kegg +science +kegg +off +-$/m)
   expect(stdout).toMatch(/^pubmed +science +stage10 +off +-$/m)
 })
 
@@ -47,6 +46,9 @@ test.each([
   [['canary', 'pubmed'], /--flag stage10/],
   [['canary', '--flag', 'stage11'], /Unknown flag.*stage10/],
   [['plugin', 'new', 'uniprot'], /already has a connector/],
+  [['plugin', 'new', 'gtex'], /already has a connector/],
+  [['plugin', 'add', 'nowhere'], /no connector.yaml/],
+  [['plugin', 'remove', 'gtex'], /was not added/],
   [['plugin', 'test', 'nowhere'], /holds no plugin/],
 ])('%j is wrong usage', async (args, message) => {
   const user = await userOfMirror(fixtures)
@@ -55,7 +57,7 @@ test.each([
 
 test('a scaffolded package passes its check until its manifest is false, and is never overwritten', async () => {
   const { cwd, labhost } = await userOfMirror(() => undefined)
-  expect((await labhost(['plugin', 'new', 'My DB'])).stdout).toContain('"my-db"')
+  expect((await labhost(['plugin', 'new', 'My DB', '--code'])).stdout).toContain('"my-db"')
   expect(await labhost(['plugin', 'test', 'My DB'])).toMatchObject({
     status: 0,
     stdout: expect.stringMatching(/^my-db +ok .*DOI is required/m),
@@ -68,4 +70,52 @@ test('a scaffolded package passes its check until its manifest is false, and is 
     status: 1,
     stdout: expect.stringMatching(/FAILED .*status is required/),
   })
+})
+
+test('a manifest is written, granted, recorded, tested and removed, beside a running host', async () => {
+  const work = {
+    DOI: '10.1038/171737a0',
+    title: ['Recorded'],
+    author: [{ family: 'Franklin' }],
+    issued: { 'date-parts': [[1953]] },
+  }
+  const user = await userOfMirror(() => ({ body: JSON.stringify({ message: { 'total-results': 1, items: [work] } }) }))
+  const { cwd, labhost } = user
+  const { url } = await user.serve()
+  const search = () =>
+    labhost(['call', 'science.search', '{"database": "papers", "query": "helix"}', '--url', url], {
+      LABHOST_AGENT_TOKEN: tokens.agent,
+    })
+  await labhost(['plugin', 'new', 'papers'])
+  expect(await labhost(['plugin', 'test', 'papers'])).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining('authors: ["Watson","Crick"]'),
+  })
+
+  expect(await labhost(['plugin', 'record', 'papers'])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('plugin add'),
+  })
+  expect(await labhost(['plugin', 'add', 'papers'])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('reach https://api.crossref.org'),
+  })
+  expect((await search()).status).not.toBe(0)
+  expect((await labhost(['plugin', 'add', 'papers', '--yes'])).status).toBe(0)
+  expect((await search()).json().result.results).toMatchObject([{ title: 'Recorded' }])
+  expect((await labhost(['plugins'])).stdout).toMatch(/^papers +\S+connector.yaml +- +on/m)
+
+  expect((await labhost(['plugin', 'record', 'papers'])).status).toBe(0)
+  expect((await labhost(['plugin', 'test', 'papers'])).stdout).toContain('Franklin')
+  const file = join(cwd, 'papers/connector.yaml')
+  writeFileSync(file, readFileSync(file, 'utf8').replace('].family', '].famly'))
+  expect(await labhost(['plugin', 'test', 'papers'])).toMatchObject({
+    status: 1,
+    stdout: expect.stringMatching(/FAILED .*famly/),
+  })
+
+  await labhost(['plugin', 'remove', 'papers'])
+  expect((await search()).status).not.toBe(0)
+  writeFileSync(file, readFileSync(file, 'utf8').replace('id: papers', 'id: ncbi'))
+  expect((await labhost(['plugin', 'add', 'papers', '--yes'])).stderr).toContain('is taken')
 })

@@ -27,7 +27,7 @@ test('a scaffolded connector works beside a packed labhost, with no change to ei
   }
 
   const source = join(tempFolder(), 'papers')
-  await succeed('plugin', 'new', source)
+  await succeed('plugin', 'new', source, '--code')
   await npm(['install'], source)
   expect((await npm(['test'], source)).stdout).toMatch(/pass 2\b/)
 

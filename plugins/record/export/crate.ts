@@ -14,6 +14,7 @@ import type { History } from './history.ts'
 import { describeCrate, type Packed } from './metadata.ts'
 import { notebookOf } from './notebook.ts'
 import { packagesOf } from './packages.ts'
+import { Sources } from './sources.ts'
 import { statementsAmong } from './statements.ts'
 
 interface Item extends Omit<Packed, keyof Digest>, Partial<Digest> {
@@ -62,11 +63,12 @@ export async function crateOf(
       open: () => [Buffer.from(text)],
     })),
   )
+  const sources = new Sources()
   const calls = callIds.map((id, index) => ({
     entry: tapeEntryName(index),
     description: 'A call that reached outside, and its answer',
     contentType: 'application/json',
-    open: () => json(history.masked(entryAt(db, id))),
+    open: () => json(sources.note(history.masked(entryAt<'call'>(db, id)))),
   }))
   const index = {
     entry: names.manifest,
@@ -82,7 +84,7 @@ export async function crateOf(
   const metadata = {
     entry: names.metadata,
     description: '',
-    open: () => json(describeCrate(manifest, history, packed)),
+    open: () => json(describeCrate(manifest, history, packed, sources)),
   }
   const sums = (): Uint8Array[] => packed.map(({ sha256, entry }) => Buffer.from(`${sha256}  ${entry}\n`))
   return zipOf([...items, metadata, { entry: names.checksums, description: '', open: sums }], (each) => {

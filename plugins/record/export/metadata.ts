@@ -2,6 +2,7 @@ import type { Digest } from '#lib/hash'
 import { clip } from '#lib/wording'
 import { type Manifest, names } from '../format.ts'
 import type { History } from './history.ts'
+import type { Sources } from './sources.ts'
 
 /** An entry of the zip. */
 export interface Packed extends Digest {
@@ -16,7 +17,7 @@ const ref = (id: string): { '@id': string } => ({ '@id': id })
 const iso = (epochMs: number): string => new Date(epochMs).toISOString()
 
 /** RO-Crate 1.1 metadata, in which the session is one run of its notebook. */
-export function describeCrate(manifest: Manifest, history: History, packed: Packed[]): object {
+export function describeCrate(manifest: Manifest, history: History, packed: Packed[], sources: Sources): object {
   const { session, environment, inputs, artifacts, outputs, programs, locks } = manifest
   const cells = history.cellsOf(session.id)
   const [first, last] = [cells[0], cells.at(-1)]
@@ -80,6 +81,7 @@ export function describeCrate(manifest: Manifest, history: History, packed: Pack
         license: 'No licence is stated. Each input and upstream response keeps the terms of its source.',
         mainEntity: ref(names.notebook),
         mentions: ref('#run'),
+        ...(sources.entities.size > 0 && { isBasedOn: [...sources.entities.keys()].map(ref) }),
         hasPart: packed.map(({ entry }) => ref(entry)),
       },
       { '@id': profile, '@type': 'CreativeWork', name: 'Process Run Crate', version: '0.5' },
@@ -111,6 +113,7 @@ export function describeCrate(manifest: Manifest, history: History, packed: Pack
       })),
       ...software,
       ...cited,
+      ...sources.entities.values(),
     ],
   }
 }

@@ -1,39 +1,34 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Plugin } from '#sdk'
+import { Catalogue } from '../catalogue.ts'
+import bundled from '../connectors/index.ts'
 import { type Connector, connectors } from '../contract.ts'
 
+let allBundled: Connector[] | undefined
+
+/** The science plugin's own include those of its manifests. */
 export function connectorsOf(plugin: Plugin): Connector[] {
-  const own = (plugin.contributes ?? []).filter(({ point }) => point === connectors.id)
-  return own.map(({ value }) => value as Connector)
+  const own = (plugin.contributes ?? [])
+    .filter(({ point }) => point === connectors.id)
+    .map(({ value }) => value as Connector)
+  const written = bundled.map(({ value }) => value)
+  if (!own.some((connector) => written.includes(connector))) return own
+  allBundled ??= new Catalogue(written, written, { flags: new Set() }).all
+  return allBundled
+}
+
+export function fixtureName({ endpoints }: Connector, endpoint: string): string {
+  const { format = 'json' } = endpoints[endpoint] ?? {}
+  return `${endpoint}.${format === 'text' ? 'txt' : format}`
 }
 
 /** A fixture is what one endpoint answers to the connector's probe. */
-export function fixtureFile(folder: string, { id, endpoints }: Connector, endpoint: string): string {
-  return join(folder, id, `${endpoint}.${endpoints[endpoint]?.format ?? 'json'}`)
+export function fixtureFile(folder: string, connector: Connector, endpoint: string): string {
+  return join(folder, connector.id, fixtureName(connector, endpoint))
 }
 
 export function readFixture(folder: string, connector: Connector, endpoint: string): string | undefined {
   const file = fixtureFile(folder, connector, endpoint)
   return existsSync(file) ? readFileSync(file, 'utf8') : undefined
-}
-
-/** The endpoint that a request is for. Of those that fit, it is the one whose URL leaves the least open. */
-export function endpointFor(url: URL, candidates: Connector[]): { connector: Connector; endpoint: string } | undefined {
-  const endpoints = candidates.flatMap((connector) =>
-    Object.entries(connector.endpoints).map(([endpoint, { url: template }]) => ({ connector, endpoint, template })),
-  )
-  const fixedLength = (template: string): number => template.replace(/\{\w+\}/g, '').length
-  return endpoints
-    .filter(({ template }) => fits(url, new URL(template.replace(/\{\w+\}/g, '*'))))
-    .sort((a, b) => fixedLength(b.template) - fixedLength(a.template))[0]
-}
-
-function fits(url: URL, template: URL): boolean {
-  const literals = template.pathname.split('*').map((literal) => literal.replace(/\W/g, '\\$&'))
-  return (
-    url.host === template.host &&
-    new RegExp(`^${literals.join('[^/]+')}$`).test(url.pathname) &&
-    [...template.searchParams].every(([name, value]) => url.searchParams.getAll(name).includes(value))
-  )
 }

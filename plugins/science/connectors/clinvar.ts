@@ -21,6 +21,12 @@ export default defineConnector({
   summary: 'Human variants and their clinical classifications. A query is a gene, rsID, HGVS name or condition.',
   domain: 'genomics',
   type: 'variant',
+  licence: 'Public domain',
+  cite: 'Landrum MJ et al. ClinVar: improving access to variant interpretations and supporting evidence. Nucleic Acids Res (2018). doi:10.1093/nar/gkx1153',
+  keywords: {
+    search: 'pathogenic pathogenicity benign clinical significance',
+    fetch: 'pathogenic benign clinical significance',
+  },
   version: 2,
   filters: {
     gene: filter.text('A gene symbol.'),

@@ -14,7 +14,7 @@ const fetch = (database, ids) => host.call('science.fetch', { database, ids })
 const sent = (name) => host.mirror.requests[0].url.searchParams.get(name)
 const all = science.contributes.map(({ id }) => id)
 
-test('all ten pass the offline check', async () => {
+test('every bundled connector passes the offline check', async () => {
   const checks = await checkConnectors(science, folder)
   expect(checks.filter(({ problem }) => problem)).toEqual([])
   const proven = checks.filter(({ claim }) => claim.endsWith('is required'))

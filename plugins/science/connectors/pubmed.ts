@@ -10,6 +10,9 @@ export default defineConnector({
   summary: 'Biomedical articles, with abstracts. A query is words, or PubMed syntax such as asthma[mesh].',
   domain: 'literature',
   type: 'article',
+  licence: 'Public domain; publishers may hold rights in abstracts',
+  cite: 'Courtesy of the U.S. National Library of Medicine. Cite each article itself.',
+  keywords: { search: 'paper literature abstract', fetch: 'paper literature abstract' },
   version: 2,
   filters: {
     year_from: filter.year('The first year of publication.'),

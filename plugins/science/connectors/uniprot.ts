@@ -25,6 +25,9 @@ export default defineConnector({
   summary: 'Proteins. A query is words, or UniProt fields such as gene:EGFR. Fetch adds sequence and function.',
   domain: 'proteins',
   type: 'protein',
+  licence: 'CC BY 4.0',
+  cite: 'The UniProt Consortium. UniProt: the Universal Protein Knowledgebase in 2025. Nucleic Acids Res (2025). doi:10.1093/nar/gkae1010',
+  keywords: { search: 'protein function sequence', fetch: 'protein function sequence' },
   version: 2,
   origins: ['https://rest.uniprot.org'],
   // It states no limit, and answers well under ten a second with a pause of a minute.
@@ -69,6 +72,7 @@ export default defineConnector({
     const [, id, version] = pastedId.exec(text) ?? []
     return version && `${id}.${Number(version)}`.toUpperCase()
   },
+  release: ({ headers }) => headers.get('x-uniprot-release') ?? undefined,
   refusal: (body) => body.texts('messages[]').join(' ') || undefined,
 
   async search({ query, filters, size, token, request }) {

@@ -6,7 +6,7 @@ import type { Connector, Download, RequestParts } from './connector.ts'
 import { provenanceOf } from './envelope.ts'
 import { failureIn } from './failures.ts'
 import { FileCheck } from './file-check.ts'
-import { type AskedId, readIds } from './ids.ts'
+import { type AskedId, exampleId, readIds } from './ids.ts'
 import { buildRequest } from './outgoing.ts'
 import { digestOf, type Retrieval } from './retrieval.ts'
 import type { Incoming, Transport } from './transport.ts'
@@ -33,7 +33,7 @@ export function wantedFile(
   if (!format || !download)
     throw unknownName(`format for ${connector.id}`, named, Object.keys(connector.downloads ?? {}))
   const [asked] = readIds(connector, [input.id])
-  if (!asked) throw new HostError('invalid_input', `The id is blank. Give one such as "${connector.probe.id}".`)
+  if (!asked) throw new HostError('invalid_input', `The id is blank. Give one such as "${exampleId(connector)}".`)
   const path = input.path ?? `${asked.id.replace(/[^\w.-]/g, '_')}.${download.extension ?? format}`
   return { ...asked, connector, format, download, path }
 }
@@ -54,7 +54,8 @@ export async function download(
   const { connector, id, versionedId, format } = asked
   const query = await lookups.run(async () => asked.download.query?.({ id, request: lookups.request }))
   const wanted = { ...asked, query }
-  const request = buildRequest(format, wanted.download, { path: { id }, query })
+  const url = await lookups.run(async () => asked.download.address?.({ ids: [id], ...lookups.tools }))
+  const request = buildRequest(format, wanted.download, { url, path: { id }, query })
   const earlier = lookups.exchanges.length
   return transport(request, async (incoming) => {
     if (incoming.status !== 200) throw await explainStatus(wanted, incoming)
@@ -87,7 +88,7 @@ function identityWarnings(wanted: WantedFile, head: string): string[] {
 async function explainStatus({ connector, id, format, download }: WantedFile, incoming: Incoming): Promise<HostError> {
   const { status, headers, chunks } = incoming
   const body = parseBody(await readWhole(connector, chunks))
-  const reply = { status, headers, body: body.doc }
+  const reply = { status, headers, body: body.doc, text: body.text }
   if (status === 404 || download.notFound?.test(body.text)) {
     return new HostError(
       'not_found',

@@ -9,20 +9,26 @@ export type KnownRow = Row & { id: string }
 type Asked = Pick<Provenance, 'query' | 'filters'>
 
 /** What a search and a fetch both answer with. */
-export function envelope(retrieval: Retrieval, asked: Asked, rows: KnownRow[]): SearchResult {
-  const { connector, exchanges, dropped, warn } = retrieval
+export function envelope(
+  retrieval: Retrieval,
+  asked: Asked,
+  rows: KnownRow[],
+  type = retrieval.connector.type,
+): SearchResult {
+  const { connector, exchanges, dropped, warn, release, builds } = retrieval
   for (const warning of obsoleteWarnings(connector, rows)) warn(warning)
   if (dropped > 0) warn(`${dropped} row(s) from ${connector.source} had no id, and were left out.`)
 
   const digests = exchanges.map(({ digest }) => digest)
-  const provenance = provenanceOf(connector, asked, digests)
+  const provenance = { ...provenanceOf(connector, asked, digests), ...(release && { release }) }
   return {
     database: connector.id,
     source: connector.source,
     query: asked.query,
     count: rows.length,
     total: rows.length,
-    results: rows.map((row) => toRecord(connector, row)),
+    results: rows.map((row) => toRecord(connector, row, type)),
+    ...(builds.size > 0 && { genome_build: [...builds].join(', ') }),
     next_cursor: null,
     out_of_reach: 0,
     dropped,
@@ -35,10 +41,13 @@ export function envelope(retrieval: Retrieval, asked: Asked, rows: KnownRow[]): 
 }
 
 export function provenanceOf(connector: Connector, { query, filters }: Asked, responses: ResponseDigest[]): Provenance {
+  const { licence, cite } = connector
   const digests = responses.map(({ sha256 }) => sha256).join('|')
   return {
     database: connector.id,
     source: connector.source,
+    ...(licence && { licence }),
+    ...(cite && { cite }),
     request_url: responses[0]?.url ?? '',
     query,
     filters,
@@ -49,14 +58,18 @@ export function provenanceOf(connector: Connector, { query, filters }: Asked, re
   }
 }
 
-function toRecord(connector: Connector, { id, title, attributes, obsolete }: KnownRow): ScienceRecord {
+function toRecord(
+  connector: Connector,
+  { id, title, url, attributes, obsolete }: KnownRow,
+  type: string,
+): ScienceRecord {
   const status = obsolete && { obsolete: true, obsolete_reason: obsolete.reason, replaced_by: obsolete.replacedBy }
   const details = tidied({ ...status, ...attributes }) as ScienceRecord['attributes'] | undefined
   return {
     id,
     title: withoutTags(String(title ?? '')) || id,
-    url: connector.link(id),
-    type: connector.type,
+    url: url ?? connector.link(id),
+    type,
     attributes: details ?? {},
   }
 }

@@ -2,7 +2,7 @@
 import { retryAfterMs } from '#lib/retry'
 import { type ErrorCode, HostError } from '#sdk'
 import type { Body } from './body.ts'
-import type { Connector, Reply } from './connector.ts'
+import type { Connector, Endpoint, Reply } from './connector.ts'
 
 interface FailureTraits {
   /** Another try may succeed. */
@@ -37,27 +37,32 @@ export function drift({ id, source }: Connector, detail: string): HostError {
 }
 
 /** The error for an answer that is a failure, by its status or by what it says. */
-export function failureIn(connector: Connector, { status, headers }: Reply, body: Body): HostError | undefined {
+export function failureIn(connector: Connector, reply: Reply, body: Body, endpoint?: Endpoint): HostError | undefined {
+  const { status, headers } = reply
   const { source, rate, key } = connector
-  const refusal = connector.refusal?.(body.doc)
+  const rejection = endpoint?.rejection?.(reply)
+  const refusal = rejection ?? connector.refusal?.(body.doc)
+  const saysThrottled = endpoint?.meansThrottled?.(reply)
   const isOk = status >= 200 && status < 300
-  if (isOk && !refusal) return undefined
+  if (isOk && !refusal && !saysThrottled) return undefined
 
   const reason = refusal ?? commonReason(body)
   const said = reason ? `: ${reason.replace(/\s+/g, ' ').replace(/\.$/, '')}.` : '.'
   const pauseMs = retryAfterMs(headers.get('retry-after'))
-  const isThrottled = status === 429 || rate.throttleStatuses?.includes(status) || (status === 503 && pauseMs)
+  const isThrottled =
+    saysThrottled || status === 429 || rate.throttleStatuses?.includes(status) || (status === 503 && pauseMs)
   if (isThrottled) {
     const when = pauseMs ? `in ${Math.ceil(pauseMs / 1000)} s` : 'later'
     const hint = key ? ` An API key, in ${key.variable}, raises the limit.` : ''
     const message = `${source} is throttling requests (status ${status})${said} Try again ${when}.${hint}`
     return failure('rate_limited', message, { isTransient: true, pauseMs })
   }
-  if (transientStatuses.includes(status)) {
+  if (transientStatuses.includes(status) && !rejection) {
     const message = `${source} failed with status ${status}${said} Try again later.`
     return failure('upstream_error', message, { isTransient: true, isSlow: status === 504 })
   }
-  const isRejection = status === 410 || (reason !== undefined && rejectionStatuses.includes(status))
+  const isRejection =
+    status === 410 || rejection !== undefined || (reason !== undefined && rejectionStatuses.includes(status))
   return failure('upstream_error', `${source} refused the request (status ${status})${said}`, { isRejection })
 }
 

@@ -10,11 +10,15 @@ import { versionWarnings } from './versions.ts'
 /** Past this, it is the upstream that is down, and not the batch that is large. */
 const maxSlowBatches = 3
 
-export async function fetchRecords(retrieval: Retrieval, asked: AskedId[]): Promise<FetchResult> {
+export async function fetchRecords(
+  retrieval: Retrieval,
+  asked: AskedId[],
+  among: 'all' | 'current' = 'all',
+): Promise<FetchResult> {
   const { connector, warn } = retrieval
   const ids = [...new Set(asked.map(({ id }) => id))]
   const current = await lookUp(retrieval, 'fetch', ids)
-  const unfound = ids.filter((id) => !current.has(id))
+  const unfound = ids.filter((id) => among === 'all' && !current.has(id))
   const found = new Map([...current, ...(await lookUpRetired(retrieval, unfound))])
 
   const merged = [...found].filter(([id, row]) => id !== row.id && row.formerIds?.includes(id))
@@ -43,14 +47,14 @@ export async function lookUp(
   among: 'fetch' | 'fetchRetired',
   ids: string[],
 ): Promise<Map<string, KnownRow>> {
-  const { connector, request, warn } = retrieval
+  const { connector, tools } = retrieval
   const found = new Map<string, KnownRow>()
-  let size = connector.batchSize
+  let size = connector.batchSize ?? 1
   let slowBatches = 0
   for (let done = 0; done < ids.length; ) {
     const batch = ids.slice(done, done + size)
     try {
-      const rows = await retrieval.run(async () => (await connector[among]?.({ ids: batch, request, warn })) ?? [])
+      const rows = await retrieval.run(async () => (await connector[among]?.({ ids: batch, ...tools })) ?? [])
       const known = retrieval.withIds(rows)
       const matched = match(batch, known)
       if (among === 'fetch' && matched.size < batch.length) checkUnasked(retrieval, known, matched)

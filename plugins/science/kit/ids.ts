@@ -25,12 +25,16 @@ export function readIds(connector: Connector, input: string | number | (string |
   const bad = given.filter((_, index) => !asked[index]).map((text) => JSON.stringify(text))
   throw new HostError(
     'invalid_input',
-    `Not an id in ${connector.source}: ${some(bad)}. Its ids look like "${connector.probe.id}". To look up a name, use science.search.`,
+    `Not an id in ${connector.source}: ${some(bad)}. Its ids look like "${exampleId(connector)}". To look up a name, use science.search.`,
   )
 }
 
+export function exampleId({ probe }: Connector): string {
+  return probe?.fetchId ?? probe?.id ?? ''
+}
+
 export function readId(connector: Connector, given: string): AskedId | undefined {
-  const id = given.length <= longestId && connector.parseId(tidy(given))
+  const id = given.length <= longestId && connector.parseId?.(tidy(given))
   return id ? { given, id, versionedId: connector.versionedId?.(tidy(given)) } : undefined
 }
 

@@ -17,23 +17,24 @@ export interface Outgoing {
 export function buildRequest(
   name: string,
   { url: template, headers = {}, acceptsForm }: Pick<Endpoint, 'url' | 'headers' | 'acceptsForm'>,
-  { path = {}, query = {}, form, json }: RequestParts,
+  { url: given, path = {}, query = {}, form, json, text }: RequestParts,
 ): Outgoing {
-  const url = new URL(template.replace(/\{(\w+)\}/g, (_, placeholder) => pathSegment(path[placeholder])))
+  const url = new URL(given ?? template.replace(/\{(\w+)\}/g, (_, placeholder) => pathSegment(path[placeholder])))
   const search = [url.search.slice(1), encode(query)].filter(Boolean).join('&')
   const post = (type: string, body: string): Outgoing => ({
     name,
     url,
-    headers: { 'content-type': `application/${type}`, ...headers },
+    headers: { 'content-type': type, ...headers },
     body,
   })
-  if (acceptsForm && search.length > longestPoliteUrl) return post('x-www-form-urlencoded', encode(query))
+  if (acceptsForm && search.length > longestPoliteUrl) return post('application/x-www-form-urlencoded', encode(query))
   url.search = search
-  if (json !== undefined) return post('json', stringifyJson(json))
-  return form ? post('x-www-form-urlencoded', encode(form)) : { name, url, headers }
+  if (json !== undefined) return post('application/json', stringifyJson(json))
+  if (text !== undefined) return post('text/plain', text)
+  return form ? post('application/x-www-form-urlencoded', encode(form)) : { name, url, headers }
 }
 
-function pathSegment(value = ''): string {
+export function pathSegment(value = ''): string {
   // A URL has no way to escape these: they would climb to another endpoint.
   if (/^\.{0,2}$/.test(value))
     throw new HostError('invalid_input', `"${value}" is not something that can be looked up.`)

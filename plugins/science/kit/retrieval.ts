@@ -3,7 +3,7 @@ import { clip } from '#lib/wording'
 import { HostError, messageOf } from '#sdk'
 import type { ResponseDigest } from '../results.ts'
 import { type Body, parseBody, readWhole } from './body.ts'
-import type { Connector, Endpoint, Reply, RequestParts } from './connector.ts'
+import type { Connector, Endpoint, Reply, RequestParts, Tools } from './connector.ts'
 import { commonReason, drift, failure, failureIn } from './failures.ts'
 import { buildRequest, type Outgoing } from './outgoing.ts'
 import { docOf, isLost } from './paths.ts'
@@ -30,11 +30,20 @@ export class Retrieval {
   dropped = 0
   /** A failure left a gap that a warning describes, so the result is not worth caching. */
   isPartial = false
+  release: string | undefined
+  readonly builds = new Set<string>()
+  readonly tools: Tools
   readonly #transport: Transport
 
-  constructor(connector: Connector, transport: Transport) {
+  constructor(connector: Connector, transport: Transport, pause: Tools['pause'] = async () => {}) {
     this.connector = connector
     this.#transport = transport
+    this.tools = {
+      request: this.request,
+      warn: this.warn,
+      stateBuild: (build) => void this.builds.add(clip(build, 100)),
+      pause,
+    }
   }
 
   readonly warn = (message: string): void => void this.warnings.add(clip(message, 1000))
@@ -46,9 +55,10 @@ export class Retrieval {
     return this.#transport(request, async (incoming) => {
       const bytes = await readWhole(this.connector, incoming.chunks)
       const body = parseBody(bytes)
-      const reply = { status: incoming.status, headers: incoming.headers, body: body.doc }
+      const reply = { status: incoming.status, headers: incoming.headers, body: body.doc, text: body.text }
       const isNone = endpoint.meansNone?.(reply) ?? false
       if (!isNone) this.#refuseFailure(endpoint, reply, body)
+      this.release ??= this.connector.release?.(reply)
 
       const digest = digestOf(request, incoming, hash('sha256', bytes), bytes.length)
       const contentType = incoming.headers.get('content-type')
@@ -78,9 +88,10 @@ export class Retrieval {
     return kept
   }
 
-  #refuseFailure({ format = 'json', required, glitch }: Endpoint, reply: Reply, body: Body): void {
+  #refuseFailure(endpoint: Endpoint, reply: Reply, body: Body): void {
+    const { format = 'json', required, glitch } = endpoint
     const { source } = this.connector
-    const failed = failureIn(this.connector, reply, body)
+    const failed = failureIn(this.connector, reply, body, endpoint)
     if (failed) throw failed
 
     const isUnusable = body.format !== format || required.some((path) => isLost(body.doc, path))

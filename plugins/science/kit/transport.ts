@@ -8,11 +8,13 @@ import { failure, traitsOf } from './failures.ts'
 import { encode, type Outgoing } from './outgoing.ts'
 import { maxWaitMs, type RateLimiter } from './rate-limiter.ts'
 
+export const endpointHeader = 'x-labhost-endpoint'
+
 const maxRedirects = 5
 const maxMessageChars = 700
 const noticedPauseMs = 5000
 
-export interface Incoming extends Omit<Reply, 'body'> {
+export interface Incoming extends Omit<Reply, 'body' | 'text'> {
   chunks: AsyncIterable<Uint8Array>
 }
 
@@ -129,6 +131,8 @@ function addressed({ connector, key, contact, mirror }: Route, request: Outgoing
     if ('header' in connector.key) headers[connector.key.header] = key
     else parameters[connector.key.parameter] = key
   }
+  // So that a mirror need not tell endpoints apart by their bodies.
+  if (mirror) headers[endpointHeader] = `${connector.id}/${request.name}`
   if (contact && connector.contactParameter) parameters[connector.contactParameter] = contact
 
   const { href, host, pathname, search } = request.url

@@ -2,8 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { createHost } from 'labhost'
-import { connectorsOf } from '../../../plugins/science/check/fixtures.ts'
-import { flags, plugins } from '../declarations.ts'
+import { flags } from '../declarations.ts'
 import { foldedOutput, scoredOutput } from '../wrapper-output.ts'
 import { startUpstreams } from './upstreams.ts'
 
@@ -26,7 +25,6 @@ export async function prepareLab(folder: string) {
 
   const upstreams = await startUpstreams()
   const notes = { command: process.execPath, args: [fileURLToPath(new URL('mcp-server.js', import.meta.url))] }
-  const databases = plugins.flatMap(connectorsOf).map(({ id }) => [id, Number.MAX_VALUE])
   const config = {
     flags,
     dataDir: at('data'),
@@ -35,7 +33,7 @@ export async function prepareLab(folder: string) {
     egress: { mode: 'allowlist', origins: [upstreams.url] },
     options: {
       kernel: { python: process.env.LABHOST_TEST_PYTHON, env: noIndex, packageOrigins: [] },
-      science: { mirror: upstreams.url, retries: 0, requestsPerSecond: Object.fromEntries(databases) },
+      science: { mirror: upstreams.url, retries: 0, requestsPerSecond: { '*': Number.MAX_VALUE } },
       llm: { baseUrl: `${upstreams.url}/model.test`, model: 'scripted', maxRetries: 0 },
       mcp: { servers: { notes: { ...notes, saveCalls: true } } },
       'remote-compute': { targets: { box: { host: 'box.invalid', pollSeconds: 0.02 } } },
