@@ -1,8 +1,8 @@
-import { definePlugin } from 'labhost'
+import { definePlugin, z } from 'labhost'
 import science from 'labhost/plugins/science'
 import { defineConnector } from 'labhost/plugins/science/contract'
 import { checkConnectors, createMirroredHost, fixtureReplies } from 'labhost/testing'
-import { afterAll, describe, expect, test } from 'vitest'
+import { afterAll, describe, expect, onTestFinished, test } from 'vitest'
 import { tempFolder } from '../../test/support/host.ts'
 
 const fixtures = fixtureReplies(science, new URL('./fixtures', import.meta.url))
@@ -89,6 +89,30 @@ describe('the offline check', () => {
     [{ required: ['rows[].id'] }, { fetch: () => null.rows }, /reading it failed/],
   ])('fails %j %j', async (paths, more, problem) => {
     expect(await problems(connector(paths, more))).toEqual([expect.stringMatching(problem)])
+  })
+
+  test('a connector in code may have only operations', async () => {
+    const operation = {
+      summary: 'Those of a group.',
+      input: { group: z.string() },
+      probe: { input: { group: 'a' }, id: 'P00533' },
+      run: async (asked) => ({ rows: await read(asked), unmapped: [asked.input.group] }),
+    }
+    const only = {
+      search: undefined,
+      fetch: undefined,
+      probe: undefined,
+      downloads: {},
+      operations: { members: operation },
+    }
+    const contribution = connector({ required: ['rows[].id'] }, only)
+    expect(await problems(contribution)).toEqual([])
+    const plugins = [definePlugin({ id: 'mine', apiVersion: 1, contributes: [contribution] })]
+    const mine = await createMirroredHost(() => ({ body }), { plugins })
+    onTestFinished(() => mine.close())
+    const result = await mine.call('science.run', { database: 'mine', operation: 'members', input: { group: 'b' } })
+    expect(result).toMatchObject({ results: [{ id: 'P00533' }], unmapped: ['b'] })
+    await expect(mine.call('science.search', { database: 'mine', query: 'q' })).rejects.toThrow(/members/)
   })
 
   test('names a missing fixture', async () => {

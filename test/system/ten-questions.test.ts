@@ -11,13 +11,13 @@ test('the worked example answers ten questions, and its crate credits the source
   const { labhost, cwd } = testUser({}, { LABHOST_SCIENCE_MIRROR: mirror.url })
   const ran = await labhost(['run', join(checkout, 'examples/ten-questions.py'), '--json']).finally(mirror.close)
   expect(ran.status, ran.stdout + ran.stderr).toBe(0)
-  const { cells, session_id } = ran.json()
+  const { cells, session } = ran.json()
   const answers = cells.map((cell) => printed(cell)).join('')
   expect(answers.match(/\? \S/g)).toHaveLength(10)
   expect(answers).toMatch(/AF-P00533-F1.*Liver.*GRCh38.*ENSG00000157764.*none for \['NOT_A_GENE'\].*Methods/s)
 
   const crate = join(cwd, 'crate.zip')
-  expect(await labhost(['export', session_id, '--format', 'crate', '--out', crate])).toMatchObject({ status: 0 })
+  expect(await labhost(['export', session, '--format', 'crate', '--out', crate])).toMatchObject({ status: 0 })
   const graph = JSON.parse((await unzip(crate))['ro-crate-metadata.json'])['@graph']
   const sources = graph.filter((entity) => entity['@type'] === 'DataCatalog')
   expect(sources).toMatchObject(Array(10).fill({ license: expect.any(String), creditText: expect.any(String) }))

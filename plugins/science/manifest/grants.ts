@@ -1,5 +1,6 @@
 // The manifests that the operator has added, each with what it may reach and read.
 
+import { hash } from 'node:crypto'
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { withLock } from '#lib/lock'
@@ -15,6 +16,8 @@ export interface Grant {
   variable: string | null
   /** It is sent the operator's e-mail address. */
   contact: boolean
+  /** Of the whole manifest, if it has a key: whoever can edit the file could otherwise act with that key. */
+  digest: string | null
 }
 
 export function grantsFile(dataDir: string): string {
@@ -34,7 +37,8 @@ export async function changeGrants(dataDir: string, change: (grants: Grant[]) =>
 
 export function grantFor(manifest: Manifest, file: string): Grant {
   const { id, key, contact } = manifest
-  return { id, file, origins: originsOf(manifest), variable: key?.variable ?? null, contact: contact !== undefined }
+  const [variable, digest] = key ? [key.variable, hash('sha256', JSON.stringify(manifest))] : [null, null]
+  return { id, file, origins: originsOf(manifest), variable, contact: contact !== undefined, digest }
 }
 
 /** What it would do, each to follow "It would". With `granted`, only what goes beyond that. */
@@ -42,7 +46,7 @@ export function powersOf(wanted: Grant, granted?: Grant): string[] {
   return [
     ...(granted && wanted.id !== granted.id ? [`be called "${wanted.id}"`] : []),
     ...wanted.origins.flatMap((origin) => (granted?.origins.includes(origin) ? [] : `reach ${origin}`)),
-    ...(wanted.variable && wanted.variable !== granted?.variable ? [`read ${wanted.variable}, and send it there`] : []),
+    ...(wanted.variable && wanted.digest !== granted?.digest ? [`read ${wanted.variable}, and send it there`] : []),
     ...(wanted.contact && !granted?.contact ? ['send your contactEmail there'] : []),
   ]
 }

@@ -174,6 +174,7 @@ describe('a running host', () => {
   })
 
   test.each([
+    ['/donors/', '/delete/', /read LAB_KEY/],
     ['LAB_KEY', 'OTHER_KEY', /read OTHER_KEY/],
     ['https://lab.example/api', 'https://other.example/api', /reach https:..other.example/],
     ['operations:', 'contact: email\noperations:', /contactEmail/],
