@@ -29,7 +29,7 @@ describe('Python', async () => {
   })
 
   test('every method that the prose names exists, with those arguments in that order', () => {
-    const others = /^host\.(config\.ts|dna\.|call\(|[A-Z])/
+    const others = /^host\.(config\.ts|dna\.|science\.\w+\.|call\(|[A-Z])/
     const isReal = (name: string) => Object.keys(facade).some((each) => `${each}.`.startsWith(`${name}.`))
     function isWrong(span: string) {
       const [, prefix, name, given = ''] = /^(host\.)?([\w.]*\w)(?:\((.*)\))?$/.exec(span) ?? []

@@ -88,6 +88,8 @@ async function fuzz(method: (typeof methods)[number]) {
 
   for (const [index, input] of [...inputs].entries()) {
     if (count(handlers.handled) >= enough) break
+    // That fetches every package of the kernel's Python.
+    if (input.includes('"with_packages":true')) continue
     const call = index % 8 === 7 && input.startsWith('{') ? fromCell : directly
     const { code, message } = await unlessHung(call(name, input))
     // Later calls would queue behind a cell that never ends.

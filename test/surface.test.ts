@@ -39,7 +39,7 @@ describe('the comparison', () => {
     ['names', 'feature flags', 'stage10'],
     ['names', 'methods that need no flag', 'bash'],
     ['names', 'variables', 'LABHOST_DATA_DIR'],
-    ['python', 'host.science.iter', 'query'],
+    ['python', 'host.science.iter', 'database'],
     ['input', 'science.search', 'limit?'],
     ['output', 'kernel.execute', 'outputs'],
     ['input', 'POST /v1/sessions', 'body'],

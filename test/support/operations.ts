@@ -31,7 +31,7 @@ export function operationsReference(): string {
         '| Operation | Gives | Has met a real response |',
         '| --- | --- | --- |',
         ...describeOperations(connector).map(({ name, summary, input_schema }) => {
-          const call = `${name}(${Object.keys(input_schema.properties ?? {}).join(', ')})`
+          const call = `${connector.id}.${name}(${Object.keys(input_schema.properties ?? {}).join(', ')})`
           return `| \`${call}\` | ${cell(summary)} | ${evidenceFor(connector.id, name)} |`
         }),
       ].join('\n'),
