@@ -8,14 +8,17 @@ licence: Authors hold the rights; each record has its licence
 cite: "Sever R et al. bioRxiv: the preprint server for biology (2019). doi:10.1101/833400"
 base: https://api.biorxiv.org
 link: https://doi.org/${id}
-ids: { pattern: '(?:doi:|doi\.org/|biorxiv\.org/content/)?(10\.(?:1101|64898)/[\d.]*\d)(?:v\d+\S*)?' }
+ids: { pattern: '(?:doi:|doi\.org/|(?:bio|med)rxiv\.org/content/)?(10\.(?:1101|64898)/[\d.]*\d)(?:v\d+\S*)?' }
 operations:
   fetch:
+    # The two servers share their DOIs' prefix, and neither answers for the other.
+    steps:
+      server:
+        url: /details/biorxiv/${split(id, '/')}
+        value: &server "collection ? 'biorxiv' : 'medrxiv'"
     request:
-      {
-        url: "/details/biorxiv/${split(id, '/')}",
-        none: &nothing "match(messages[0].status, '^no (posts|articles) found')",
-      }
+      url: /details/${server}/${split(id, '/')}
+      none: &nothing match(messages[0].status, '^no (posts|articles) found')
     # Each version is a row, and the last is the newest.
     rows: collection[-1:]
     record: &preprint
@@ -39,7 +42,7 @@ operations:
       start: { help: "The first day, as 2024-01-31.", pattern: &day '\d{4}-\d\d-\d\d' }
       end: { help: The last day., pattern: *day }
       category: { help: Such as cell biology., optional: true }
-      server: &server { help: The server., choices: [biorxiv, medrxiv], default: biorxiv }
+      server: { help: The server., choices: [biorxiv, medrxiv], default: biorxiv }
     request:
       { url: "/details/${server}/${start}/${end}/${page.offset}", query: { category: "${category}" }, none: *nothing }
     paging: { by: offset, size: 100, total: "messages[0].total" }
@@ -49,8 +52,9 @@ operations:
   versions:
     summary: Every version of a preprint, on either server.
     keywords: medRxiv revision
-    input: &one { doi: The preprint's DOI., server: *server }
-    request: { url: "/details/${server}/${split(doi, '/')}", unknown: *nothing }
+    input: &one { doi: The preprint's DOI. }
+    steps: { server: &find { url: "/details/biorxiv/${split(doi, '/')}", value: *server } }
+    request: &details { url: "/details/${server}/${split(doi, '/')}", unknown: *nothing }
     rows: collection
     record: *preprint
     probe: { input: { doi: 10.1101/833400 }, finds: 10.1101/833400 }
@@ -58,6 +62,7 @@ operations:
     summary: The journal article that a preprint was published as.
     type: article
     input: *one
+    steps: { server: *find, known: { <<: *details, value: collection } }
     request: { url: "/pubs/${server}/${split(doi, '/')}", none: *nothing }
     rows: collection
     record:

@@ -11,17 +11,21 @@ operations:
       hgvs: Such as EGFR:p.Leu858Arg or 7:g.55191822T>G.
       species: &species { help: Its name in Ensembl., default: homo_sapiens }
     request: { url: "/vep/${species}/hgvs/${hgvs}?canonical=1&hgvs=1", headers: &json { accept: application/json } }
-    rows: "map(&(transcript_consequences || intergenic_consequences), @)[]"
+    # One notation can fit several genomic variants.
+    rows: >-
+      map(&each_with(transcript_consequences || intergenic_consequences, {
+      position: concat(seq_region_name, ':', start), most_severe: most_severe_consequence,
+      clinical: colocated_variants[].split(clin_sig_allele, ';')[]}), @)[]
     build: ${body[0].assembly_name}
-    warn: length(@) > `1` && 'The notation fits several genomic variants. The position and clinical significance are those of the first.'
     record:
       id: transcript_id || $.hgvs
       title: join(', ', consequence_terms)
       fields:
         impact: impact
-        position: concat($.body[0].seq_region_name, ':', $.body[0].start)
-        most_severe: $.body[0].most_severe_consequence
+        position: position
+        most_severe: most_severe
       optional:
+        allele: variant_allele
         gene: gene_symbol
         canonical: canonical == `1`
         amino_acids: amino_acids
@@ -29,7 +33,7 @@ operations:
         sift: sift_prediction
         polyphen: polyphen_prediction
         # For every allele at the position, each named.
-        clinical_significance: $.body[0].colocated_variants[].split(clin_sig_allele, ';')[]
+        clinical_significance: clinical
     probe: { input: { hgvs: "EGFR:p.Leu858Arg" }, finds: ENST00000275493 }
   sequence:
     summary: The sequence of a transcript, a gene or a protein.

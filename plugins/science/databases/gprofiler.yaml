@@ -66,6 +66,6 @@ operations:
     input: { genes: *genes, target: { help: The other species., default: mmusculus }, organism: *organism }
     batch: 5000
     request: { url: /orth/orth/, json: { query: "${genes}", organism: "${organism}", target: "${target}" } }
-    rows: result[?ortholog_ensg != 'N/A']
+    rows: "result[?ortholog_ensg && !contains(['N/A', 'None'], ortholog_ensg)]"
     record: { id: ortholog_ensg, title: name, asked: incoming, fields: { description: description } }
     probe: { input: { genes: [TP53] }, finds: ENSMUSG00000059552 }

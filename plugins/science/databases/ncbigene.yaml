@@ -45,12 +45,10 @@ operations:
     type: location
     link: https://www.ncbi.nlm.nih.gov/gene/${gene_id}
     input: &gene { gene_id: { help: An NCBI Gene id., pattern: '\d+' } }
-    request:
-      {
-        url: "/esummary.fcgi?db=gene&retmode=json&tool=labhost",
-        query: { id: "${gene_id}" },
-        unknown: "result && !(result.* | [?name])",
-      }
+    request: &summary
+      url: /esummary.fcgi?db=gene&retmode=json&tool=labhost
+      query: { id: "${gene_id}" }
+      unknown: result && !(result.* | [?name])
     rows: result.*.locationhist[]
     build: that of each record's assembly
     record:
@@ -67,6 +65,8 @@ operations:
     type: article
     link: https://pubmed.ncbi.nlm.nih.gov/${id}/
     input: *gene
+    # An unknown gene would pass for one with no articles.
+    steps: { known: { <<: *summary, value: result } }
     request:
       {
         url: "/elink.fcgi?dbfrom=gene&db=pubmed&linkname=gene_pubmed&retmode=json&tool=labhost",

@@ -16,7 +16,7 @@ operations:
     input: { species: &species { help: A scientific name., default: Homo sapiens } }
     request:
       url: /ContentService/search/query?types=Pathway&cluster=true
-      query: { query: "${query}", species: "${species}", start: "${page.offset}", rows: "${page.size}" }
+      query: { query: "${query}", species: "${species}", Start row: "${page.offset}", rows: "${page.size}" }
       none: &none code == `404`
     paging: { by: offset, size: 100, total: numberOfMatches }
     rows: results[].entries[]

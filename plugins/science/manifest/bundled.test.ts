@@ -50,6 +50,7 @@ test('the published schema passes them, and not a misspelt key', () => {
 test.each([
   ['opentargets', 'drugs', { gene: 'NOSUCH' }, 'drugs.target', { data: { search: { hits: [] } } }, ['NOSUCH']],
   ['opentargets', 'targets', { disease: 'MONDO_0' }, 'targets', { data: { disease: null } }, ['MONDO_0']],
+  ['ncbigene', 'articles', { gene_id: '9' }, 'articles.known', { result: { 9: { error: 'no summary' } } }, ['9']],
   ['gtex', 'expression', { gene: 'NOSUCH' }, 'expression.gencode', { data: [] }, ['NOSUCH']],
   ['gnomad', 'constraint', { gene: 'HBB' }, 'constraint', { data: { gene: { gnomad_constraint: null } } }, []],
   ['crossref', 'references', { doi: '10.1/a' }, 'references', { message: { DOI: '10.1/a' } }, []],
@@ -58,6 +59,28 @@ test.each([
     request.headers[endpointHeader] === `${database}/${endpoint}` ? { body: JSON.stringify(body) } : fixtures(request),
   )
   expect(await host.call('science.run', { database, operation, input })).toMatchObject({ results: [], unmapped })
+})
+
+test('a preprint that bioRxiv lacks is looked for on medRxiv', async () => {
+  const nothing = { body: '{"messages": [{"status": "no posts found"}], "collection": []}' }
+  host.answerWith((request) => (request.url.pathname.includes('/medrxiv/') ? fixtures(request) : nothing))
+  expect(await host.call('science.fetch', { database: 'biorxiv', ids: '10.1101/833400' })).toMatchObject({ count: 1 })
+})
+
+test("each of VEP's consequences has the position of its own variant", async () => {
+  const variant = (start) => ({
+    assembly_name: 'GRCh38',
+    seq_region_name: '7',
+    start,
+    transcript_consequences: [{ transcript_id: 'T1' }],
+  })
+  host.answerWith(() => ({ body: JSON.stringify([variant(10), variant(11)]) }))
+  const { results } = await host.call('science.run', {
+    database: 'ensembl',
+    operation: 'vep',
+    input: { hgvs: 'A:p.Leu1Arg' },
+  })
+  expect(results.map(({ attributes }) => attributes.position)).toEqual(['7:10', '7:11'])
 })
 
 const operations = connectorsOf(science).flatMap(({ id, flag, operations = {} }) =>

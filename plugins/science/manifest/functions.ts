@@ -77,6 +77,9 @@ export const ownFunctions: Record<string, (...values: unknown[]) => unknown> = {
     const known = new Set(texts(others).map((each) => each.toLowerCase()))
     return texts(values).filter((each) => !known.has(each.toLowerCase()))
   },
+  /** Each row with these further fields, such as those of its parent. */
+  each_with: (rows, fields) =>
+    list(rows).map((row) => ({ ...(isObject(row) && row), ...(isObject(fields) && fields) })),
   /** A list of [key, value] as an object. */
   table: (pairs) =>
     Object.fromEntries(
