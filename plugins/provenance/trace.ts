@@ -5,7 +5,7 @@ import type { UseLog } from './log.ts'
 import { scriptOf, statementsOf } from './script.ts'
 import { contentPart } from './stamps.ts'
 import type { StepLog } from './step-log.ts'
-import type { StepKey } from './steps.ts'
+import type { Step, StepKey } from './steps.ts'
 
 export function createTracer(uses: UseLog, steps: StepLog, isVisible: (sessionId: string) => boolean): Tracer {
   function writerOf({ path, stamp }: { path: string; stamp: string | null }, read?: CellUse): CellUse | undefined {
@@ -20,9 +20,26 @@ export function createTracer(uses: UseLog, steps: StepLog, isVisible: (sessionId
 
   function sliceFrom(roots: StepKey[], seen: Set<string>): Slice {
     const slice: Slice = { steps: [], reads: [], gaps: [] }
+    for (let next = roots; next.length > 0; next = firstTurns(slice.steps).filter((turn) => !seen.has(nameOf(turn))))
+      extend(slice, next, seen)
+    slice.reads.sort((a, b) => a.id - b.id)
+    return slice
+  }
+
+  /** Of the loops whose header alone is among these steps. A script runs a loop whole, so it needs what a turn needs. */
+  function firstTurns(found: Step[]): Step[] {
+    const entered = new Set(found.map(({ frame_id, part_of = 0 }) => nameOf({ frame_id, id: part_of })))
+    return found
+      .filter((step) => /^for\b/.test(step.code ?? '') && !entered.has(nameOf(step)))
+      .flatMap(
+        ({ frame_id, cell_id, id }) => steps.inFrame(frame_id, cell_id).find(({ part_of }) => part_of === id) ?? [],
+      )
+  }
+
+  function extend(slice: Slice, roots: StepKey[], seen: Set<string>): void {
     const waiting = [...roots]
     for (const key of waiting) {
-      if (seen.size === seen.add(`${key.frame_id} ${key.id}`).size) continue
+      if (seen.size === seen.add(nameOf(key)).size) continue
       const step = steps.get(key)
       if (!step || !isVisible(step.session_id)) {
         slice.gaps.push(missingGap)
@@ -33,8 +50,6 @@ export function createTracer(uses: UseLog, steps: StepLog, isVisible: (sessionId
       for (const read of uses.readsOf(key)) slice.reads.push(read)
       for (const id of step.needs) waiting.push({ frame_id: key.frame_id, id })
     }
-    slice.reads.sort((a, b) => a.id - b.id)
-    return slice
   }
 
   function sliceOf(origin: Origin, seen = new Set<string>()): Slice {
@@ -75,6 +90,10 @@ export function createTracer(uses: UseLog, steps: StepLog, isVisible: (sessionId
   }
 
   return { writerOf, sliceOf, trace, isOwnWork, lastWrite: (sessionIds, path) => uses.lastWrite(sessionIds, path) }
+}
+
+function nameOf({ frame_id, id }: StepKey): string {
+  return `${frame_id} ${id}`
 }
 
 function isOwnWork(read: CellUse, writer: CellUse | undefined): boolean {

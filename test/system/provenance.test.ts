@@ -294,6 +294,35 @@ len(seen), Rounds.begun`
   expect(await evaluate(host, code)).toEqual([5004, 2])
 })
 
+test("a script that needs only a loop's header has what its body uses", async () => {
+  const host = await testHost({ plugins })
+  await host.run('scale = 3\nother = 4\nfor n in (order := sorted([2, 1])): print(n * scale)')
+  await host.run('open("order.txt", "w").write(str(order))')
+  const { script } = await host.call('why', { path: 'order.txt' })
+  expect([script.includes('scale = 3'), script.includes('other')]).toEqual([true, false])
+})
+
+test('a long loop, which is followed only at first, runs as in Python', async () => {
+  const host = await testHost({ plugins })
+  const code = `seen = []
+for n in range(3000):
+    global last
+    last = abs(n)
+    if n % 2: continue
+    seen.append(n)
+else: seen.append("ended")
+for n in range(3000):
+    if abs(n) == 2500: break
+else: seen.append("not broken")
+def numbers():
+    try: yield from range(3000)
+    finally: seen.append("closed")
+for m in numbers():
+    if abs(m) == 2600: break
+[seen == [*range(0, 3000, 2), "ended", "closed"], last, n, m]`
+  expect((await host.run(code)).outputs).toMatchObject([{ data: { 'text/plain': '[True, 2999, 2500, 2600]' } }])
+})
+
 test('a child agent that was given only a kernel can still report provenance', async () => {
   const host = await testHost({ plugins })
   const child = host.narrow(host.session, { capabilities: ['kernel.execute'] })

@@ -140,6 +140,14 @@ export const throughFiles: Record<string, Session> = {
     cells: ['put("mid", "")\nreader = open("mid")', 'put("mid", num("a.txt"))', 'put("one", reader.read())'],
     truth: { one: 'a.txt mid' },
   },
+  'such a file, among many that one statement opened': {
+    cells: [
+      'put("mid", "")\nreaders = [open(name) for name in ["mid", "a.csv", "b.csv", "c.csv", "d.csv"]]',
+      'put("mid", num("a.txt"))',
+      'put("one", [each.read() for each in readers])',
+    ],
+    truth: { one: 'a.txt mid a.csv b.csv c.csv d.csv' },
+  },
   'host.bash': {
     cells: ['b = num("b.txt")', 'host.bash("cat a.txt > one")', 'put("two", host.bash("cat c.txt")["stdout"])'],
     truth: { one: 'a.txt', two: 'c.txt' },

@@ -35,6 +35,11 @@ class Tracker(ABC):
     def collect(self) -> None:
         """Brings `uses` up to date."""
 
+    def catch_up(self) -> None:
+        if self.has_news():
+            with self.lock:
+                self.collect()
+
     def take(self) -> Uses:
         with self.lock:
             self.collect()

@@ -4,6 +4,7 @@ import os
 import sys
 from bisect import bisect_left
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from glob import glob
 from typing import Any
@@ -18,7 +19,8 @@ from .step import Step
 # Their workers stay, and serve whichever step calls them next.
 POOL_PACKAGES = frozenset({"dask", "distributed", "joblib", "sklearn"})
 MAX_OPEN_FILES = 200
-MAX_FILES_OF_HANDLE = 4
+# If a step read more, it is cheaper to ask which are still open than to watch them all.
+MAX_UNCHECKED_FILES = 4
 
 # A weak reference to a `Popen`.
 Program = Callable[[], Any]
@@ -89,7 +91,9 @@ class Attribution:
         self.uses += ({"access": "remove", "path": _as_text(path)} for path in gone)
         step.matters = True
         read = {path: stamp for path, stamp in uses.reads if not self._is_a_tools(path)}
-        if 0 < len(read) <= MAX_FILES_OF_HANDLE:
+        if len(read) > MAX_UNCHECKED_FILES:
+            read = {path: read[path] for path in _open_paths() & read.keys()}
+        if read:
             self._readers.update(dict.fromkeys(handles(), read))
         for path in self._tracker.being_written(written[-MAX_OPEN_FILES:]):
             if len(self._open) < MAX_OPEN_FILES and not self._is_a_tools(path):
@@ -102,7 +106,7 @@ class Attribution:
             for path, known in files.items():
                 if (stamp := stamp_of(path)) and stamp != known and path not in self._open:
                     files[path] = stamp
-                    if _is_open(path):
+                    if path in _open_paths():
                         uses.read(path, stamp, is_certain=True)
                 elif path in self._open and stamp and self._open[path].handles.isdisjoint(handles):
                     uses.read(path, stamp, is_certain=True)
@@ -185,8 +189,12 @@ class Attribution:
         return path.startswith(self._own_folders) or "/.cache/" in path or "/.config/" in path
 
 
-def _is_open(path: str) -> bool:
-    return any(os.path.realpath(link) == path for link in glob("/proc/self/fd/*"))
+def _open_paths() -> set[str]:
+    paths = set()
+    for link in glob("/proc/self/fd/*"):
+        with suppress(OSError):
+            paths.add(os.readlink(link))
+    return paths
 
 
 def _as_text(path: str) -> str:

@@ -23,7 +23,7 @@ from ..shell import shell
 from .recorder import Recorder
 from .restore import OUTSIDE_EVENTS, Restorer
 from .snapshots import Snapshots
-from .statements import LOOP_END, TURNS, CellText, Statement
+from .statements import LOOP_END, REST, TURNS, CellText, Statement
 
 Message = dict[str, Any]
 KEEP_INPUT, KEEP_SNAPSHOT = "kernel.keep_input", "kernel.keep_snapshot"
@@ -62,9 +62,7 @@ def follow_data(
             return relay.around(method, given, exchange)
         if restorer.answers is not None:
             return restorer.answer(method, given, exchange)
-        if tracker.has_news():
-            with tracker.lock:
-                tracker.collect()
+        tracker.catch_up()
         if effects.get(method) not in ("read", "store") and type(given.get("path")) is str:
             tracker.before_overwrite(tracked(os.path.join(workspace, given["path"]), workspace))
         reply: Message = {}
@@ -141,6 +139,6 @@ def _record_statements(recorder: Recorder) -> None:
 
     # Patch: run_ast_nodes. No public hook comes between a cell's statements.
     shell.run_ast_nodes = run_each
-    vars(builtins).update({TURNS: recorder.turns, LOOP_END: recorder.end_loop})
+    vars(builtins).update({TURNS: recorder.turns, REST: recorder.rest, LOOP_END: recorder.end_loop})
     shell.events.register("pre_run_cell", recorder.on_cell_start)
     shell.events.register("post_run_cell", recorder.on_cell_end)

@@ -133,6 +133,13 @@ class Recorder:
         split()
         return turns.follow(iterator, self._tracker, split)
 
+    def rest(self) -> Iterable[Any]:
+        if not self._turns:
+            return ()
+        # Only the loop may hold it, so that a `break` closes a generator.
+        items, self._turns.rest = self._turns.rest, ()
+        return items
+
     def end_loop(self) -> None:
         """For one within a block. What follows it may depend on any turn, as by an exception."""
         if self._statement and self._turns:

@@ -3,9 +3,11 @@
 import ast
 import copy
 import re
+from typing import Any
 
-# The names in `builtins` of the functions that follow a loop's turns, and hear of its end.
-TURNS, LOOP_END = "_labhost_turns", "_labhost_loop_end"
+# The names in `builtins` of the functions that follow a loop's turns, give the turns that are not
+# worth following, and hear of its end.
+TURNS, REST, LOOP_END = "_labhost_turns", "_labhost_rest", "_labhost_loop_end"
 BLOCKS = (ast.If, ast.With, ast.Try)
 LINE_END = re.compile(r"\r\n?|\n")
 
@@ -59,10 +61,14 @@ class Statement:
                 setattr(block, field, [self._followed(each) for each in getattr(node, field)])
             return block
         # A loop that calls nothing can write no file.
-        if not isinstance(node, ast.For) or not _calls_anything(node.body):
+        if not isinstance(node, ast.For) or not _holds(node.body, ast.Call):
             return node
-        loop = copy.copy(node)
+        # The rest is a second loop, since any iterator round the user's own would slow each turn.
+        loop, rest = copy.copy(node), copy.copy(node)
         loop.iter = _call(TURNS, node.iter, node.iter, ast.Constant(len(self.loops)))
+        rest.iter, loop.orelse = _call(REST, node.iter), [rest]
+        if _holds(node.body, ast.Global):
+            rest.body = [Undeclared().visit(each) for each in copy.deepcopy(node.body)]
         self.loops.append(node)
         if node is self.node:
             return loop
@@ -70,10 +76,22 @@ class Statement:
         return ast.copy_location(ast.Try([loop], [], [], [end]), node)
 
 
+class Undeclared(ast.NodeTransformer):
+    """For a copy of top-level code: a name cannot be declared global once it has been used."""
+
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.Global):
+            return ast.copy_location(ast.Pass(), node)
+        is_scope = isinstance(
+            node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.expr
+        )
+        return node if is_scope else self.generic_visit(node)
+
+
 def _call(name: str, place: ast.AST, *arguments: ast.expr) -> ast.expr:
     call = ast.Call(ast.Name(name, ast.Load()), list(arguments), [])
     return ast.fix_missing_locations(ast.copy_location(call, place))
 
 
-def _calls_anything(nodes: list[ast.stmt]) -> bool:
-    return any(isinstance(each, ast.Call) for node in nodes for each in ast.walk(node))
+def _holds(nodes: list[ast.stmt], kind: type[ast.AST]) -> bool:
+    return any(isinstance(each, kind) for node in nodes for each in ast.walk(node))

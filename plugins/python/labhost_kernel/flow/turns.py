@@ -4,7 +4,7 @@ import ast
 import inspect
 import time
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, repeat
+from itertools import repeat
 from operator import itemgetter
 from typing import Any
 
@@ -23,6 +23,8 @@ QUICK_SECONDS = 0.0001
 class Turns:
     def __init__(self, loop: ast.For, header: Running, variables: Variables) -> None:
         self.has_written = False
+        # The loop's iterator, once it is no longer followed.
+        self.rest: Iterable[Any] = ()
         self._count = self._quiet = 0
         self._quiet_since = time.monotonic()
 
@@ -46,9 +48,7 @@ class Turns:
         """Of compiled parts alone, so that no frame of ours is in the loop's tracebacks."""
 
         def before_turn() -> bool:
-            if tracker.has_news():
-                with tracker.lock:
-                    tracker.collect()
+            tracker.catch_up()
             uses = tracker.uses
             self.has_written |= bool(uses.writes)
             is_active = bool(uses) or uses.follows_report
@@ -57,16 +57,13 @@ class Turns:
                 split()
             if is_active or self._is_worth_following():
                 return True
-            rest.append(items)
+            self.rest = items
             return False
 
         # A user's iterator may begin again if it is given to `iter`, or asked once it has ended.
         if type(items).__module__ != "builtins":
             items = map(next, repeat(items))
-        followed = zip(iter(before_turn, False), items, strict=False)
-        # A list of its own, since a cycle would keep a generator open after a `break`.
-        rest: list[Iterator[Any]] = []
-        return chain.from_iterable(chain([map(itemgetter(1), followed)], rest))
+        return map(itemgetter(1), zip(iter(before_turn, False), items, strict=False))
 
     def _is_worth_following(self) -> bool:
         self._quiet += 1
