@@ -4,7 +4,7 @@ export const instructions = `labhost runs Python in a persistent, sandboxed IPyt
 Cells have a global, host. Find its methods and databases with search_capabilities; do not guess. A failure raises HostError, which names the remedy.
 
 1. Fetch data through host, so that it is traced and can be replayed:
-  hits = host.science.search("uniprot", "gene:TP53"); df = hits.to_df(); host.science.gtex.expression("TP53")
+  hits = host.science.search("uniprot", "gene:TP53"); df = hits.to_df(); host.science.run("gtex", "expression", {"gene": "TP53"})
   host.mcp.call("SERVER", "TOOL", {...}); host.kernel.install(["scanpy"])
 2. Write each result to a file, and keep it: v = host.save_artifact("out.csv"). host.why("out.csv") gives any file's inputs and steps, and a script that remakes it.
 3. Finish with

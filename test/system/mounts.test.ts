@@ -77,12 +77,12 @@ describe('a path outside the sandbox', () => {
     expect(existsSync(join(data, 'real/.envrc'))).toBe(false)
   })
 
-  test('that was opened replays from the crate, where the folder is gone', async () => {
+  test('that was opened replays from a crate that has the mounts, where the folder is gone', async () => {
     const data = tempFolder({ 'counts.csv': '1,2' })
     const host = await testHost({ sandbox: 'required', unattendedApproval: 'allow' })
     await host.run(`folder = host.request_mount(${quoted(data)})["path"]`)
     await host.run('open("copy.csv", "w").write(open(folder + "/counts.csv").read())\nhost.save_artifact("copy.csv")')
-    const { path, gaps } = await host.call('session_export', { format: 'crate' })
+    const { path, gaps } = await host.call('session_export', { format: 'crate', with_mounts: true })
     rmSync(data, { recursive: true })
     const report = await replay(host, path)
     expect([gaps, report.drift, statusesOf(report)]).toEqual([[], [], expect.arrayContaining(['copy.csv identical'])])

@@ -234,7 +234,7 @@ describe('everyday programs work unchanged', () => {
       response.useChunkedEncodingByDefault = false
       if (request.method === 'POST') response.end(hash('sha256', await buffer(request)))
       else if (request.url === '/whole') response.end(bytes)
-      else response.write(bytes, () => request.socket.resetAndDestroy())
+      else response.write(request.url === '/short' ? 'abc' : bytes, () => request.socket.resetAndDestroy())
     })
     const host = await sandboxed({ egress: { origins: [url] } })
     for (const way of ['', '--noproxy ""', '--noproxy "" --proxytunnel']) {
@@ -242,8 +242,9 @@ describe('everyday programs work unchanged', () => {
 curl ${url}/whole | (sleep 0.2; tee copy) | sha256sum | cut -c-64
 curl --data-binary @copy ${url}; echo
 curl --data-binary @copy -H 'Transfer-Encoding: chunked' ${url}; echo
-curl -o /dev/null ${url}/broken || echo failed`
-      expect(await evaluate(host, shell(script)), way).toBe(`${`${hash('sha256', bytes)}\n`.repeat(3)}failed`)
+curl -o /dev/null ${url}/broken || echo failed
+curl -o /dev/null ${url}/short || echo failed`
+      expect(await evaluate(host, shell(script)), way).toBe(`${`${hash('sha256', bytes)}\n`.repeat(3)}failed\nfailed`)
     }
   })
 

@@ -1,4 +1,4 @@
-// The two system calls that Node lacks.
+// The system calls that Node lacks.
 import { readSync } from 'node:fs'
 import type { Socket } from 'node:net'
 import { constants } from 'node:os'
@@ -10,6 +10,8 @@ const MSG_CMSG_CLOEXEC = 0x40000000
 const O_CLOEXEC = 0o2000000
 const F_SETPIPE_SZ = 1031
 const SPLICE_F_NONBLOCK = 2
+const SOL_SOCKET = 1
+const SO_ERROR = 4
 const pipeBytes = 2 ** 20
 
 const iovec = koffi.struct({ base: 'void *', length: 'size_t' })
@@ -27,6 +29,7 @@ const cmsghdr = koffi.struct({ length: 'size_t', level: 'int', type: 'int' })
 const libc = koffi.load(null)
 const recvmsg = libc.func('recvmsg', 'long', ['int', koffi.pointer(msghdr), 'int'])
 const splice = libc.func('long splice(int, void *, int, void *, size_t, uint)')
+const getsockopt = libc.func('int getsockopt(int, int, int, _Out_ int *, _Inout_ uint *)')
 
 /** It is empty between calls, so one serves every connection. */
 const [pipeOut, pipeIn] = openPipe()
@@ -64,6 +67,13 @@ export function moveWaitingBytes(source: Socket, sink: Socket): boolean {
   readSync(pipeOut, rest)
   sink.write(rest)
   return false
+}
+
+/** Node reports a clean end if a reset comes together with the last bytes. The system still has the error. */
+export function wasReset(socket: Socket): boolean {
+  const error = [0]
+  getsockopt(descriptorOf(socket), SOL_SOCKET, SO_ERROR, error, [4])
+  return error[0] === constants.errno.ECONNRESET
 }
 
 function descriptorOf(socket: Socket): number {

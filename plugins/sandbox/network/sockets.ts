@@ -28,7 +28,10 @@ export function endTogether(client: Socket, server: Socket): void {
 }
 
 export function carry(source: Socket, sink: Socket): void {
-  source.pipe(sink)
+  source.pipe(sink, { end: false })
+  const end = (): Socket => (linux?.wasReset(source) ? source.destroy(new Error('ECONNRESET')) : sink.end())
+  if (source.readableEnded) end()
+  else source.once('end', end)
   if ('encrypted' in source || 'encrypted' in sink) return
   const isClear = (): boolean => source.readableLength === 0 && sink.writableLength === 0 && sink.writable
   source.on('data', ({ length }) => {
