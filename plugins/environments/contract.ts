@@ -5,7 +5,17 @@ import type { CondaPackage, Lock, PackageFile, Plan, Spec } from './lock.ts'
 
 export { buildEnvironment, builtPython, pipInstall } from './bootstrap.ts'
 export { condaPackagesIn, pythonPackagesIn } from './installed.ts'
-export { filenameOf, filesOf, Lock, minorOf, type PackageFile, Plan, type PythonPackage, platform } from './lock.ts'
+export {
+  channelOf,
+  filenameOf,
+  filesOf,
+  Lock,
+  minorOf,
+  type PackageFile,
+  Plan,
+  type PythonPackage,
+  platform,
+} from './lock.ts'
 export { lockFiles } from './lock-files.ts'
 export { projectFileIn, requirement } from './methods.ts'
 

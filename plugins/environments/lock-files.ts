@@ -1,7 +1,7 @@
 // A lock, as the files that other tools read.
 
 import { stringify } from 'yaml'
-import type { Lock } from './lock.ts'
+import { channelOf, type Lock } from './lock.ts'
 
 /** By their names. */
 export function lockFiles(lock: Lock): Record<string, string> {
@@ -14,9 +14,7 @@ export function lockFiles(lock: Lock): Record<string, string> {
       'requirements.txt': [`# Python ${lock.python}\n`, ...local, ...from('index').map((each) => `${each}\n`)].join(''),
     }
 
-  const channels = [...conda.values()].map(({ url }) =>
-    url.replace(/(\/[^/]+){2}$/, '').replace('https://conda.anaconda.org/', ''),
-  )
+  const channels = [...conda.values()].map((each) => channelOf(each).replace('https://conda.anaconda.org/', ''))
   const others = [...conda.values()].filter(({ name }) => name !== 'python' && name !== 'pip')
   const python = conda.get('python')?.version ?? lock.python
   const dependencies = [

@@ -89,6 +89,11 @@ export function filenameOf({ url }: Pick<PackageFile, 'url'>): string {
   return decodeURIComponent(url.slice(url.lastIndexOf('/') + 1))
 }
 
+/** A conda package's address is its channel's, then its platform and its file. */
+export function channelOf({ url }: Pick<PackageFile, 'url'>): string {
+  return url.replace(/(\/[^/]+){2}$/, '')
+}
+
 export function isSource(file: PackageFile): boolean {
   return /\.(zip|tar\.gz)$/.test(file.url)
 }

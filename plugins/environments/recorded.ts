@@ -4,7 +4,17 @@ import { existsSync, readFileSync } from 'node:fs'
 import { HostError, messageOf, replaceFile } from '#sdk'
 import type { Builder } from './builder.ts'
 import type { Environment, Planned } from './contract.ts'
-import { type CondaPackage, filesOf, isSource, type Lock, minorOf, type Plan, platform, pythonAmong } from './lock.ts'
+import {
+  type CondaPackage,
+  channelOf,
+  filesOf,
+  isSource,
+  type Lock,
+  minorOf,
+  type Plan,
+  platform,
+  pythonAmong,
+} from './lock.ts'
 
 /** With `isPortable`, it relies on nothing that this machine has, and so takes Python from conda. */
 export async function planFor(builder: Builder, lock: Lock, isPortable = false): Promise<Planned> {
@@ -17,7 +27,7 @@ export async function planFor(builder: Builder, lock: Lock, isPortable = false):
   const forHere = async (packages: CondaPackage[]): Promise<CondaPackage[]> => {
     if (lock.platform === platform || packages.length === 0) return packages
     const wanted = packages.filter(({ name, is_leaf }) => is_leaf || name === 'python')
-    const channels = new Set(packages.map(({ url }) => url.replace(/(\/[^/]+){2}$/, '')))
+    const channels = new Set(packages.map(channelOf))
     return solver.conda(
       wanted.map(({ name, version }) => `${name}==${version}`),
       [...channels],

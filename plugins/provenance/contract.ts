@@ -4,7 +4,7 @@ import { type Call, defineService, type Session } from '#sdk'
 import type { Step, StepKey } from './steps.ts'
 
 export { inferredGap } from './gaps.ts'
-export { contentPart, fileStamp, stampAt } from './stamps.ts'
+export { contentPart, fileStamp, inodeIn, sizeIn, stampAt } from './stamps.ts'
 export { Draw, generationOf, type Step, type StepKey, stepsPerKernel } from './steps.ts'
 
 /** A cell read or wrote a file in the workspace or a mount, itself or through a host call. */

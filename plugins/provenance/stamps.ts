@@ -16,3 +16,11 @@ export function stampAt(path: string): string | null {
 export function contentPart(stamp: string): string {
   return stamp.slice(0, stamp.lastIndexOf(':') + 1)
 }
+
+export function inodeIn(stamp: string | null | undefined): string | undefined {
+  return stamp?.split(':')[0]
+}
+
+export function sizeIn(stamp: string | null): number {
+  return Number(stamp?.split(':')[1] ?? 0)
+}

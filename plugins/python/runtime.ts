@@ -87,15 +87,11 @@ export class PythonRuntime implements Runtime {
   }
 
   async prepare(building: Building): Promise<this> {
-    const { needs, settings } = this.#context
+    const { needs } = this.#context
     const { signal } = building.who
     makeFolder(dirname(this.#overlay))
     if (!existsSync(this.#overlay)) await this.#exclusively(signal, () => this.#createOverlay(signal))
-    const added = await needs.environments.added(building, this.#interpreter.executable)
-    this.#prefixes = [
-      ...(this.#environment?.prefixes ?? ownPrefix(this.#interpreter, settings)),
-      ...(added ? [added] : []),
-    ]
+    this.#usePrefixes(await needs.environments.added(building, this.#interpreter.executable))
     await this.#installLocal(building.who)
     this.#isSandboxed = await needs.sandbox.isOn()
     if (this.#isSandboxed) this.#findEditablePackages()
@@ -148,11 +144,11 @@ export class PythonRuntime implements Runtime {
 
   /** Returns the packages that came or changed. */
   async installFromConda(building: Building, specs: string[], channels: string[]): Promise<string[]> {
-    const { needs, settings } = this.#context
+    const { needs } = this.#context
     const environment = this.#environment
     const added = await needs.environments.add(building, { ...this.#interpreter, environment }, { specs, channels })
     const before = new Set(this.#prefixes.flatMap(({ packages }) => packages.map(({ sha256 }) => sha256)))
-    this.#prefixes = [...(environment?.prefixes ?? ownPrefix(this.#interpreter, settings)), added]
+    this.#usePrefixes(added)
     return added.packages.flatMap(({ name, version, sha256 }) => (before.has(sha256) ? [] : `${name} ${version}`))
   }
 
@@ -176,6 +172,11 @@ export class PythonRuntime implements Runtime {
       ...added.map(({ path }) => join(path, 'lib', `python${minorOf(this.version)}`, 'site-packages')),
       ...package_folders,
     ]
+  }
+
+  #usePrefixes(added: Prefix | undefined): void {
+    const own = this.#environment?.prefixes ?? ownPrefix(this.#interpreter, this.#context.settings)
+    this.#prefixes = added ? [...own, added] : own
   }
 
   /** The project's own code, as from `-e .`, is no part of an environment that others share. */

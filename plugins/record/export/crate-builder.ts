@@ -1,7 +1,7 @@
 import { dirname, isAbsolute } from 'node:path'
 import type { Version } from 'labhost/plugins/data/contract'
 import type { OpenFile, WorkspaceFiles } from 'labhost/plugins/files/contract'
-import type { CellUse } from 'labhost/plugins/provenance/contract'
+import { type CellUse, sizeIn } from 'labhost/plugins/provenance/contract'
 import mime from 'mime'
 import { clip } from '#lib/wording'
 import { type Call, HostError } from '#sdk'
@@ -20,7 +20,7 @@ import { allOf, entryAt, type InputCopy } from '../store.ts'
 import type { CrateFiles, Source } from './crate-files.ts'
 import type { History } from './history.ts'
 import { kernelsOf } from './kernels.ts'
-import { checksumAsSeen, sizeIn, writtenBy } from './outputs.ts'
+import { checksumAsSeen, writtenBy } from './outputs.ts'
 
 /** Works out what a replay needs, and loads it. */
 export class CrateBuilder {
@@ -115,7 +115,7 @@ export class CrateBuilder {
         this.#history.masked(`The input "${clip(path, 300)}" has changed, so it cannot be cited.`),
       )
     this.#crateFiles.cited.add(sha256)
-    return { cell_id, path, sha256, bytes: sizeIn(read), executable: copy?.executable ?? false, is_cited: true }
+    return { cell_id, path, sha256, bytes: sizeIn(read.stamp), executable: copy?.executable ?? false, is_cited: true }
   }
 
   async #loadInput(read: CellUse, copy?: InputCopy): Promise<Input | undefined> {
@@ -137,7 +137,7 @@ export class CrateBuilder {
     const sha256 = file?.sha256 ?? copy?.sha256 ?? ''
     const is_cited = this.#crateFiles.cited.has(sha256)
     return file || is_cited
-      ? { cell_id, path, sha256, bytes: file?.bytes ?? sizeIn(read), executable, is_cited }
+      ? { cell_id, path, sha256, bytes: file?.bytes ?? sizeIn(read.stamp), executable, is_cited }
       : undefined
   }
 

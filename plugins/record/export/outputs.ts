@@ -2,7 +2,7 @@
 
 import { closeSync, createReadStream, fstatSync } from 'node:fs'
 import { resolve } from 'node:path'
-import { type CellUse, contentPart, fileStamp, stampAt } from 'labhost/plugins/provenance/contract'
+import { type CellUse, contentPart, fileStamp, sizeIn, stampAt } from 'labhost/plugins/provenance/contract'
 import { digestOf } from '#lib/hash'
 import { openFile } from '#lib/no-follow/file'
 import { orElse } from '#lib/or-else'
@@ -46,7 +46,7 @@ export async function writtenBy({ db, needs }: Context, call: Call, history: His
     const steps = history.stepsOf(cell_id)
     const step = steps.findLast(({ id }) => id === write.step)
     const code = step?.code ?? steps.find(({ id }) => id === step?.part_of)?.code ?? null
-    written.push({ path, sha256: sha256 ?? null, bytes: sizeIn(write), cell_id, code, is_final, isThere })
+    written.push({ path, sha256: sha256 ?? null, bytes: sizeIn(write.stamp), cell_id, code, is_final, isThere })
   }
   return written
 }
@@ -68,8 +68,4 @@ export async function checksumAsSeen({ session, signal }: Call, { path, stamp }:
   } finally {
     closeSync(file.descriptor)
   }
-}
-
-export function sizeIn({ stamp }: CellUse): number {
-  return Number(stamp?.split(':')[1] ?? 0)
 }

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path'
 import type { WorkspaceFiles } from 'labhost/plugins/files/contract'
 import type { Cell } from 'labhost/plugins/kernel/contract'
-import { stampAt } from 'labhost/plugins/provenance/contract'
+import { inodeIn, stampAt } from 'labhost/plugins/provenance/contract'
 import { digestOf } from '#lib/hash'
 import { isWithin } from '#lib/paths'
 import { clip } from '#lib/wording'
@@ -118,8 +118,4 @@ export class Files {
       () => undefined,
     )
   }
-}
-
-function inodeIn(stamp: string | null | undefined): string | undefined {
-  return stamp?.split(':')[0]
 }

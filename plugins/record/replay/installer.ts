@@ -1,6 +1,6 @@
 // Builds a crate's environment in a host of its own, since the one that runs its cells has no network.
 
-import { environments, type Lock, type Plan } from 'labhost/plugins/environments/contract'
+import { channelOf, environments, type Lock, type Plan } from 'labhost/plugins/environments/contract'
 import {
   kernelReach,
   packageSources,
@@ -58,7 +58,7 @@ export function sourcesOf(
   const { indexes, find_links, channels, channel_alias } = packageSources(settings, options)
   const forPython =
     lock.conda.length > 0 ? [] : channels.map((name) => (name.includes('://') ? name : `${channel_alias}/${name}`))
-  const locked = [...lock.conda, ...lock.conda_added].map(({ url }) => url.replace(/(\/[^/]+){2}$/, ''))
+  const locked = [...lock.conda, ...lock.conda_added].map(channelOf)
   const usual =
     indexes.some((index) => index.startsWith('https://pypi.org')) || kernel.packageOrigins ? given.packageOrigins : []
   const shown = [...new Set([...indexes, ...find_links, ...usual, ...locked, ...forPython].map(withoutLogin))]
