@@ -6,6 +6,7 @@ import kernel from '../plugins/kernel/index.ts'
 import mcpServer from '../plugins/mcp-server/index.ts'
 import provenance from '../plugins/provenance/index.ts'
 import python from '../plugins/python/index.ts'
+import r from '../plugins/r/index.ts'
 import restore from '../plugins/restore/index.ts'
 import sandbox from '../plugins/sandbox/index.ts'
 
@@ -15,6 +16,7 @@ export const builtIn = [
   sandbox,
   environments,
   python,
+  r,
   capabilities,
   mcpServer,
   blobs,

@@ -1,4 +1,4 @@
-import { addAbortListener } from 'node:events'
+import { newId } from '#lib/ids'
 import type { RouteHost } from '#sdk'
 import { Answer } from '#sdk/approval'
 import type { Caller, Principal, Session } from '#sdk/call'
@@ -9,23 +9,24 @@ import { parseArguments } from '../core/dispatch/validate.ts'
 import type { Engine } from '../core/engine.ts'
 import { localOperator } from '../core/identity/team.ts'
 
-interface Origin {
+export interface Origin {
   principal: Principal
   surface: string
+  clientId: string
 }
 
-/** The host as one principal sees it, through one surface. */
+/** The host as one client sees it. */
 export function connectionOf(engine: Engine, origin: Origin): Connection {
-  const { sessions, approvals, rules, team, tokens } = engine
+  const { sessions, router, approvals, rules, team, tokens } = engine
   const { principal } = origin
   const rootOf = (session: Session): SessionHandle => handleOf(engine, { ...origin, session, frameId: session.id })
   return {
     openSession: async (request = {}) =>
       rootOf(sessions.open(principal, parseArguments('openSession', SessionRequest, request, 2))),
-    resumeSession: async (idOrName) => rootOf(sessions.claim(principal, idOrName)),
-    attach: async (idOrName, { signal }) => void addAbortListener(signal, sessions.attach(principal, idOrName)),
+    resumeSession: async (idOrName) => rootOf(sessions.reach(principal, idOrName).session),
+    attach: (idOrName, { signal, onLost }) => router.attach(principal, idOrName, { ...origin, left: signal }, onLost),
     listSessions: async () => sessions.list(principal),
-    deleteSession: (idOrName) => sessions.delete(principal, idOrName),
+    deleteSession: (idOrName) => router.delete(principal, idOrName),
     listMethods: async () => engine.methods(),
     listApprovals: async () => approvals.pending((approval) => team.reaches(principal, approval)),
     answerApproval: async (id, answer) =>
@@ -44,30 +45,17 @@ export function handleOf(engine: Engine, caller: Caller & Origin): SessionHandle
     id: session.id,
     frameId,
     async call<Result>(method: string, input?: object, { signal, onNotice }: CallOptions = {}) {
-      // A stopped host has no store to ask, and its dispatcher says that it has stopped.
-      if (!engine.stopping.aborted) engine.sessions.claim(principal, session.id)
-      return unwrap(await engine.dispatch({ ...asAgent, signal, onNotice }, method, input)) as Result
+      return unwrap(await engine.router.call(principal, { ...asAgent, signal, onNotice }, method, input)) as Result
     },
     events: ({ after = 0, signal } = {}) =>
       engine.events.follow(session.id, after, signal ? [signal, engine.stopping] : [engine.stopping]),
   }
 }
 
-/** Calls as the operator in a session that this process does not hold. Give it no method that needs the kernel. */
-export function visitorOf(engine: Engine, idOrName: string): Pick<SessionHandle, 'id' | 'call'> {
-  const session = engine.sessions.find(localOperator, idOrName)
-  const caller = { session, frameId: session.id, surface: 'cli' }
-  return {
-    id: session.id,
-    call: async <Result>(method: string, input?: object, { signal }: CallOptions = {}) =>
-      unwrap(await engine.dispatch({ ...caller, signal }, method, input)) as Result,
-  }
-}
-
 export function routeHostOf(engine: Engine): RouteHost {
   const { sessions, stopping } = engine
   return {
-    connect: (principal, surface) => connectionOf(engine, { principal, surface }),
+    connect: (principal, surface) => connectionOf(engine, { principal, surface, clientId: newId('client') }),
     session: (id) => sessions.find(localOperator, id),
     hasClient: (id) => sessions.hasClient(id),
     stopping,

@@ -6,7 +6,7 @@ import { localOperator } from '../core/identity/team.ts'
 import type { TokenRequest, TokenSummary } from '../core/identity/tokens.ts'
 import { serveDeletionRequests } from '../core/sessions/deletion-requests.ts'
 import type { AuditFilter, AuditRow } from '../core/store/audit-log.ts'
-import { connectionOf, handleOf, routeHostOf } from './connection.ts'
+import { connectionOf, handleOf, type Origin, routeHostOf } from './connection.ts'
 import { diagnose, preflight } from './diagnose.ts'
 import { type PluginSummary, summarisePlugins } from './plugin-summary.ts'
 
@@ -33,20 +33,30 @@ export interface Host extends Connection {
   close(): Promise<void>
 }
 
-const engines = new WeakMap<Host, Engine>()
+const insides = new WeakMap<Host, { engine: Engine; origin: Origin }>()
 
 /** For labhost's own commands, which need more than programs are promised. */
 export function engineOf(host: Host): Engine {
-  const engine = engines.get(host)
-  if (!engine) throw new Error('That host did not come from createHost().')
-  return engine
+  return insideOf(host).engine
+}
+
+/** Who the host's own calls come from. */
+export function originOf(host: Host): Origin {
+  return insideOf(host).origin
+}
+
+function insideOf(host: Host): { engine: Engine; origin: Origin } {
+  const inside = insides.get(host)
+  if (!inside) throw new Error('That host did not come from createHost().')
+  return inside
 }
 
 export function hostOver(engine: Engine, surface: string): Host {
   const servers: Server[] = []
   let closed: Promise<void> | undefined
 
-  const origin = { principal: localOperator, surface }
+  // Each command is a process, and a series of them is still one caller's work.
+  const origin = { principal: localOperator, surface, clientId: surface === 'cli' ? surface : engine.processes.self }
 
   const host: Host = {
     ...connectionOf(engine, origin),
@@ -86,7 +96,7 @@ export function hostOver(engine: Engine, surface: string): Host {
       return closed
     },
   }
-  engines.set(host, engine)
+  insides.set(host, { engine, origin })
   void serveDeletionRequests(engine)
   return host
 }

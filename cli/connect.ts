@@ -1,14 +1,13 @@
 import { resolve } from 'node:path'
 import type { Command } from 'commander'
 import type { Connection, SessionHandle, SessionRequest, Settings } from '#sdk'
-import { hasCode } from '#sdk/error-codes'
 import type { LoadedConfig } from '../app/config/load.ts'
 import type { Host } from '../app/host.ts'
 import type { Launch } from '../core/config/settings.ts'
 import type { TokenKind } from '../core/identity/local-tokens.ts'
 import { isOnTerminal, withApprovals } from './approve.ts'
-import { UsageError } from './exit.ts'
-import { tellAs } from './print.ts'
+import { onStopRequest, UsageError } from './exit.ts'
+import { tell, tellAs } from './print.ts'
 
 // The host is imported where it is first needed, so that --help and --version answer at once.
 
@@ -43,8 +42,20 @@ export async function withHost<Result>(
   try {
     return await work(host)
   } finally {
-    await host.close()
+    await closeAfterGuests(host)
   }
+}
+
+/** A session's kernel is this process's, and another may still be using it. A server stops when it is told to. */
+export async function closeAfterGuests(host: Host, onWaiting?: () => void): Promise<void> {
+  const { engineOf } = await import('../app/host.ts')
+  const { guests } = engineOf(host)
+  if (guests.areHere && !host.settings.serving) {
+    tell('Another client is using a session of this process, which stays until that leaves. Ctrl-C ends it.')
+    onWaiting?.()
+    await Promise.race([guests.untilGone(), new Promise<void>(onStopRequest)])
+  }
+  await host.close()
 }
 
 /** Works on the host at `--url` if there is one, and otherwise on one of this process's own. */
@@ -77,26 +88,6 @@ export async function withSession<Result>(
     ...launch,
     attended: isOnTerminal(),
   })
-}
-
-/** For work that needs only the store, and so can be done while another process holds the session. */
-export async function withStoredSession<Result>(
-  command: Command,
-  idOrName: string,
-  work: (session: Pick<SessionHandle, 'id' | 'call'>) => Promise<Result>,
-): Promise<Result> {
-  let hasBegun = false
-  try {
-    return await withSession(command, idOrName, (session) => {
-      hasBegun = true
-      return work(session)
-    })
-  } catch (error) {
-    if (hasBegun || remoteUrl(command) || !hasCode(error, 'conflict')) throw error
-    const { engineOf } = await import('../app/host.ts')
-    const { visitorOf } = await import('../app/connection.ts')
-    return withHost(command, (host) => work(visitorOf(engineOf(host), idOrName)))
-  }
 }
 
 export function remoteUrl(command: Command): string | undefined {

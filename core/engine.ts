@@ -1,10 +1,11 @@
-import { matchesGlob } from '#lib/glob'
 import { type HostAccess, HostError, messageOf, type Plugin, type Session } from '#sdk'
 import type { ParsedConfig } from './config/schema.ts'
 import { type Launch, resolveSettings } from './config/settings.ts'
 import { Dispatcher } from './dispatch/dispatcher.ts'
 import { hostIsStopping, Workload } from './dispatch/workload.ts'
 import { Network } from './egress/network.ts'
+import { Guests } from './guests/guests.ts'
+import { Router } from './guests/router.ts'
 import { localOperator, Team } from './identity/team.ts'
 import { Tokens } from './identity/tokens.ts'
 import { createLog } from './log.ts'
@@ -69,15 +70,13 @@ export async function startEngine(plugins: readonly Plugin[], config: ParsedConf
       events.emit(sessionId, 'notice', notice)
     },
     deliverNotices: (caller) => notices.deliver(caller),
+    listeners: ({ id }) => sessions.listeners(id),
     pendingApprovals: ({ id }) => approvals.pending(({ session_id }) => session_id === id),
     reserveSession: (project) => sessions.reserve(project),
     emit: (session, type, data) => events.emit(session.id, type, data),
     mounts: (session) => mounts.of(session),
     grantMount: (session, mount) => mounts.grant(session, mount),
-    deniedTargets: (session, method) =>
-      rules
-        .inScope(session)
-        .flatMap((rule) => (rule.decision === 'deny' && matchesGlob(rule.method, method) ? rule.target : [])),
+    deniedTargets: (session, method) => rules.deniedTargets(session, method),
     async withService(service, work) {
       const provider = registry.services.get(service.id)
       if (!provider) throw new HostError('unavailable', `No plugin provides the service "${service.id}".`)
@@ -110,6 +109,9 @@ export async function startEngine(plugins: readonly Plugin[], config: ParsedConf
     },
   })
 
+  const guests = new Guests({ ...running, sessions })
+  const router = new Router({ ...running, sessions })
+
   function recover(session: Session): void {
     log(`Recovering ${session.id}, whose host died.`, {
       level: 'info',
@@ -139,16 +141,19 @@ export async function startEngine(plugins: readonly Plugin[], config: ParsedConf
 
   async function close(): Promise<void> {
     stop.abort()
+    guests.stopAdmitting()
+    router.close()
     await dispatcher.abort(hostIsStopping())
     await lifecycle.close()
     await network.close()
     // Sessions whose last rows found no room stay held, so that the next host recovers them.
     if (store.room.flush()) store.room.promptly(() => sessions.releaseAll())
+    guests.close()
     processes.close()
     store.close()
   }
 
   store.room.promptly(() => sessions.recoverAbandoned(log))
   processes.forgetDead()
-  return { ...running, sessions, methods, close }
+  return { ...running, sessions, guests, router, methods, close }
 }

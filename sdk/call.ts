@@ -1,6 +1,7 @@
 import type { ChildPolicy } from './child-policy.ts'
 import type { Egress } from './egress.ts'
-import type { Mount } from './settings.ts'
+import type { Rule } from './rule.ts'
+import type { Mount, Settings } from './settings.ts'
 import type { Track } from './tape.ts'
 
 export const taskModes = ['analysis_run', 'reusable_pipeline', 'codebase_change'] as const
@@ -58,6 +59,20 @@ export interface Notice {
   message: string
 }
 
+/** The settings that a caller brings, as one does from another process. They take the place of this host's. */
+export interface Terms extends Pick<Settings, 'attended' | 'unattendedApproval' | 'sandbox' | 'ownCode' | 'egress'> {
+  /** Those of its config. The denials in this host's still hold. */
+  readonly rules: readonly Rule[]
+}
+
+/** An attached client that takes a session's messages as they come. They are not stored. */
+export interface Listener {
+  readonly clientId: string
+  /** The message must be JSON, and masked. */
+  send(message: object): void
+  readonly left: AbortSignal
+}
+
 /** Who is calling, and from where. A surface builds one and hands it to the dispatcher. */
 export interface Caller {
   readonly session: Session
@@ -66,6 +81,9 @@ export interface Caller {
   readonly surface: string
   /** Default: the session's user, as an agent. */
   readonly principal?: Principal
+  /** Tells apart the programs that one user has on one surface. */
+  readonly clientId?: string
+  readonly terms?: Partial<Terms>
   /** A plugin is driving the frame, so the frame's own policy does not bind this call. Rules still do. */
   readonly asHost?: boolean
   /** An operator is only looking, perhaps at a session that this process does not hold. */

@@ -58,7 +58,7 @@ export interface Method<Input extends z.ZodObject = z.ZodObject, Output extends 
   timeout?: number | null
   /** Bookkeeping that a person would not want in a timeline: audited, but with no activity events. */
   quiet?: boolean
-  /** It only reads the store, so an operator can call it as a view, on a session that another process holds. */
+  /** It only reads the store, so an operator can call it as a view, without resuming the session. */
   viewable?: boolean
   /** Its input may hold integers too large for a `number`, as `bigint`. Any other method refuses them. */
   takesBigInts?: boolean

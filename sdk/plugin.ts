@@ -1,7 +1,7 @@
 import type { BetterSQLite3Database } from 'drizzle-orm/better-sqlite3'
 import type { z } from 'zod'
 import type { Approval } from './approval.ts'
-import type { Caller, Frame, FrameRecord, Notice, Session } from './call.ts'
+import type { Caller, Frame, FrameRecord, Listener, Notice, Session } from './call.ts'
 import type { FrameRequest } from './child-policy.ts'
 import type { Egress } from './egress.ts'
 import type { Outcome } from './errors.ts'
@@ -71,6 +71,8 @@ export interface HostAccess {
   notify(sessionId: string, notice: Notice): void
   /** Gives `caller.onNotice` what `notify` has left for it. Each call that succeeds does so too. */
   deliverNotices(caller: Caller): void
+  /** The clients, of any process, that are listening to a session which this one holds. */
+  listeners(session: Session): Listener[]
   pendingApprovals(session: Session): Approval[]
   /** The session that this process will open next in a project, by default the one that callers get unasked. */
   reserveSession(project?: string): Reservation

@@ -50,10 +50,7 @@ test('with --url, run and call are clients of a host that serves, which stops cl
   const { session } = (await user.labhost(['run', 'a.py', '--json'], remote)).json()
   const call = ['call', 'kernel.execute', '{"code": "print(kept)"}', '--session', session]
   expect(printed((await user.labhost(call, remote)).json().result)).toBe('42\n')
-  expect((await user.labhost(call)).json().error).toMatchObject({
-    code: 'conflict',
-    message: expect.stringContaining(`pid ${child.pid}`),
-  })
+  expect(printed((await user.labhost(call)).json().result)).toBe('42\n')
 
   child.kill('SIGTERM')
   expect(await ended).toMatchObject({ status: 0 })

@@ -2,11 +2,12 @@ import { defineRoute, type Notice, type Principal, type Route, type Session, z }
 import type { Engine } from '../../core/engine.ts'
 import { respondWith } from '../../core/http/request.ts'
 import { requireOperator } from '../../core/identity/team.ts'
+import type { Origin } from '../connection.ts'
 
 /** The OpenAPI document has it once for each method, with that method's schemas. */
 export const callPath = '/v1/sessions/:id/call/:method'
 
-export function callRoutes(parts: Pick<Engine, 'sessions' | 'dispatch' | 'methods'>): Route[] {
+export function callRoutes(parts: Pick<Engine, 'sessions' | 'router' | 'dispatch' | 'methods'>): Route[] {
   const { sessions } = parts
   return [
     defineRoute({
@@ -22,12 +23,12 @@ export function callRoutes(parts: Pick<Engine, 'sessions' | 'dispatch' | 'method
       path: callPath,
       body: z.unknown(),
       async handle({ principal, params, body, http }) {
-        const session = sessions.claim(principal, params.id)
+        const { session } = sessions.reach(principal, params.id)
         const notices: Notice[] = []
         const onNotice = (notice: Notice): void => void notices.push(notice)
         const { signal } = http.req.raw
-        const caller = { session, frameId: session.id, surface: 'http', principal, signal, onNotice }
-        const outcome = await parts.dispatch(caller, params.method, body)
+        const caller = { ...overHttp(principal), session, frameId: session.id, signal, onNotice }
+        const outcome = await parts.router.call(principal, caller, params.method, body)
         if ('error' in outcome) return respondWith(http, outcome.error)
         return notices.length > 0 ? { ...outcome, notices } : outcome
       },
@@ -55,6 +56,11 @@ export function callRoutes(parts: Pick<Engine, 'sessions' | 'dispatch' | 'method
       },
     }),
   ]
+}
+
+/** Requests have no connection in common, so those of one token count as one client's. */
+export function overHttp(principal: Principal): Origin {
+  return { principal, surface: 'http', clientId: `${principal.kind} ${principal.tokenId ?? ''}` }
 }
 
 /** Nothing is stored under an empty id or project, so a view of this finds only what belongs to the whole host. */

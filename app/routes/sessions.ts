@@ -4,6 +4,7 @@ import { type SSEStreamingApi, streamSSE } from 'hono/streaming'
 import { defineRoute, HostError, type Route, z } from '#sdk'
 import { SessionRequest, SessionSummary } from '#sdk/session'
 import type { Engine } from '../../core/engine.ts'
+import { overHttp } from './calls.ts'
 import { Ok, ok } from './ok.ts'
 
 /** Proxies and HTTP clients give up on a stream that stays silent. */
@@ -11,9 +12,10 @@ const keepAliveMs = 15_000
 
 export function sessionRoutes({
   sessions,
+  router,
   events,
   stopping,
-}: Pick<Engine, 'sessions' | 'events' | 'stopping'>): Route[] {
+}: Pick<Engine, 'sessions' | 'router' | 'events' | 'stopping'>): Route[] {
   // Each attached client listens.
   setMaxListeners(Number.POSITIVE_INFINITY, stopping)
   return [
@@ -51,7 +53,7 @@ export function sessionRoutes({
       operationId: 'deleteSession',
       summary: 'Delete a session.',
       reply: Ok,
-      handle: ({ principal, params }) => sessions.delete(principal, params.id).then(() => ok),
+      handle: ({ principal, params }) => router.delete(principal, params.id).then(() => ok),
     }),
     defineRoute({
       method: 'GET',
@@ -79,11 +81,12 @@ export function sessionRoutes({
       operationId: 'attachToSession',
       summary: 'Hold this request open. What is allowed for the session ends when it closes.',
       mediaType: 'text/event-stream',
-      handle({ principal, params, http }) {
-        const detach = sessions.attach(principal, params.id)
+      async handle({ principal, params, http }) {
+        const over = new AbortController()
+        await router.attach(principal, params.id, { ...overHttp(principal), left: over.signal }, () => over.abort())
         return keptOpen(http, async (_, gone) => {
-          await untilAnyAborts([gone, http.req.raw.signal, stopping])
-          detach()
+          await untilAnyAborts([gone, http.req.raw.signal, stopping, over.signal])
+          over.abort()
         })
       },
     }),

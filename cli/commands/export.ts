@@ -8,7 +8,7 @@ import { hasCode } from '#sdk/error-codes'
 import { messageOf } from '#sdk/errors'
 import type { Exported } from '../../plugins/record/methods.ts'
 import { collect } from '../arguments.ts'
-import { withStoredSession } from '../connect.ts'
+import { withSession } from '../connect.ts'
 import { stopSignal, UsageError } from '../exit.ts'
 import { printJson, tell } from '../print.ts'
 
@@ -46,7 +46,7 @@ export function exportCommand(program: Command): void {
       const only = options.only?.map((path) => (existsSync(path) ? resolve(path) : path))
       const request = { format, only, with_mounts: options.withMounts, with_packages: options.withPackages }
       const signal = stopSignal()
-      const exported = await withStoredSession(command, session, async ({ id, call }) => {
+      const exported = await withSession(command, session, async ({ id, call }) => {
         const made = await call<Exported>('session_export', request, { signal }).catch(explain)
         const path = out ?? `${id}.${made.format === 'crate' ? 'crate.zip' : 'ipynb'}`
         await move(made, path, overwrite)

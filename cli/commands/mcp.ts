@@ -1,10 +1,11 @@
 import type { Command } from 'commander'
 import { newId } from '#lib/ids'
 import { HostError, messageOf } from '#sdk/errors'
-import { localUser } from '../../core/identity/team.ts'
+import { localOperator, localUser } from '../../core/identity/team.ts'
 import type { Access } from '../../plugins/mcp-server/client-state.ts'
-import { connectTo, openHost, remoteUrl } from '../connect.ts'
+import { closeAfterGuests, connectTo, openHost, remoteUrl } from '../connect.ts'
 import { onStopRequest } from '../exit.ts'
+import { inLastingProcess } from '../lasting-process.ts'
 import { tell } from '../print.ts'
 
 export function mcp(program: Command): void {
@@ -12,18 +13,23 @@ export function mcp(program: Command): void {
     .command('mcp')
     .description('be an MCP server on stdio')
     .action(async (_, command: Command) => {
-      const { serveOnStdio } = await import('../../plugins/mcp-server/stdio.ts')
       const url = remoteUrl(command)
-      const access = url ? remoteHost(command, url) : ownHost(command)
-      await serveOnStdio(access, new Promise(onStopRequest), tell)
-      await access.close()
+      if (url) await serve(remoteHost(command, url), new Promise(onStopRequest))
+      else await inLastingProcess(({ stopped, letClientGo }) => serve(ownHost(command, letClientGo), stopped))
     })
+}
+
+async function serve(access: ClosableAccess, stopped: Promise<void>): Promise<void> {
+  const { serveOnStdio } = await import('../../plugins/mcp-server/stdio.ts')
+  await serveOnStdio(access, stopped, tell)
+  await access.close()
 }
 
 /** Closing throws what kept the host from starting, which decides the exit status. */
 type ClosableAccess = Access & { close(): Promise<unknown> }
 
-function ownHost(command: Command): ClosableAccess {
+function ownHost(command: Command, letClientGo: () => void): ClosableAccess {
+  const presence = new AbortController()
   const { get, settle } = onDemand(async () => {
     const opened = await openHost(command, { attended: true, surface: 'mcp' })
     const warnings = await opened.preflight().catch((error) => opened.close().then(() => Promise.reject(error)))
@@ -36,14 +42,20 @@ function ownHost(command: Command): ClosableAccess {
     defaultName() {
       claimed ??= get().then(async (host) => {
         const { claimDefaultSession } = await import('../../plugins/mcp-server/default-session.ts')
-        return claimDefaultSession(host, localUser)
+        const { engineOf, originOf } = await import('../../app/host.ts')
+        const attachment = { ...originOf(host), left: presence.signal, isAlone: true }
+        return claimDefaultSession(host, localUser, (id) => engineOf(host).router.attach(localOperator, id, attachment))
       })
       return claimed
     },
     resumes: true,
     answer: async (id, answer) => (await get()).answerApproval(id, answer),
     commandFlags: async () => ['--data-dir', (await get()).settings.dataDir],
-    close: async () => (await settle())?.close(),
+    async close() {
+      presence.abort()
+      const host = await settle()
+      if (host) await closeAfterGuests(host, letClientGo)
+    },
   }
 }
 

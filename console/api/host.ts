@@ -31,7 +31,7 @@ export const host = {
   /** Looks, and leaves the session with whoever holds it. */
   view: <Name extends Api.MethodName>(session: string | undefined, method: Name, body: Api.Input<Name>) =>
     transport().field<Api.Result<Name>>('result', 'POST', `/v1/views/${method}${queryString({ session })}`, { body }),
-  /** Acts, and so claims the session for the process that serves this page. */
+  /** Acts, and so resumes the session if no process holds it. */
   call: <Name extends Api.MethodName>(session: string, method: Name, body: Api.Input<Name>) =>
     transport().field<Api.Result<Name>>('result', 'POST', `${pathOf('sessions', session)}/call/${method}`, { body }),
 }

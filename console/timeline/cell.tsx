@@ -41,13 +41,26 @@ export function Cell({ cell, session, agents }: Props): VNode {
   return (
     <article ref={element} class="card cell" aria-label={`Cell ${stored.value?.execution_count ?? ''}`.trim()}>
       <WhenLoaded loaded={stored}>
-        {({ execution_count, frame_id, created_at, status, code, outputs, notices, files_written }) => (
+        {({
+          execution_count,
+          frame_id,
+          created_at,
+          status,
+          code,
+          outputs,
+          notices,
+          files_written,
+          language,
+          ran_by,
+        }) => (
           <>
             <header class="row small">
               <span class="mono muted">[{execution_count ?? ' '}]</span>
               <Status status={isFinal ? status : cell.status} />
               {frame_id !== session.id && <span class="tag">{agents.get(frame_id) ?? 'child agent'}</span>}
+              {language === 'r' && <span class="tag">R</span>}
               <span class="grow" />
+              {ran_by && <span class="muted">{`${ran_by.user}, through ${ran_by.surface}`}</span>}
               <span class="muted">
                 <Time at={created_at} />
               </span>

@@ -34,6 +34,8 @@ export interface Launch {
   ownCode?: boolean
   /** The files that loading the config ran. */
   codeFiles?: readonly string[]
+  /** Files that no call or cell may see, beside the host's own. */
+  privateFiles?: readonly string[]
   /** Rules from elsewhere, which may name methods that this host lacks. */
   standingRules?: readonly ConfiguredRule[]
   /** How other processes name this one when it holds a session. */
@@ -75,6 +77,7 @@ export function resolveSettings(config: ParsedConfig, launch: Launch): Settings 
     ([name, source]) => [name, { ...source, file: toPath(source.file, configFolder) }] as const,
   )
 
+  const secretFiles = [...secrets.flatMap(([, { file }]) => file ?? []), ...(launch.privateFiles ?? [])]
   const worked = workspace ? [dataDir, realPath(workspace)] : [dataDir]
   return {
     dataDir,
@@ -89,7 +92,7 @@ export function resolveSettings(config: ParsedConfig, launch: Launch): Settings 
     retention: config.retention,
     configFile,
     codePaths: [...codePaths(configFile, launch.codeFiles ?? [], worked), cacheDir].map(realPath),
-    privatePaths: [dataDir, userFolders().config, ...secrets.flatMap(([, { file }]) => file ?? [])].map(realPath),
+    privatePaths: [dataDir, userFolders().config, ...secretFiles].map(realPath),
     mounts: (mounts ?? config.mounts).map((mount) => toMount(mount, mounts ? '.' : configFolder, dataDir)),
     unsearched: config.unsearched.flatMap((path) => toPath(path, configFolder) ?? []).map(realPath),
     sandbox: team ? 'required' : sandbox,

@@ -28,7 +28,7 @@ export interface Question extends Assessment, Waiting {
 
 /** Returns if the question is approved, and throws if not. */
 export async function ask(parts: AskParts, state: CallState, question: Question): Promise<void> {
-  const { attended, limits } = parts.settings
+  const { attended, limits } = settingsFor(parts, state)
   const { subject, remedy, needsPerson } = question
   const status = await (attended ? askAPerson : settleUnattended)(parts, state, question).catch((error) => {
     throw new HostError('denied', `${subject} is denied, because its approval could not be stored: ${messageOf(error)}`)
@@ -71,12 +71,17 @@ async function askAPerson(parts: AskParts, state: CallState, question: Question)
 }
 
 async function settleUnattended(parts: AskParts, state: CallState, question: Question): Promise<string> {
-  const { approvals, settings } = parts
+  const { approvals } = parts
+  const settings = settingsFor(parts, state)
   const request = requestOf(parts, state, question)
   const admission = approvals.takeAdmission(request)
   const status = admission || (settings.unattendedApproval === 'allow' && !question.needsPerson) ? 'allowed' : 'denied'
   state.decisionId = admission ?? approvals.open(request, status)
   return status
+}
+
+function settingsFor({ settings }: AskParts, { call }: CallState): Settings {
+  return { ...settings, ...call.caller.terms }
 }
 
 function requestOf(parts: AskParts, state: CallState, question: Question): Request {

@@ -46,7 +46,7 @@ export class Destinations implements Admission {
     }
 
     if (isUnknown && !state.approvedTargets.includes(domain) && !opensDomain(rule)) {
-      const saved = decidingRule(this.#parts.rules.inScope(state.call.session), { method: anyMethod, target: domain })
+      const saved = decidingRule(this.#parts.rules.inScope(state.call.caller), { method: anyMethod, target: domain })
       if (saved?.decision === 'deny') throw this.#denial(domain, saved)
       if (!opensDomain(saved)) {
         await ask(this.#parts, state, {
@@ -70,9 +70,7 @@ export class Destinations implements Admission {
   /** A call that acts on something else has met the rules for any target already. */
   #ruleFor(domain: string): Rule | undefined {
     const { caller, method } = this.#state.request
-    const rules = this.#parts.rules
-      .inScope(caller.session)
-      .filter(({ target }) => this.#targetsDomains || target !== '*')
+    const rules = this.#parts.rules.inScope(caller).filter(({ target }) => this.#targetsDomains || target !== '*')
     return decidingRule(rules, { method, target: domain })
   }
 

@@ -64,7 +64,8 @@ export class HandlerCall implements Call {
 
   get egress(): Call['egress'] {
     this.#destinations ??= new Destinations(this.#state, this.#parts)
-    const call = { sessionId: this.session.id, signal: this.signal, admission: this.#destinations }
+    const { session, signal, caller } = this
+    const call = { sessionId: session.id, signal, admission: this.#destinations, egress: caller.terms?.egress }
     const egress = this.#parts.network.egressFor({ plugin: this.#state.entry.plugin, call })
     return this.track ? tapped(egress, this.track) : egress
   }
@@ -88,7 +89,7 @@ export class HandlerCall implements Call {
   readonly isDenied: Call['isDenied'] = (...names) => this.isDeniedTo(this.#state.request.method, ...names)
 
   readonly isDeniedTo: Call['isDeniedTo'] = (method, target, ...aliases) => {
-    this.#denials ??= this.#parts.rules.inScope(this.session).filter(({ decision }) => decision === 'deny')
+    this.#denials ??= this.#parts.rules.inScope(this.caller).filter(({ decision }) => decision === 'deny')
     return this.#denials.length > 0 && decidingRule(this.#denials, { method, target, aliases }) !== undefined
   }
 

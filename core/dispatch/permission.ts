@@ -15,7 +15,7 @@ export function permission(parts: PermissionParts): Stage {
   return (state, next) => {
     const { name, policy } = state.entry.method
     const { aliases, compound, needsPerson } = state.assessment
-    const rules = parts.rules.inScope(state.call.session)
+    const rules = parts.rules.inScope(state.call.caller)
     const rule =
       rules.length > 0 ? decidingRule(rules, { method: name, target: state.target, aliases, compound }) : undefined
     state.decisionId = rule?.id ?? null

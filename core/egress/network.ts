@@ -26,7 +26,7 @@ export interface Admission {
 interface Sender {
   plugin: LoadedPlugin
   /** Absent for connections that outlive a call. */
-  call?: { sessionId: string; signal: AbortSignal; admission: Admission }
+  call?: { sessionId: string; signal: AbortSignal; admission: Admission; egress?: Settings['egress'] }
 }
 
 const web = ['http:', 'https:']
@@ -83,7 +83,8 @@ export class Network {
     await (await this.#transport)?.close()
   }
 
-  #vet(address: string | URL, protocols: string[], { plugin, call }: Sender, loopbackPort?: number): Destination {
+  /** A caller that brings settings of its own goes only where this host's would let it go too. */
+  #vet(address: string | URL, protocols: string[], sender: Sender, loopbackPort?: number): Destination {
     const url = URL.canParse(String(address)) ? new URL(address) : null
     if (!url || !protocols.includes(url.protocol)) {
       throw new HostError('invalid_input', `"${clip(String(address), 200)}" is not an http or https URL.`)
@@ -91,14 +92,26 @@ export class Network {
     if (url.username || url.password)
       throw new HostError('invalid_input', `The URL for ${url.host} holds a user name or password. Leave them out.`)
 
-    const { mode, origins } = this.#settings.egress
+    const ours = this.#judge(url, this.#settings.egress, sender, loopbackPort)
+    const theirs = sender.call?.egress ? this.#judge(url, sender.call.egress, sender, loopbackPort) : ours
+    return {
+      ...ours,
+      isConfigured: ours.isConfigured && theirs.isConfigured,
+      isUnknown: ours.isUnknown || theirs.isUnknown,
+    }
+  }
+
+  #judge(url: URL, egress: Settings['egress'], { plugin, call }: Sender, loopbackPort?: number): Destination {
+    const { mode, origins } = egress
     const domain = bareHost(url.hostname)
     // A plugin's own origins are for it alone: a mirror or a model server is not thereby open to web requests.
     const own = [...this.#registry.reachOf(plugin).origins, loopbackPort && `http://127.0.0.1:${loopbackPort}`]
     const isConfigured = origins.includes(url.origin) || own.includes(url.origin)
     if (!isConfigured && isPrivateHost(domain)) throw privateAddress(url.origin)
     const isUnknown =
-      !isConfigured && mode !== 'open' && !this.#domains(call?.sessionId).some((known) => isInDomain(domain, known))
+      !isConfigured &&
+      mode !== 'open' &&
+      !this.#domains(egress, call?.sessionId).some((known) => isInDomain(domain, known))
     // A name with no dot is a machine nearby. As a domain with its subdomains, "org" would be far too much.
     if (isUnknown && !/[.:]/.test(domain)) throw privateAddress(url.origin)
     if (isUnknown && (mode === 'allowlist' || !call)) {
@@ -110,10 +123,10 @@ export class Network {
     return { url, domain, isConfigured, isUnknown }
   }
 
-  #domains(sessionId = ''): string[] {
+  #domains({ domains }: Settings['egress'], sessionId = ''): string[] {
     const granted = this.#db.select().from(grantedDomains).where(eq(grantedDomains.session_id, sessionId)).all()
     const declared = this.#registry.plugins.flatMap((plugin) => this.#registry.reachOf(plugin).domains)
-    return [...this.#settings.egress.domains, ...declared, ...granted.map(({ domain }) => domain)]
+    return [...domains, ...declared, ...granted.map(({ domain }) => domain)]
   }
 
   #connect(): Promise<Transport> {

@@ -125,17 +125,6 @@ test('the OpenAPI document has every method, and no reference that leads nowhere
     expect(document).toHaveProperty(path.split('/'))
 })
 
-test('a session belongs to one live process, and the conflict names it', async () => {
-  const dataDir = tempFolder()
-  const [first, second] = [await testHost({ dataDir }), await testHost({ dataDir })]
-  await expect(second.resumeSession(first.session.id)).rejects.toMatchObject({
-    code: 'conflict',
-    message: expect.stringContaining(`pid ${process.pid}`),
-  })
-  await first.close()
-  expect(await second.resumeSession(first.session.id)).toMatchObject({ id: first.session.id })
-})
-
 test('only an operator token answers approvals and changes rules', async () => {
   const { client, url, tokens } = await serve()
   const operator = createClient({ url, token: tokens.operator })

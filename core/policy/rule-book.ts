@@ -1,23 +1,33 @@
 import { and, eq, sql } from 'drizzle-orm'
+import { matchesGlob } from '#lib/glob'
 import { newId } from '#lib/ids'
+import { getOrSet } from '#lib/maps'
 import { clip } from '#lib/wording'
-import { HostError, type Principal, type Rule, type Session } from '#sdk'
+import { type Caller, HostError, type Principal, type Rule, type Session } from '#sdk'
 import { requireOperator, type Team } from '../identity/team.ts'
 import type { Store } from '../store/open.ts'
 import { rules, sessions } from '../store/tables.ts'
 import type { ConfiguredRule } from './rules.ts'
 
+const isDenial = ({ decision }: Rule): boolean => decision === 'deny'
+const isFor =
+  (project: string) =>
+  ({ scope_id }: Rule): boolean =>
+    scope_id === null || scope_id === project
+
 /** The config's rules, and those that answers saved. Saved ones are read at each call, since any process may add one. */
 export class RuleBook {
+  readonly configured: readonly Rule[]
   readonly #db: Store
   readonly #team: Team
-  readonly #configured: Rule[]
   readonly #saved
+  /** By session, and then by what each denies. */
+  readonly #guestDenials = new Map<string, Map<string, Rule>>()
 
   constructor(db: Store, team: Team, configured: readonly ConfiguredRule[]) {
     this.#db = db
     this.#team = team
-    this.#configured = configured.map(({ project, ...rule }, index) => ({
+    this.configured = configured.map(({ project, ...rule }, index) => ({
       ...rule,
       id: `config_${index + 1}`,
       scope: project ? 'project' : 'global',
@@ -32,14 +42,27 @@ export class RuleBook {
   }
 
   /** Oldest first. */
-  inScope({ id, project }: Session): Rule[] {
-    const configured = this.#configured.filter(({ scope_id }) => scope_id === null || scope_id === project)
-    return [...configured, ...this.#saved.all(project, id)]
+  inScope({ session: { id, project }, terms }: Pick<Caller, 'session' | 'terms'>): Rule[] {
+    const configured = terms?.rules ? [...this.configured.filter(isDenial), ...terms.rules] : this.configured
+    return [...configured.filter(isFor(project)), ...this.#saved.all(project, id)]
+  }
+
+  /** A guest is about to run code in the session. Its process is one for all who share it, so it gets their denials too. */
+  bindSharedCode({ id, project }: Session, terms: Caller['terms']): void {
+    for (const rule of terms?.rules?.filter(isDenial).filter(isFor(project)) ?? [])
+      getOrSet(this.#guestDenials, id, () => new Map()).set(`${rule.method} ${rule.target}`, rule)
+  }
+
+  /** The targets that a session's own code is denied, where it does what a method does. */
+  deniedTargets(session: Session, method: string): string[] {
+    return [...this.inScope({ session }), ...(this.#guestDenials.get(session.id)?.values() ?? [])].flatMap((rule) =>
+      isDenial(rule) && matchesGlob(rule.method, method) ? rule.target : [],
+    )
   }
 
   list(principal: Principal): Rule[] {
     const saved = this.#db.select().from(rules).orderBy(sql`rowid`).all()
-    return [...this.#configured, ...saved].filter((rule) => this.#concerns(principal, rule))
+    return [...this.configured, ...saved].filter((rule) => this.#concerns(principal, rule))
   }
 
   save(principal: Principal, rule: Omit<Rule, 'id' | 'created_by'>): void {
@@ -68,6 +91,7 @@ export class RuleBook {
   }
 
   endSession(id: string): void {
+    this.#guestDenials.delete(id)
     this.#db
       .delete(rules)
       .where(and(eq(rules.scope, 'session'), eq(rules.scope_id, id)))

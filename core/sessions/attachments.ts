@@ -1,8 +1,17 @@
+import { addAbortListener } from 'node:events'
 import { and, eq } from 'drizzle-orm'
+import { getOrSet } from '#lib/maps'
+import { HostError, type Listener } from '#sdk'
 import type { Store } from '../store/open.ts'
 import { grantedDomains, rules, sessions } from '../store/tables.ts'
 
 type Row = Pick<typeof sessions.$inferSelect, 'id' | 'had_client'>
+
+export interface Attachment extends Pick<Listener, 'clientId' | 'left'>, Partial<Pick<Listener, 'send'>> {
+  surface: string
+  /** It is refused if another client of its surface is there. */
+  isAlone?: boolean
+}
 
 /**
  * The clients at work in this process's sessions. A session outlasts them, but what a person allowed
@@ -10,27 +19,34 @@ type Row = Pick<typeof sessions.$inferSelect, 'id' | 'had_client'>
  */
 export class Attachments {
   readonly #db: Store
-  readonly #counts = new Map<string, number>()
+  readonly #bySession = new Map<string, Set<Attachment>>()
 
   constructor(db: Store) {
     this.#db = db
   }
 
   has(id: string): boolean {
-    return this.#counts.has(id)
+    return this.#bySession.has(id)
   }
 
-  /** The returned function says that the client has left. */
-  attach(row: Row): () => void {
+  listeners(id: string): Listener[] {
+    return [...(this.#bySession.get(id) ?? [])].filter((each): each is Attachment & Listener => !!each.send)
+  }
+
+  attach(row: Row, attachment: Attachment): void {
     const { id, had_client } = row
+    const isRival = ({ surface, clientId }: Attachment): boolean =>
+      surface === attachment.surface && clientId !== attachment.clientId
+    if (attachment.isAlone && [...(this.#bySession.get(id) ?? [])].some(isRival))
+      throw new HostError('conflict', `Another ${attachment.surface} client is at work in ${id}.`)
     // On a full disk, the client may have come to stop a cell.
     this.#db.room.urgently(() => {
       // An answer may have come after the last client left.
       if (!this.has(id)) this.expire(row)
       if (!had_client) this.#db.update(sessions).set({ had_client: true }).where(eq(sessions.id, id)).run()
     })
-    this.#counts.set(id, (this.#counts.get(id) ?? 0) + 1)
-    return () => this.#detach(id)
+    getOrSet(this.#bySession, id, () => new Set()).add(attachment)
+    addAbortListener(attachment.left, () => this.#detach(id, attachment))
   }
 
   /** Ends what was allowed for the session, if it was for a client. Denials stay. */
@@ -42,15 +58,13 @@ export class Attachments {
   }
 
   detachAll(): void {
-    for (const id of this.#counts.keys()) this.#detach(id)
-    this.#counts.clear()
+    for (const [id, attached] of this.#bySession) for (const attachment of attached) this.#detach(id, attachment)
   }
 
-  #detach(id: string): void {
-    const count = this.#counts.get(id)
-    if (count === undefined) return
-    if (count > 1) this.#counts.set(id, count - 1)
-    else this.#counts.delete(id)
+  #detach(id: string, attachment: Attachment): void {
+    const attached = this.#bySession.get(id)
+    if (!attached?.delete(attachment)) return
+    if (attached.size === 0) this.#bySession.delete(id)
     this.#db.room.promptly(() => this.expire({ id, had_client: true }))
   }
 }

@@ -36,6 +36,11 @@ export class Processes {
     return this.#db.select().from(processes).where(eq(processes.id, id)).get()?.description ?? id
   }
 
+  /** Where a process takes the calls for its sessions. */
+  socketOf(id: string): string {
+    return join(this.#folder, `${id}.sock`)
+  }
+
   /** Whether no other host is using the data folder. */
   isAlone(): boolean {
     return this.#known().every((id) => id === this.self || !this.isAlive(id))
@@ -64,7 +69,7 @@ export class Processes {
 
   #forget(id: string): void {
     this.#db.delete(processes).where(eq(processes.id, id)).run()
-    rmSync(this.#lockFile(id), { force: true })
+    for (const file of [this.socketOf(id), this.#lockFile(id)]) rmSync(file, { force: true })
   }
 
   #lockFile(id: string): string {

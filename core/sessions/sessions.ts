@@ -5,6 +5,7 @@ import { makeFolder } from '#lib/sync'
 import { clip } from '#lib/wording'
 import {
   HostError,
+  type Listener,
   messageOf,
   type Notice,
   type Principal,
@@ -17,7 +18,7 @@ import {
 import { localOperator, localUser, type Team } from '../identity/team.ts'
 import type { Store } from '../store/open.ts'
 import { deletedSessions, frames, sessions } from '../store/tables.ts'
-import { Attachments } from './attachments.ts'
+import { type Attachment, Attachments } from './attachments.ts'
 import { deleteSession } from './deletion.ts'
 import type { Processes } from './processes.ts'
 import { Reservations } from './reservations.ts'
@@ -27,6 +28,12 @@ import { copyOut, lastWrittenByCalls } from './separation.ts'
 export const sessionFolders = { storage: 'sessions', workspace: 'workspaces' }
 
 type Row = typeof sessions.$inferSelect
+
+export interface Reached {
+  session: Session
+  /** The other live process that holds it. Without one, this process does. */
+  owner?: string
+}
 
 interface Hooks {
   /** Throws if this process takes on no more sessions. */
@@ -87,7 +94,7 @@ export class Sessions {
       }
       return named.id
     })
-    return this.claim(who, id)
+    return this.reach(who, id).session
   }
 
   reserve(project: string = this.#defaultProject(localOperator)): Reservation {
@@ -110,13 +117,26 @@ export class Sessions {
   }
 
   /** Takes a session for this process, unless another live one holds it. */
-  claim(who: Principal, idOrName: string): Session {
-    return this.#claim(who, idOrName, (row) => this.#readyForWork(row))
+  reach(who: Principal, idOrName: string): Reached {
+    return this.#reach(who, idOrName, (row) => this.#readyForWork(row))
   }
 
-  /** Claims it for a client, until the returned function is called. What is allowed for the session ends then. */
-  attach(who: Principal, idOrName: string): () => void {
-    return this.#attachments.attach(this.#row(who, this.claim(who, idOrName).id))
+  /** For work that no other process can do for this one. */
+  claim(who: Principal, idOrName: string): Session {
+    return this.#ours(this.reach(who, idOrName))
+  }
+
+  held(id: string): Session | undefined {
+    return this.#ending.has(id) ? undefined : this.#held.get(id)
+  }
+
+  /** Claims it for a client, until that leaves. What is allowed for the session ends then. */
+  attach(who: Principal, idOrName: string, attachment: Attachment): void {
+    this.#attachments.attach(this.#row(who, this.claim(who, idOrName).id), attachment)
+  }
+
+  listeners(id: string): Listener[] {
+    return this.#attachments.listeners(id)
   }
 
   hasClient(id: string): boolean {
@@ -150,7 +170,7 @@ export class Sessions {
 
   async delete(who: Principal, idOrName: string): Promise<void> {
     // The user may have removed the workspace, and deleting its session must not bring it back.
-    const session = this.#claim(who, idOrName, (row) => this.#toSession(row))
+    const session = this.#ours(this.#reach(who, idOrName, (row) => this.#toSession(row)))
     const { id } = session
     this.#ending.add(id)
     try {
@@ -183,41 +203,53 @@ export class Sessions {
     this.#held.clear()
   }
 
-  #claim(who: Principal, idOrName: string, prepare: (row: Row) => Session): Session {
-    const session = this.#held.get(idOrName) ?? this.#db.room.urgently(() => this.#take(who, idOrName, prepare))
-    if (this.#ending.has(session.id) || !this.#team.reaches(who, session)) throw missing(idOrName)
-    return session
+  #reach(who: Principal, idOrName: string, prepare: (row: Row) => Session): Reached {
+    const held = this.#held.get(idOrName)
+    const reached = held ? { session: held } : this.#db.room.urgently(() => this.#take(who, idOrName, prepare))
+    if (this.#ending.has(reached.session.id) || !this.#team.reaches(who, reached.session)) throw missing(idOrName)
+    return reached
   }
 
-  #take(who: Principal, idOrName: string, prepare: (row: Row) => Session): Session {
-    const session = this.#db.transaction(() => {
+  #take(who: Principal, idOrName: string, prepare: (row: Row) => Session): Reached {
+    const reached = this.#db.transaction((): Reached => {
       const row = this.#row(who, idOrName)
       const held = this.#held.get(row.id)
-      if (held) return held
+      if (held) return { session: held }
       this.#hooks.admit()
-      if (row.owner && this.#processes.isAlive(row.owner)) {
-        throw new HostError(
-          'conflict',
-          `Session ${row.id} is in use by ${this.#processes.describe(row.owner)}. ` +
-            'Stop that process, reach it with --url if it serves, or open another session.',
-        )
-      }
-      const taken = prepare(row)
+      if (row.owner && this.#processes.isAlive(row.owner)) return this.#asGuest(row, row.owner)
+      const session = prepare(row)
       this.#handOver(row, this.#processes.self)
-      return taken
+      return { session }
     })
-    this.#held.set(session.id, session)
-    return session
+    if (!reached.owner) this.#held.set(reached.session.id, reached.session)
+    return reached
+  }
+
+  #asGuest(row: Row, owner: string): Reached {
+    this.#checkTeam(row)
+    const reached = { session: this.#toSession(row), owner }
+    // A team's sessions share no workspace, and only its owner could move this one out.
+    if (this.#settings.team && row.workspace) this.#ours(reached)
+    return reached
+  }
+
+  #ours({ session, owner }: Reached): Session {
+    if (!owner) return session
+    const remedy = 'Stop that process, or open another session.'
+    throw new HostError('conflict', `Session ${session.id} is in use by ${this.#processes.describe(owner)}. ${remedy}`)
+  }
+
+  #checkTeam({ id, user }: Row): void {
+    if (this.#settings.team || user === localUser) return
+    throw new HostError(
+      'denied',
+      `Session ${id} belongs to ${user}, and only the team's config keeps members apart. Give it with --config.`,
+    )
   }
 
   #readyForWork(row: Row): Session {
     const { team } = this.#settings
-    if (!team && row.user !== localUser) {
-      throw new HostError(
-        'denied',
-        `Session ${row.id} belongs to ${row.user}, and only the team's config keeps members apart. Give it with --config.`,
-      )
-    }
+    this.#checkTeam(row)
     const session = this.#toSession(team ? { ...row, workspace: null } : row)
     makeWorkspace(session.workspace)
     if (team && row.workspace) this.#separate(this.#toSession(row), session.workspace)

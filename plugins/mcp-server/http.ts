@@ -37,7 +37,7 @@ interface Served<Server> {
 /** All that one token holds, so that no token can reach another's. */
 class Endpoint {
   readonly #tokenId: string | undefined
-  readonly #access: TokenAccess
+  readonly #newAccess: () => TokenAccess
   readonly #abandonedKernels: AbandonedKernels
   /** The 2025 revisions give each client a transport session. */
   readonly #bySession = servedClients<WebStandardStreamableHTTPServerTransport>()
@@ -46,7 +46,7 @@ class Endpoint {
 
   constructor(context: Context, host: RouteHost, principal: Principal) {
     this.#tokenId = principal.tokenId
-    this.#access = accessFor(context, host, principal)
+    this.#newAccess = () => accessFor(context, host, principal)
     this.#abandonedKernels = new AbandonedKernels(context, host)
   }
 
@@ -92,7 +92,7 @@ class Endpoint {
   }
 
   #newClient(defaultName: string, resumes: boolean): HttpClient {
-    const access = { ...this.#access, defaultName: async () => defaultName, resumes }
+    const access = { ...this.#newAccess(), defaultName: async () => defaultName, resumes }
     const client = new HttpClient(access, () => {
       if (client.state.defaultId) this.#abandonedKernels.add(client.state.defaultId)
     })

@@ -31,6 +31,7 @@ export async function serveOnStdio(
   })
   await Promise.race([closed, stopped])
   await serving.close()
+  client.leave()
 }
 
 /** Whole lines, with their large integers kept from the SDK's parser. One that is too long is the SDK's to refuse. */

@@ -28,7 +28,7 @@ const cell_id = z.string().max(100).optional()
 
 export const tools: Record<string, Tool> = {
   run_cell: tool({
-    title: 'Run Python',
+    title: 'Run Python or R',
     description:
       'Run Python in a persistent IPython kernel. Variables last between cells, and plots come back as images. ' +
       'The global `host` reaches databases, files and other tools: see search_capabilities. ' +
@@ -36,14 +36,18 @@ export const tools: Record<string, Tool> = {
       'Only the status "ok" is success. If it is still running or awaiting approval, follow it with get_cell.',
     inputSchema: z.strictObject({
       code: z.string(),
+      language: z
+        .string()
+        .optional()
+        .describe('"python", the default, or "r", where host is host$science$search(...).'),
       session,
       timeout: z.number().positive().optional().describe('Seconds until the cell is interrupted. Default: never.'),
       wait,
     }),
-    async run({ code, timeout, wait, ...input }, toolRequest) {
+    async run({ code, language, timeout, wait, ...input }, toolRequest) {
       const session = await toolRequest.client.session(input.session)
       toolRequest.request.signal.throwIfAborted()
-      const cell = await session.call<Cell>('kernel.execute', { code, timeout, wait: 0 })
+      const cell = await session.call<Cell>('kernel.execute', { code, language, timeout, wait: 0 })
       return waitFor(await follow(session, cell), { wait, isOwner: true }, toolRequest)
     },
   }),
@@ -89,7 +93,7 @@ export const tools: Record<string, Tool> = {
     annotations: { destructiveHint: false, openWorldHint: false },
     async run(request, { client }) {
       const { id } = await (await client.access.connection()).openSession(request)
-      client.usedSessions.set(id, true)
+      await client.session(id)
       return structured({ id, session: id })
     },
   }),

@@ -85,24 +85,25 @@ pd.DataFrame({"gene": ["EGFR"]})`)
   await see('Sign in to labhost')
 })
 
-test('"labhost console" watches a session of "labhost mcp", and answers its approval', async () => {
+test('"labhost console" watches a session of "labhost mcp", answers its approval, and runs code in it', async () => {
   const user = testUser()
   const { output } = user.start(['console'])
   const agent = await mcpOverStdio(user)
   const code = 'print("so far", 1 + 1, flush=True)\nprint(host.bash("echo $((6 * 7))")["stdout"])'
   const waiting = await agent.run(code)
   expect(waiting.text).not.toContain('code=')
-  const { page, click, see } = await open(await eventually(() => /http:\S+/.exec(output.stdout)[0]))
+  const { page, click, see, run } = await open(await eventually(() => /http:\S+/.exec(output.stdout)[0]))
 
   await page
     .getByRole('row', { name: /labhost mcp/ })
     .getByRole('link')
     .click()
   await see('so far 2')
-  await see(/Only labhost mcp .* can run/)
   await click('button', 'Allow')
   await see(/so far 2\s+42/)
   expect((await agent.tool('get_cell', { cell_id: waiting.data.cell_id })).text).toContain('so far 2\n42')
+  await run('cutoff = 0.05')
+  expect((await agent.run('cutoff')).text).toMatch(/Someone else.*changed: cutoff[\s\S]*0\.05/)
 })
 
 test('text streams, a cell is interrupted, and an interpreter is chosen', async () => {

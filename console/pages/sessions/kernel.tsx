@@ -47,9 +47,10 @@ function Variables({ session, revision }: Props): VNode {
           <p class="muted">{found}</p>
         ) : (
           <ul class="items">
-            {found.variables.map(({ name, type, shape, length, preview }) => (
-              <li key={name}>
+            {found.variables.map(({ name, type, shape, length, preview, language }) => (
+              <li key={`${language} ${name}`}>
                 <span class="mono clipped">{name}</span>
+                {language === 'r' && <span class="tag">R</span>}
                 <span class="muted clipped grow end" title={preview ?? undefined}>
                   {type} {shape?.join(' × ') || (preview ?? length)}
                 </span>

@@ -25,14 +25,13 @@ export function Session({ id }: { id: string }): VNode {
 
 function SessionView({ session }: { session: SessionSummary }): VNode {
   const { id, name, owner, project } = session
-  const { approvals, me } = useOverview()
+  const { approvals } = useOverview()
   const timeline = useTimeline(id)
   const { revisions } = timeline
   const [cellsSent, setCellsSent] = useState(0)
   const children = useLoad([id], () => orNothing(host.view(id, 'children', {})), {
     revision: `${revisions.agents} ${owner}`,
   })
-  const isElsewhere = owner !== null && owner !== me.value?.process
 
   return (
     <>
@@ -47,19 +46,13 @@ function SessionView({ session }: { session: SessionSummary }): VNode {
         <div class="main-column">
           <TimelineView session={session} timeline={timeline} agents={agentNames(children.value)} jumps={cellsSent} />
           <Requests approvals={approvals.value?.filter(({ session_id }) => session_id === id) ?? []} />
-          {isElsewhere ? (
-            <p class="note">
-              You can watch this session and answer its approvals. Only {owner} can run or interrupt its cells.
-            </p>
-          ) : (
-            <Composer session={session} onSent={() => setCellsSent(cellsSent + 1)} />
-          )}
+          <Composer session={session} onSent={() => setCellsSent(cellsSent + 1)} />
         </div>
         <aside aria-label="About this session">
           <Plan session={id} revision={revisions.plan} />
           <Agents agents={children} />
           <Jobs session={id} revision={revisions.jobs} />
-          {!isElsewhere && <KernelPanel session={id} revision={revisions.kernel} />}
+          <KernelPanel session={id} revision={revisions.kernel} />
         </aside>
       </div>
     </>
