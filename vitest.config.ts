@@ -25,6 +25,7 @@ export default defineConfig({
       ),
       suite('corpus', ['test/corpus/**/*.test.ts'], 180),
       suite('differential', ['test/differential/**/*.test.ts'], 180),
+      suite('jupyter', ['test/jupyter/**/*.test.ts'], 600),
       suite('lineage', ['test/lineage/**/*.test.ts'], 1200),
       suite('replay', ['test/replay/**/*.test.ts'], 1800),
       suite('system', ['test/system/**/*.test.ts'], 600),

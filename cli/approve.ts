@@ -48,15 +48,26 @@ export async function withApprovals<Result>(
   return work().finally(() => ended.abort())
 }
 
-async function prompt({ scopes }: Approval, signal: AbortSignal): Promise<Answer> {
-  const offered = choices.filter(({ answer }) => scopes.includes(answer.scope ?? 'once'))
-  const word = await askOnTerminal(`Allow it? ${offered.map(({ label }) => label).join('; ')}; [N]o: `, signal)
+async function prompt(approval: Approval, signal: AbortSignal): Promise<Answer> {
+  const typed = await askOnTerminal(questionFor(approval), signal)
   signal.throwIfAborted()
-  return (
-    offered.find(({ key, answer }) => [key, answer.scope].includes(word === 'yes' ? 'y' : word))?.answer ?? {
-      decision: 'deny',
-    }
-  )
+  return answerTo(approval, typed)
+}
+
+export function questionFor(approval: Approval): string {
+  const labels = choicesFor(approval).map(({ label }) => label)
+  return `Allow it? ${labels.join('; ')}; [N]o: `
+}
+
+/** Anything that is not one of the choices denies. */
+export function answerTo(approval: Approval, typed: string): Answer {
+  const word = typed.trim().toLowerCase().replace(/^yes$/, 'y')
+  const chosen = choicesFor(approval).find(({ key, answer }) => [key, answer.scope].includes(word))
+  return chosen?.answer ?? { decision: 'deny' }
+}
+
+function choicesFor({ scopes }: Approval): typeof choices {
+  return choices.filter(({ answer }) => scopes.includes(answer.scope ?? 'once'))
 }
 
 export async function confirm(question: string, signal?: AbortSignal): Promise<boolean> {

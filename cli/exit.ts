@@ -5,13 +5,15 @@ export const exitStatus = { failed: 1, usage: 2, unchecked: 3 } as const
 /** The command was given something that it cannot work with. */
 export class UsageError extends Error {}
 
+export const stopSignals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
+
 /** npm passes on a Ctrl-C that its child has had from the terminal too, and that is one request. */
 const echoMs = 100
 
 /** Runs `stop` at the first Ctrl-C or request to end, and exits at once at the second. */
 export function onStopRequest(stop: () => void): void {
   let askedAt: number | undefined
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+  for (const signal of stopSignals) {
     process.on(signal, () => {
       if (askedAt === undefined) {
         askedAt = performance.now()

@@ -11,6 +11,7 @@ import { webConsole } from './commands/console.ts'
 import { doctor } from './commands/doctor.ts'
 import { exportCommand } from './commands/export.ts'
 import { gc } from './commands/gc.ts'
+import { kernel, kernelspec } from './commands/kernelspec.ts'
 import { mcp } from './commands/mcp.ts'
 import { methods } from './commands/methods.ts'
 import { plugin } from './commands/plugin.ts'
@@ -29,6 +30,8 @@ const commands = [
   serve,
   webConsole,
   mcp,
+  kernelspec,
+  kernel,
   run,
   ask,
   call,

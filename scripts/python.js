@@ -34,6 +34,20 @@ export const differential = [
 /** For the single-cell analysis whose lineage is checked and timed. */
 export const lineage = ['ipykernel', 'scanpy']
 
+/** The front ends that run the kernelspecs. */
+export const jupyter = [
+  'ipykernel',
+  'jupyterlab',
+  'jupyter-kernel-test',
+  'papermill',
+  'ipywidgets',
+  'anywidget',
+  'plotly',
+  'tqdm',
+  'pandas',
+  'matplotlib',
+]
+
 /** The Python that tests, benchmarks and linters use. It is built as a user's would be, once. */
 export async function developmentPython(packages = usual) {
   /** @type {typeof import('../plugins/environments/bootstrap.ts')} */

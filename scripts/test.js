@@ -3,9 +3,9 @@ import { setUp } from './setup.js'
 import { binOf, run } from './shell.js'
 
 setUp()
-const { developmentPython, differential, lineage } = await import('./python.js')
+const { developmentPython, differential, jupyter, lineage } = await import('./python.js')
 const [suite = 'unit', ...rest] = process.argv.slice(2)
-const packages = { differential, lineage }[suite]
+const packages = { differential, jupyter, lineage }[suite]
 const python = process.env.LABHOST_TEST_PYTHON ?? (await developmentPython(packages))
 const env = { ...process.env, LABHOST_TEST_PYTHON: python, ...(await sandboxVariables()) }
 run(process.execPath, [binOf('vitest', 'vitest'), 'run', '--project', suite, ...rest], { env })

@@ -11,9 +11,11 @@ import { CellStore, type FrameKey } from './cell-store.ts'
 import type { Cell as CellResult, kernels, Question, SandboxStatus } from './contract.ts'
 import { methods } from './methods.ts'
 import type { Context } from './needs.ts'
+import { notebookHandlers } from './notebook/handlers.ts'
 import { readImageFile } from './outputs/image-file.ts'
 import { readPrinted } from './outputs/pages.ts'
 import { KernelPool } from './pool.ts'
+import { mayGoWithout } from './sandbox-status.ts'
 
 const Answer = z.union([
   z.object({ error: z.object({ code: z.enum(['not_found', 'invalid_input', 'failed']), message: z.string() }) }),
@@ -60,13 +62,24 @@ export async function activate(given: Context): Promise<Implementation<typeof me
     }
   }
 
+  /** This process may be running a person's own file with no sandbox, which is no leave for an agent to do so. */
+  async function refuseUnconfinedGuest({ caller: { terms }, frame }: Call): Promise<void> {
+    const status = { ...(await sandbox()), mode: terms?.sandbox ?? 'required' }
+    if (status.kind || mayGoWithout(status, terms?.ownCode === true && frame.depth === 0)) return
+    throw new HostError(
+      'denied',
+      "The process that holds this session runs it with no sandbox, so this one's cells are refused. Open another session.",
+    )
+  }
+
   function findCell(call: Call, id: string): CellResult {
     return queueOf(call).unfinished(id)?.snapshot() ?? store.get(frameOf(call), id) ?? noSuchCell(id)
   }
 
   async function inspect(call: Call, question: Question): Promise<Record<string, unknown>> {
     const queue = queueOf(call)
-    const answer = await (queue.ownConnection(call.caller)?.ask(question) ?? queue.ask(question, call.signal))
+    const answer = await (queue.ownConnection(call.caller)?.ask(question) ??
+      queue.withKernel(call.signal, (kernel) => kernel.ask(question)))
     return secrets.mask(call.session, resultOf(answer))
   }
 
@@ -113,9 +126,11 @@ export async function activate(given: Context): Promise<Implementation<typeof me
       },
       close: (_, frameId, reason) => close(frameId, reason, 'interrupted'),
     },
-    execute({ code, timeout, wait }, call) {
+    ...notebookHandlers(context, queueOf),
+    async execute({ wait, ...submission }, call) {
       refuseOwnKernel(call, 'queue a cell in')
-      return untilEnd(queueOf(call).submit(code, timeout), wait)
+      if (call.caller.terms?.sandbox) await refuseUnconfinedGuest(call)
+      return untilEnd(queueOf(call).submit({ ...submission, caller: call.caller }), wait)
     },
     async result({ cell_id, wait }, call) {
       const queue = queueOf(call)

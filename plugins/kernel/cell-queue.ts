@@ -1,18 +1,20 @@
 import { untilAborted } from '#lib/abort'
 import { type Caller, HostError, messageOf, type Notice, type Outcome, type Session } from '#sdk'
 import type { BridgeConnection } from './bridge.ts'
-import { Cell, type CellContext } from './cell.ts'
+import { Cell, type CellContext, type Submission } from './cell.ts'
 import { hostStopped } from './cell-store.ts'
 import type { MessageBody } from './jupyter/wire.ts'
 import type { Kernel } from './kernel.ts'
-import type { Question } from './language.ts'
 import type { Status } from './methods.ts'
+import { Relay } from './notebook/relay.ts'
+import { OthersCells } from './others-cells.ts'
 import { BackgroundOutput, isOutput } from './outputs/background.ts'
 import type { KernelPool } from './pool.ts'
 
 /** Runs one frame's cells in the order in which they came, on a kernel that it replaces when it has to. */
 export class CellQueue {
   readonly session: Session
+  readonly relay: Relay
   kernel: Kernel | undefined
   readonly #context: CellContext
   readonly #pool: KernelPool
@@ -20,6 +22,7 @@ export class CellQueue {
   readonly #cells = new Map<string, Cell>()
   readonly #ownConnections = new WeakSet<object>()
   readonly #background = new BackgroundOutput()
+  readonly #othersCells = new OthersCells()
   readonly #closing = new AbortController()
   /** What has happened to the kernel since the last cell. */
   readonly #notices: Notice[] = []
@@ -36,6 +39,7 @@ export class CellQueue {
 
   constructor(context: CellContext, pool: KernelPool) {
     this.session = context.session
+    this.relay = new Relay(context)
     this.#context = context
     this.#pool = pool
   }
@@ -49,7 +53,7 @@ export class CellQueue {
     return this.#cells.get(cellId)
   }
 
-  submit(code: string, timeout: number | undefined): Cell {
+  submit(submission: Submission): Cell {
     const { maxQueuedCells } = this.#context.options
     if (this.#cells.size >= maxQueuedCells) {
       throw new HostError(
@@ -57,10 +61,11 @@ export class CellQueue {
         `${maxQueuedCells} cells are already waiting in this session. Let some finish first.`,
       )
     }
-    const cell = new Cell(this.#context, code)
+    const cell = new Cell(this.#context, submission)
     if (this.#turns > 0 || !this.kernel) cell.moveTo('queued')
     this.#cells.set(cell.id, cell)
-    void this.#takeTurn(() => this.#run(cell, timeout))
+    this.relay.followCell(cell)
+    void this.#takeTurn(() => this.#run(cell))
     return cell
   }
 
@@ -84,7 +89,7 @@ export class CellQueue {
   }
 
   /** Waits behind the queued cells, since the kernel does one thing at a time. */
-  ask(question: Question, signal: AbortSignal): Promise<unknown> {
+  withKernel<Result>(signal: AbortSignal, work: (kernel: Kernel) => Promise<Result>): Promise<Result> {
     return this.#takeTurn(async () => {
       signal.throwIfAborted()
       const kernel = await this.#startedKernel()
@@ -93,7 +98,7 @@ export class CellQueue {
       }
       const interrupt = (): void => kernel.interrupt()
       signal.addEventListener('abort', interrupt)
-      return kernel.ask(question).finally(() => signal.removeEventListener('abort', interrupt))
+      return work(kernel).finally(() => signal.removeEventListener('abort', interrupt))
     })
   }
 
@@ -154,7 +159,7 @@ export class CellQueue {
     this.#idleTimer = setTimeout(stop, idleSeconds * 1000)
   }
 
-  async #run(cell: Cell, timeout: number | undefined): Promise<void> {
+  async #run(cell: Cell): Promise<void> {
     const { host } = this.#context
     try {
       if (cell.hasEnded) return
@@ -162,11 +167,13 @@ export class CellQueue {
       if (cell.hasEnded) return await kernel.confinement?.afterWork()
       this.#isKernelUsed = true
       cell.notice([...this.#notices.splice(0), ...kernel.notices.splice(0)])
+      cell.notice(this.#othersCells.begin(cell.submission.caller))
       this.#background.moveTo(cell)
       this.#running = cell
       const caller = { ...this.#caller(), generation: kernel.generation }
       host.deliverNotices(caller)
-      const status = await cell.run(kernel, timeout).finally(() => kernel.confinement?.afterWork())
+      const status = await cell.run(kernel).finally(() => kernel.confinement?.afterWork())
+      this.#othersCells.end(cell.variables)
       if (!cell.hasEnded) host.deliverNotices(caller)
       cell.notice(kernel.notices.splice(0))
       if (status === 'kernel_restarted' && !cell.hasEnded) cell.notice(variablesLost(kernel.endedBecause ?? 'it ended'))
@@ -189,6 +196,7 @@ export class CellQueue {
       session,
       frameId: frame.frame_id,
       surface: 'cell',
+      terms: cell?.submission.caller.terms,
       actionId: cell?.id,
       onNotice: (notice) => cell?.notice(notice),
       onWait: cell && (() => cell.awaitApproval()),
@@ -273,6 +281,7 @@ export class CellQueue {
     this.#executable = executable
     this.#isKernelUsed = false
     this.kernel = kernel
+    kernel.client.subscribe((message, channel) => void (channel === 'iopub' && this.relay.receive(message)))
     host.emit(session, 'kernel_started', { frame_id: frame.frame_id, generation, [languageId]: executable })
   }
 

@@ -17,14 +17,17 @@ export interface DisplayContent {
   metadata: Record<string, unknown>
 }
 
-type CellSummary = Pick<StoredCell, 'cell_id' | 'status' | 'execution_count' | 'code' | 'created_at'>
+type CellSummary = Pick<
+  StoredCell,
+  'cell_id' | 'status' | 'execution_count' | 'code' | 'created_at' | 'language' | 'ran_by'
+>
 
 export const hostStopped = {
   kind: 'lost',
   message: 'The host stopped before this cell ended. Its outputs may be incomplete, and its variables are lost.',
 }
 
-const keptFromFirstSave = ['cell_id', 'session_id', 'frame_id', 'code', 'created_at']
+const keptFromFirstSave = ['cell_id', 'session_id', 'frame_id', 'code', 'created_at', 'language', 'ran_by']
 
 export class CellStore {
   readonly #db: Database
@@ -83,10 +86,11 @@ export class CellStore {
   }
 
   list(frame: FrameKey, limit: number, before?: string): CellSummary[] {
-    const { cell_id, status, execution_count, created_at } = cells
+    const { cell_id, status, execution_count, created_at, language, ran_by } = cells
+    const code = sql<string>`substr(${cells.code}, 1, 2000)`
     const isOlder = before ? sql`rowid < (SELECT rowid FROM ${cells} WHERE cell_id = ${before})` : undefined
     return this.#db
-      .select({ cell_id, status, execution_count, created_at, code: sql<string>`substr(${cells.code}, 1, 2000)` })
+      .select({ cell_id, status, execution_count, created_at, language, ran_by, code })
       .from(cells)
       .where(and(at(frame), isOlder))
       .orderBy(desc(sql`rowid`))

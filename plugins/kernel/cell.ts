@@ -1,11 +1,14 @@
 import { Countdown } from '#lib/countdown'
 import { newId } from '#lib/ids'
-import { HostError, messageOf, type Notice, type Session } from '#sdk'
+import { type Caller, HostError, messageOf, type Notice, type Session } from '#sdk'
 import type { CellStore, FrameKey } from './cell-store.ts'
 import { type Cell as CellResult, type CellStatus, isFinished, type OutputChange } from './contract.ts'
 import { failedCommandNotices } from './failed-commands.ts'
 import type { MessageBody } from './jupyter/wire.ts'
 import type { Kernel, KernelContext } from './kernel.ts'
+import { prefixOf } from './language.ts'
+import type { NotebookRequest } from './notebook/messages.ts'
+import { ranBy } from './others-cells.ts'
 import { ChangeBatch } from './outputs/change-batch.ts'
 import { OutputCollector } from './outputs/collector.ts'
 import { Masking } from './outputs/masking.ts'
@@ -17,6 +20,14 @@ export interface CellContext extends KernelContext {
   session: Session
   frame: FrameKey
   store: CellStore
+}
+
+export interface Submission {
+  code: string
+  caller: Caller
+  language?: string
+  timeout?: number
+  request?: NotebookRequest
 }
 
 const publishMs = 50
@@ -31,13 +42,19 @@ const tooManyFiles = {
 /** A cell from when it is queued until it ends. It keeps the store and the session's events current. */
 export class Cell {
   readonly id = newId('cell')
-  readonly code: string
+  readonly submission: Submission
+  /** Those that it bound, changed or deleted. */
+  readonly variables = new Set<string>()
+  /** What the kernel replied, for a notebook. */
+  reply?: Record<string, unknown>
   /** Resolves when the cell has ended and is stored. It rejects if the cell could not start. */
   readonly ended: Promise<void>
   status: CellStatus = 'queued'
   readonly endListeners: ((cell: CellResult) => Promise<Notice | undefined>)[] = []
 
   readonly #context: CellContext
+  /** As the kernel gets it. */
+  readonly #code: string
   readonly #collector: OutputCollector
   readonly #masking: Masking
   readonly #batch = new ChangeBatch()
@@ -58,8 +75,9 @@ export class Cell {
   #saveTimer?: NodeJS.Timeout
   #settle: (error?: unknown) => void = () => {}
 
-  constructor(context: CellContext, code: string) {
-    this.code = code
+  constructor(context: CellContext, submission: Submission) {
+    this.submission = submission
+    this.#code = prefixOf(context, submission.language) + submission.code
     this.#context = context
     this.#spill = new Spill(context, this.id, context.options.maxSpillBytes)
     this.#collector = new OutputCollector(context.options, this.#spill, (change) => this.#changed(change))
@@ -76,7 +94,8 @@ export class Cell {
   }
 
   /** Has the kernel run the code, and returns the status for the cell to end with. */
-  async run(kernel: Kernel, timeout: number | undefined): Promise<CellStatus> {
+  async run(kernel: Kernel): Promise<CellStatus> {
+    const { timeout, request } = this.submission
     this.#generation = kernel.generation
     // Stored before it is sent, so that a cell that may have run is never missing from the record.
     this.moveTo('running')
@@ -84,11 +103,13 @@ export class Cell {
     if (timeout) this.#deadline = new Countdown(timeout, () => this.stop('timeout'))
     const logBefore = kernel.process.log()
     let showedError = false
-    const reply = await kernel.client.execute(this.code, false, (message) => {
+    const onMessage = (message: MessageBody): void => {
       showedError ||= message.type === 'error'
       this.receive(message)
       if (message.type === 'execute_input' && this.#stoppedAs) this.#interrupt(kernel)
-    })
+    }
+    const reply = await kernel.client.execute(this.#code, false, onMessage, request)
+    this.reply = reply?.content
     this.#deadline?.cancel()
     clearTimeout(this.#graceTimer)
     this.#kernel = undefined
@@ -110,7 +131,7 @@ export class Cell {
       this.notice({ kind: 'timeout', message: `The cell was interrupted after ${timeout} s. Variables are kept.` })
     }
     if (this.#stoppedAs || reply?.content.status !== 'ok') return this.#stoppedAs ?? 'error'
-    if (!showedError || this.#context.language.showsOldError?.test(this.code)) return 'ok'
+    if (!showedError || this.#context.language.showsOldError?.test(this.#code)) return 'ok'
     this.notice({ kind: 'error_shown', message: 'The code ran to its end, but it showed an exception, so it failed.' })
     return 'error'
   }
@@ -147,6 +168,8 @@ export class Cell {
       truncated: this.#collector.truncated,
       notices: this.#masked([...this.#notices.listed, ...this.#closingNotices()]),
       files_written: this.#masked([...this.#filesWritten].sort()),
+      language: this.submission.language || this.#context.languageId,
+      ran_by: ranBy(this.submission.caller),
     }
   }
 
@@ -169,7 +192,8 @@ export class Cell {
   receiveReport(report: unknown): void {
     const { session, frame, needs } = this.#context
     const cell = { session, frame_id: frame.frame_id, generation: this.#generation ?? 0, cell_id: this.id }
-    const { changes, notices } = needs.observer.onReport(cell, report)
+    const { changes, notices, variables } = needs.observer.onReport(cell, report)
+    for (const name of variables) this.variables.add(name)
     this.notice(notices)
     for (const { path, exists } of changes) {
       if (!exists) this.#filesWritten.delete(path)
@@ -265,7 +289,7 @@ export class Cell {
   #save(): void {
     clearTimeout(this.#saveTimer)
     this.#saveTimer = undefined
-    this.#context.store.save(this.#context.frame, this.snapshot(), this.#masked(this.code))
+    this.#context.store.save(this.#context.frame, this.snapshot(), this.#masked(this.submission.code))
   }
 
   #masked<Value>(value: Value): Value {

@@ -10,6 +10,7 @@ import type { SandboxStatus } from './sandbox-status.ts'
 export type { Channel, Channels, OpenChannels } from './jupyter/channels.ts'
 export * from './language.ts'
 export * from './launcher.ts'
+export type { LiveMessage } from './notebook/messages.ts'
 export * from './readable/outputs.ts'
 export * from './sandbox-status.ts'
 
@@ -31,6 +32,11 @@ export function isFinished(status: string): boolean {
   return !unfinishedStatuses.some((unfinished) => unfinished === status)
 }
 
+export const languageName = z.string().trim().toLowerCase().max(40)
+
+const RanBy = z.object({ user: z.string(), surface: z.string() })
+export type RanBy = z.output<typeof RanBy>
+
 export const Cell = z.object({
   cell_id: z.string(),
   status: CellStatus,
@@ -40,6 +46,8 @@ export const Cell = z.object({
   truncated: z.boolean().describe('Some output was cut. A notice says where the whole is.'),
   notices: z.array(z.object({ kind: z.string(), message: z.string() })),
   files_written: z.array(z.string()).describe('Workspace files that the cell wrote, by whatever means.'),
+  language: z.string(),
+  ran_by: RanBy.nullable().describe('Null for a cell that 0.1.0 stored.'),
 })
 export type Cell = z.output<typeof Cell>
 
@@ -79,7 +87,7 @@ export interface CellObserver {
   onReport(
     cell: ObservedCell,
     report: unknown,
-  ): { changes: { path: string; exists: boolean }[]; notices: Cell['notices'] }
+  ): { changes: { path: string; exists: boolean }[]; notices: Cell['notices']; variables: string[] }
   /** What the kernel is told beside the outcome of a host call that it made, if anything. */
   afterCall(caller: Caller): unknown
 }

@@ -3,7 +3,7 @@ import { type Caller, HostError, type Notice, type Outcome, type Session } from 
 import { Bridge, type BridgeConnection } from './bridge.ts'
 import { JupyterClient, type Reply } from './jupyter/client.ts'
 import { Readiness } from './jupyter/readiness.ts'
-import type { Message } from './jupyter/wire.ts'
+import type { Message, Outgoing } from './jupyter/wire.ts'
 import type { Language, Question, Runtime } from './language.ts'
 import type { Confinement, KernelProcess, Launcher } from './launcher.ts'
 import type { Context } from './needs.ts'
@@ -122,6 +122,16 @@ export class Kernel {
     const { printed } = await this.#runSilently(this.runtime.inspectionCode(question, marker))
     const answer = printed.split('\n').find((line) => line.startsWith(marker))
     return answer && JSON.parse(answer.slice(marker.length))
+  }
+
+  /** Gives an idle kernel a comm's message. It returns the code of a cell if the kernel will take it only as that. */
+  async offer(message: Outgoing): Promise<string | undefined> {
+    let code: string | undefined
+    const onMessage = ({ type, content }: Message): void => {
+      if (type === 'labhost_comm') code = String(content.code)
+    }
+    await this.client.request('shell', message, { onMessage, hasNoReply: true })
+    return code
   }
 
   interrupt(): void {

@@ -1,6 +1,7 @@
 import {
   defineExtensionPoint,
   type Environment,
+  HostError,
   type MethodDescription,
   type Notice,
   type Service,
@@ -16,10 +17,23 @@ export interface Language {
   readonly interruptMode: 'message' | 'signal'
   /** Matches code that shows an earlier exception on purpose, and so has not failed. */
   readonly showsOldError?: RegExp
+  /** The other languages that its kernel runs, each with the line that begins a cell of it. */
+  readonly prefixes?: Readonly<Record<string, string>>
   /** What `runtime` is building, if anything. Cells that wait for it are told. */
   readonly building?: string
   /** What a session's next kernel would run on. */
   runtime(session: Session, onProgress: (line: string) => void): Promise<Runtime>
+}
+
+/** What has to come before code in a language, for the kernel to take it as that. */
+export function prefixOf({ languageId, language }: { languageId: string; language: Language }, name?: string): string {
+  const prefixes = new Map(Object.entries({ [languageId]: '', ...language.prefixes }))
+  const prefix = prefixes.get(name || languageId)
+  if (prefix !== undefined) return prefix
+  throw new HostError(
+    'invalid_input',
+    `There is no language "${name}". Use one of: ${[...prefixes.keys()].join(', ')}.`,
+  )
 }
 
 /** One interpreter, with one project's packages. */

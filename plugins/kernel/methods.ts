@@ -1,6 +1,8 @@
 import { seconds, secondsOrZero } from '#lib/quantities'
 import { defineMethod, z } from '#sdk'
-import { Cell } from './contract.ts'
+import { Cell, languageName } from './contract.ts'
+import { NotebookRequest } from './notebook/messages.ts'
+import { notebookMethods } from './notebook/methods.ts'
 
 const wait = secondsOrZero.optional().describe('Seconds to wait before returning the cell as it stands.')
 const cell_id = z.string().max(100)
@@ -15,7 +17,13 @@ const Status = z.looseObject({
 })
 export type Status = z.output<typeof Status>
 
-const CellSummary = Cell.pick({ cell_id: true, status: true, execution_count: true }).extend({
+const CellSummary = Cell.pick({
+  cell_id: true,
+  status: true,
+  execution_count: true,
+  language: true,
+  ran_by: true,
+}).extend({
   code: z.string().describe('The first 2,000 characters.'),
   created_at: z.number(),
 })
@@ -27,6 +35,7 @@ const Variable = z.object({
   name: z.string(),
   length: z.number().nullable(),
   preview: z.string().nullable(),
+  language: z.string().optional().describe("Only where it is not the kernel's own, as in R."),
 })
 
 export const methods = {
@@ -38,6 +47,8 @@ export const methods = {
       code: z.string(),
       timeout: seconds.optional().describe('Seconds until the cell is interrupted. Default: never.'),
       wait,
+      language: languageName.optional().describe('"python", the default, or "r".'),
+      request: NotebookRequest.optional().describe('For the kernelspec: the Jupyter request that it answers.'),
     }),
     output: Cell,
     policy: { effect: 'execute', default: 'allow' },
@@ -136,4 +147,6 @@ export const methods = {
     policy: { effect: 'read', default: 'allow' },
     quiet: true,
   }),
+
+  ...notebookMethods,
 }

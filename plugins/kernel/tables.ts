@@ -15,6 +15,8 @@ export const cells = sqliteTable('kernel_cells', {
   notices: text({ mode: 'json' }).$type<Cell['notices']>().notNull(),
   files_written: text({ mode: 'json' }).$type<Cell['files_written']>().notNull(),
   outputs: text({ mode: 'json' }).$type<Cell['outputs']>().notNull(),
+  language: text().notNull().default('python'),
+  ran_by: text({ mode: 'json' }).$type<Cell['ran_by']>(),
 })
 
 /** Where each updatable display stands in a finished cell. */
@@ -61,4 +63,7 @@ export const migrations = [
      'The end of this cell could not be stored. Its outputs may be incomplete, and its variables are lost.'))
    WHERE status IN ('queued', 'running', 'awaiting_approval')
      AND session_id IN (SELECT id FROM sessions WHERE owner IS NULL);`,
+
+  `ALTER TABLE kernel_cells ADD language TEXT NOT NULL DEFAULT 'python';
+   ALTER TABLE kernel_cells ADD ran_by TEXT;`,
 ]

@@ -12,9 +12,10 @@ export type Jupyter = (
 export async function withJupyterClient<Result>(
   work: (jupyter: Jupyter) => Promise<Result>,
   program = python,
+  { kernelspec = 'python3', ...options }: { kernelspec?: string; cwd?: string; env?: NodeJS.ProcessEnv } = {},
 ): Promise<Result> {
   const script = fileURLToPath(new URL('jupyter_baseline.py', import.meta.url))
-  const child = spawn(program, [script], { stdio: ['pipe', 'pipe', 'ignore'] })
+  const child = spawn(program, [script, kernelspec], { ...options, stdio: ['pipe', 'pipe', 'ignore'] })
   const answers = createInterface(child.stdout)[Symbol.asyncIterator]()
   const exited = once(child, 'exit')
   try {

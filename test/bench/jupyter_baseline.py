@@ -38,7 +38,7 @@ def in_running_kernel(client: Any, code: str, count: int) -> dict[str, Any]:
     return {"ms": statistics.median(times) * 1000, "printed": printed}
 
 
-manager, client = start_new_kernel()
+manager, client = start_new_kernel(kernel_name=sys.argv[1], stdout=sys.stderr)
 try:
     for request in map(json.loads, sys.stdin):
         if request["cold"]:

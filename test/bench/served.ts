@@ -9,7 +9,7 @@ import type { Cell } from 'labhost/plugins/kernel/contract'
 import { Client } from 'undici'
 import { median, milliseconds, python } from './benchmark.ts'
 
-const command = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url))
+export const command = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url))
 const token = 'benchmark-agent-token'
 
 /** `labhost serve` in a process of its own, with default settings and the sandbox on. */

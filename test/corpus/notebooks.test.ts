@@ -6,6 +6,7 @@ import { expect, test } from 'vitest'
 import { testUser } from '../support/cli.ts'
 import { corpus } from '../support/corpus.ts'
 import { python } from '../support/host.ts'
+import { comparable } from '../support/notebook.ts'
 
 const withNbclient = `
 import json, sys, nbclient, nbformat
@@ -13,17 +14,6 @@ notebook = nbformat.read(sys.argv[1], as_version=4)
 nbclient.execute(notebook, kernel_name="python3", allow_errors=True)
 print(json.dumps([cell.outputs for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]))
 `
-
-/** Where a stream breaks into messages is a matter of timing, and ids and addresses change from run to run. */
-function comparable(outputs) {
-  const merged = []
-  for (const output of outputs) {
-    const last = merged.at(-1)
-    if (output.output_type === 'stream' && last?.name === output.name) last.text += output.text
-    else merged.push({ ...output })
-  }
-  return JSON.parse(JSON.stringify(merged).replace(/(0x|display_id=)[0-9a-f]{6,}/g, '$1'))
-}
 
 const notebooks = readdirSync(corpus('notebooks')).filter((name) => name.endsWith('.ipynb'))
 

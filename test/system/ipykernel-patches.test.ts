@@ -15,6 +15,13 @@ async function runScript(host, code: string, more = {}) {
   return host.run(`${code}\n# labhost run ${JSON.stringify(origin)}`)
 }
 
+/** What handles a comm is known by the statement that set it up. */
+async function answersComm(host, code: string) {
+  const known = 'len(_labhost_comm.__self__._known)'
+  const before = await evaluate(host, `import comm\n${known}`)
+  expect(await evaluate(host, `${code}\n${known}`)).toBeGreaterThan(before)
+}
+
 /** By the names in the source's "Patch:" comments: what each is there for. */
 const behaviours = {
   async _execute_sleep(host) {
@@ -160,6 +167,14 @@ plt.savefig(saved, format="svg")
 print("shown first" in saved.getvalue())`
     expect(printed(await runScript(host, code))).toBe('True\n')
   },
+
+  async _input_request(host) {
+    const { evalue } = errorOf(await host.run('get_ipython().kernel._allow_stdin = True\ninput()', { timeout: 20 }))
+    expect(evalue).toContain('Only a notebook takes input')
+  },
+
+  register_comm: (host) => answersComm(host, 'made = comm.create_comm("t"); made.on_msg(print); made.comm_id'),
+  register_target: (host) => answersComm(host, 'comm.get_comm_manager().register_target("t", print)'),
 }
 
 test('each patch has a test here', () => {

@@ -9,6 +9,14 @@ interface RequestOptions {
   /** Gets what the request causes on iopub and stdin. The reply then waits until the kernel is idle, so none is missed. */
   onMessage?(message: Message): void
   timeoutMs?: number
+  /** It is of a kind that gets none, and is over when the kernel is idle. */
+  hasNoReply?: boolean
+}
+
+interface FromNotebook {
+  msg_id: string
+  store_history: boolean
+  allow_stdin: boolean
 }
 
 interface Pending extends RequestOptions {
@@ -66,7 +74,7 @@ export class JupyterClient {
 
   request(channel: 'shell' | 'control', message: Outgoing, options: RequestOptions = {}): Promise<Reply> {
     if (this.#closed) return Promise.resolve(null)
-    const { onMessage, timeoutMs } = options
+    const { onMessage, timeoutMs, hasNoReply } = options
     const id = this.send(channel, message)
     return new Promise((resolve) => {
       const settle = (reply: Reply): void => {
@@ -75,7 +83,7 @@ export class JupyterClient {
         resolve(reply)
       }
       const timer = timeoutMs ? setTimeout(settle, timeoutMs, null) : undefined
-      this.#pending.set(id, { onMessage, settle, isIdle: !onMessage })
+      this.#pending.set(id, { onMessage, hasNoReply, settle, isIdle: !onMessage })
     })
   }
 
@@ -84,18 +92,13 @@ export class JupyterClient {
     while (!this.#closed && !this.#heardIopub) await this.request('shell', { type: 'kernel_info_request', content: {} })
   }
 
-  /** Nobody is there to type, so code that asks for input fails at once. */
-  execute(code: string, silent: boolean, onMessage: (message: Message) => void): Promise<Reply> {
+  /** Unless a notebook has sent it, nobody is there to type, so code that asks for input fails at once. */
+  execute(code: string, silent: boolean, onMessage: (message: Message) => void, from?: FromNotebook): Promise<Reply> {
     this.#interrupted = false
-    const content = {
-      code,
-      silent,
-      store_history: !silent,
-      user_expressions: {},
-      allow_stdin: false,
-      stop_on_error: false,
-    }
-    return this.request('shell', { type: 'execute_request', content }, { onMessage })
+    const { msg_id, store_history = !silent, allow_stdin = false } = from ?? {}
+    const content = { code, silent, store_history, user_expressions: {}, allow_stdin, stop_on_error: false }
+    // A widget that captures output knows its request by the notebook's own id.
+    return this.request('shell', { type: 'execute_request', content, header: msg_id ? { msg_id } : {} }, { onMessage })
   }
 
   /** Asks on the control channel, which answers even while a cell runs. */
@@ -139,6 +142,7 @@ export class JupyterClient {
       ;(pending?.onMessage ?? this.#events.onBackground)(message)
     } else if (pending && message.content.execution_state === 'idle') {
       pending.isIdle = true
+      if (pending.hasNoReply) pending.settle(null)
       if (this.#interrupted && !pending.reply) setTimeout(pending.settle, droppedReplyMs, null).unref()
     }
     if (pending?.reply && pending.isIdle) pending.settle(pending.reply)

@@ -1,10 +1,11 @@
 import { newId } from '#lib/ids'
 import { clip } from '#lib/wording'
-import { type Notice, z } from '#sdk'
+import type { Notice } from '#sdk'
 import type { DisplayContent } from '../cell-store.ts'
 import { Output, type OutputChange } from '../contract.ts'
 import type { MessageBody } from '../jupyter/wire.ts'
 import type { Options } from '../options.ts'
+import { Piece } from './output.ts'
 import type { Spill } from './spill.ts'
 import { StreamText } from './stream-text.ts'
 
@@ -19,8 +20,6 @@ interface Overflow {
   chars: number
   tail: string
 }
-
-const Piece = z.object({ key: z.string(), mime: z.string(), text: z.string() })
 
 const tailChars = 10_000
 /** Charged for each output, so that a great many tiny ones are bounded too. */

@@ -15,3 +15,6 @@ export const Output = z.discriminatedUnion('output_type', [
   z.object({ output_type: z.literal('error'), ename: z.string(), evalue: z.string(), traceback: z.array(z.string()) }),
 ])
 export type Output = z.output<typeof Output>
+
+/** A part of an output that is too large for one message. */
+export const Piece = z.object({ key: z.string(), mime: z.string(), text: z.string() })

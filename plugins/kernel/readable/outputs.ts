@@ -25,7 +25,7 @@ export function readableText(bundle: Record<string, unknown>): string {
   const others = Object.keys(bundle).filter((type) => type !== 'text/plain')
 
   const own = plain === undefined || bareRepr.test(plain) ? undefined : plain
-  const text = summarisePlotly(bundle['application/vnd.plotly.v1+json']) ?? textOf('text/markdown')
+  const text = summarisePlotly(bundle['application/vnd.plotly.v1+json']) ?? markdownOf(bundle)
   if (text !== undefined) return text
   if (html && needsBrowser.test(html) && !others.some(isImage)) {
     return [own ?? htmlToText(html), interactive].filter(Boolean).join('\n')
@@ -34,6 +34,12 @@ export function readableText(bundle: Record<string, unknown>): string {
   if (told !== undefined) return told
   if (others.some(isImage)) return '[an image]'
   return others.length > 0 ? `[Output of type ${others.join(', ')} is not shown.]` : (plain ?? '')
+}
+
+/** None for a value that is rendered in every format, as R's are, whose plain text reads better. */
+export function markdownOf({ 'text/markdown': markdown, ...others }: Record<string, unknown>): string | undefined {
+  const isRendering = ['text/plain', 'text/html', 'text/latex'].every((type) => type in others)
+  return typeof markdown === 'string' && !isRendering ? markdown : undefined
 }
 
 function isImage(type: string): boolean {

@@ -1,0 +1,51 @@
+import { homedir } from 'node:os'
+import { join, resolve } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { makeFolder, replaceFile } from '#lib/sync'
+import { messageOf } from '#sdk/errors'
+import type { GlobalOptions } from '../connect.ts'
+import { UsageError } from '../exit.ts'
+
+const kernelspecs = [
+  { name: 'labhost', display_name: 'Python (labhost)', language: 'python' },
+  { name: 'labhost-r', display_name: 'R (labhost)', language: 'R' },
+]
+
+/** Returns the folder of each. */
+export function installKernelspecs(prefix: string | undefined, options: GlobalOptions): string[] {
+  if (options.url) throw new UsageError('A kernelspec works on a data folder of this machine, and takes no --url.')
+  const main = fileURLToPath(new URL('../main.js', import.meta.url))
+  return kernelspecs.map(({ name, ...spec }) => {
+    const folder = join(prefix ? resolve(prefix, 'share', 'jupyter') : userFolder(), 'kernels', name)
+    const own = ['kernel', '--language', spec.language.toLowerCase(), '-f', '{connection_file}']
+    const argv = [process.execPath, main, ...flagsOf(options), ...own]
+    try {
+      makeFolder(folder)
+      replaceFile(
+        join(folder, 'kernel.json'),
+        `${JSON.stringify({ ...spec, argv, interrupt_mode: 'message' }, null, 2)}\n`,
+      )
+    } catch (error) {
+      throw new UsageError(`Cannot write ${folder}: ${messageOf(error)}. Choose another --prefix.`)
+    }
+    return folder
+  })
+}
+
+/** A kernel starts in its notebook's folder, so paths are made absolute. */
+function flagsOf({ config, dataDir, workspace, mcpConfig, mount = [], flag = [], env }: GlobalOptions): string[] {
+  const paths = { config, 'data-dir': dataDir, workspace, 'mcp-config': mcpConfig }
+  return [
+    ...Object.entries(paths).flatMap(([name, path]) => (path ? `--${name}=${resolve(path)}` : [])),
+    ...mount.map((path) => `--mount=${resolve(path)}`),
+    ...flag.map((name) => `--flag=${name}`),
+    ...(env ? [`--env=${env.includes('/') ? resolve(env) : env}`] : []),
+  ]
+}
+
+function userFolder(): string {
+  const { JUPYTER_DATA_DIR, XDG_DATA_HOME } = process.env
+  if (JUPYTER_DATA_DIR) return resolve(JUPYTER_DATA_DIR)
+  if (process.platform === 'darwin') return join(homedir(), 'Library', 'Jupyter')
+  return join(XDG_DATA_HOME || join(homedir(), '.local', 'share'), 'jupyter')
+}
