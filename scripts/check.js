@@ -13,6 +13,7 @@ const checks = {
     [process.execPath, biome, 'check', '--error-on-warnings'],
     [python, '-m', 'ruff', 'check'],
     [python, '-m', 'ruff', 'format', '--check'],
+    ['Rscript', '-e', 'found <- lintr::lint_dir("plugins"); print(found); quit(status = length(found) > 0)'],
   ],
   format: [
     [python, '-m', 'ruff', 'format'],

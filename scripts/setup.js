@@ -48,7 +48,7 @@ function withNodeHeaders() {
 }
 
 export function build() {
-  const sources = sourcesIn(sourceFolders, /\.(ts|py|json|md|yaml)$/)
+  const sources = sourcesIn(sourceFolders, /\.(ts|py|R|json|md|yaml)$/)
   const page = sourcesIn(['console'], /\.\w+$/)
   const wanted = digest([...sources, ...page, 'index.ts', 'tsconfig.json', 'tsconfig.build.json', 'package-lock.json'])
   const dist = join(root, 'dist')

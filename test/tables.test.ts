@@ -40,6 +40,7 @@ const unmasked = {
   endpoints: 'name',
   frames: 'policy',
   granted_domains: 'domain',
+  kernel_cells: 'language ran_by',
   llm_partial_batches: 'cut_short',
   llm_usage: 'model',
   mcp_saved_calls: 'server tool',

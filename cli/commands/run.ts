@@ -6,8 +6,8 @@ import type { RunOptions } from '../run/run-cells.ts'
 export function run(program: Command): void {
   program
     .command('run')
-    .description('run a notebook, or a .py split at "# %%", in a new session')
-    .argument('<file>', 'a .ipynb or .py file')
+    .description('run a notebook, an R script, or a .py split at "# %%", in a new session')
+    .argument('<file>', 'a .ipynb, .py or .R file')
     .argument('[args...]', 'for a script; put "--" before them')
     .option('--timeout <seconds>', 'interrupt any cell that takes longer', toSeconds)
     .option('--keep-going', 'run the remaining cells after one fails')

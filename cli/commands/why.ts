@@ -69,8 +69,10 @@ function describe({ filename, changed, producing_cell_id, inputs, retrievals, re
   ]
   const title = `${filename}${producing_cell_id ? `  made by ${producing_cell_id}` : ''}${changed ? '  CHANGED since' : ''}`
   const tree = [inert(title), ...linesOf([...top, ...outside.map((label) => ({ label, branches: [] }))], '')]
-  const code = steps.flatMap(({ cell_id, code }, index) => [
-    ...(steps[index - 1]?.cell_id === cell_id ? [] : ['', cell_id]),
+  const code = steps.flatMap(({ cell_id, code, language }, index) => [
+    ...(steps[index - 1]?.cell_id === cell_id && steps[index - 1]?.language === language
+      ? []
+      : ['', language === 'r' ? `${cell_id}, in R` : cell_id]),
     ...code.split('\n').map((line) => `  ${inert(line.replaceAll('\t', '    '))}`),
   ])
   return `${[...tree, ...code].join('\n')}\n`

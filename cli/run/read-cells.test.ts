@@ -74,7 +74,7 @@ test.each([
   ['a.ipynb', '<html>', 'not JSON'],
   ['a.ipynb', '{"name": "x"}', 'Missing field "cells"'],
   ['a.ipynb', '{"nbformat": 3, "worksheets": []}', 'nbconvert'],
-  ['a.ipynb', '{"cells": [], "metadata": {"kernelspec": {"language": "R"}}}', 'written in R'],
+  ['a.ipynb', '{"cells": [], "metadata": {"kernelspec": {"language": "julia"}}}', 'written in julia'],
   ['a.py', Buffer.from('\ufeffa = 1', 'utf16le'), 'UTF-8'],
 ])('%s holding %s is refused', (name, content, words) => {
   expect(() => read(name, content)).toThrow(words)

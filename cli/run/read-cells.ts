@@ -9,6 +9,8 @@ import { declaredEncoding, decode } from './python-text.ts'
 
 export interface SourceCell {
   code: string
+  /** Default: Python. */
+  language?: 'r'
   /** The notebook's author tagged it as one that should fail. */
   mayFail: boolean
   inScript?: { line: number; isWhole: boolean }
@@ -33,11 +35,18 @@ const Notebook = z.object({
 /** The cells of a notebook or script that have code to run. */
 export function readCells(file: string): SourceCell[] {
   const kind = extname(file).toLowerCase()
-  if (kind !== '.py' && kind !== '.ipynb')
-    throw new UsageError(`${file} is neither a notebook (.ipynb) nor a script (.py).`)
+  if (!['.py', '.r', '.ipynb'].includes(kind))
+    throw new UsageError(`${file} is neither a notebook (.ipynb) nor a script (.py or .R).`)
   const bytes = readBytes(file)
   if (kind === '.py') return splitScript(textOf(file, bytes, declaredEncoding(bytes)))
+  if (kind === '.r') return rCells(textOf(file, bytes))
   return notebookCells(file, textOf(file, bytes)).filter(({ code }) => code.trim())
+}
+
+/** It is one cell, since R shows each value anyway, and the end of a cell would take the device that a plot is on. */
+function rCells(script: string): SourceCell[] {
+  const code = script.replace(/\r\n?/g, '\n').trimEnd()
+  return code ? [{ code, language: 'r', mayFail: false, inScript: { line: 1, isWhole: true } }] : []
 }
 
 function readBytes(file: string): Buffer {
@@ -69,11 +78,13 @@ function notebookCells(file: string, text: string): SourceCell[] {
   const { data, error } = Notebook.safeParse(json)
   if (error) throw new UsageError(`${file} is not a notebook. ${describeIssues(error, json, { noun: 'field' })}`)
   const language = data.metadata?.kernelspec?.language || 'python'
-  if (!/^python/i.test(language)) throw new UsageError(`${file} is written in ${language}, and labhost runs Python.`)
+  if (!/^(python|r$)/i.test(language))
+    throw new UsageError(`${file} is written in ${language}, and labhost runs Python and R.`)
   return data.cells
     .filter(({ cell_type, metadata }) => cell_type === 'code' && !metadata?.tags?.includes('skip-execution'))
     .map(({ source, metadata }) => ({
       code: [source].flat().join(''),
+      ...(/^r$/i.test(language) && { language: 'r' as const }),
       mayFail: metadata?.tags?.includes('raises-exception') ?? false,
     }))
 }

@@ -89,9 +89,10 @@ async function runCells(
   }
 
   try {
-    for (const [index, { code, mayFail }] of sources.entries()) {
+    for (const [index, { code, language, mayFail }] of sources.entries()) {
       if (stopping) return { ...report, status: report.status === 'ok' ? 'interrupted' : report.status }
-      const { cell_id } = await session.call<Cell>('kernel.execute', { code, timeout: options.timeout, wait: 0 })
+      const input = { code, language, timeout: options.timeout, wait: 0 }
+      const { cell_id } = await session.call<Cell>('kernel.execute', input)
       await showUntilEnd(cell_id, events, terminal)
       const cell = await fetchCell(cell_id)
       report.cells.push(cell)

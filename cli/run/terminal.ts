@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from 'node:util'
 import type { Output, OutputChange } from '../../plugins/kernel/contract.ts'
+import { markdownOf } from '../../plugins/kernel/readable/outputs.ts'
 import { hasFigure } from './figures.ts'
 
 /** Shows a running cell's outputs as text. */
@@ -47,7 +48,7 @@ export class Terminal {
   }
 
   #showBundle(data: Record<string, unknown>): void {
-    const text = data['text/markdown'] ?? data['text/plain']
+    const text = markdownOf(data) ?? data['text/plain']
     if (typeof text === 'string' && !hasFigure(data)) this.#showBlock(this.#results, text)
   }
 

@@ -15,6 +15,7 @@ export {
   Plan,
   type PythonPackage,
   platform,
+  RLock,
 } from './lock.ts'
 export { lockFiles } from './lock-files.ts'
 export { projectFileIn, requirement } from './methods.ts'

@@ -44,6 +44,13 @@ export type PythonPackage = z.output<typeof PythonPackage>
 const pythonVersion = z.string().regex(/^3\.\d{1,3}\.\d{1,3}$/, 'expected a version of Python 3')
 const variables = z.record(z.string().regex(/^[A-Za-z_]\w{0,99}$/), z.string().max(10_000))
 
+/** The R that a kernel started, with the packages that it loaded. */
+export const RLock = z.object({
+  version: z.string().regex(/^\d{1,2}\.\d{1,2}\.\d{1,2}$/, 'expected a version of R'),
+  packages: list(z.object({ name, version, source: z.enum(['cran', 'bioconductor', 'local']) })),
+})
+export type RLock = z.output<typeof RLock>
+
 /** All that a kernel had. */
 export const Lock = z.object({
   platform: z.string().regex(/^\w{1,20}-\w{1,20}$/),
@@ -53,6 +60,7 @@ export const Lock = z.object({
   conda: list(CondaPackage),
   conda_added: list(CondaPackage),
   variables,
+  r: RLock.optional(),
 })
 export type Lock = z.output<typeof Lock>
 

@@ -3,6 +3,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { HostError, messageOf, replaceFile } from '#sdk'
 import type { Builder } from './builder.ts'
+import { withR } from './conda-r.ts'
 import type { Environment, Planned } from './contract.ts'
 import {
   type CondaPackage,
@@ -35,7 +36,7 @@ export async function planFor(builder: Builder, lock: Lock, isPortable = false):
   }
   builder.onProgress('Finding the recorded packages.')
   let conda = await forHere(lock.conda)
-  const conda_added = await forHere(lock.conda_added)
+  const conda_added = await withR(builder, lock, await forHere(lock.conda_added), gaps)
   const here = await builder.localPython((version) => minorOf(version) === minorOf(lock.python))
   if (!pythonAmong(conda) && (isPortable || !here)) {
     conda = await solver

@@ -4,6 +4,7 @@ import { type Call, defineService, type Session } from '#sdk'
 import type { Step, StepKey } from './steps.ts'
 
 export { inferredGap } from './gaps.ts'
+export { cellOf, type Statement } from './script.ts'
 export { contentPart, fileStamp, inodeIn, sizeIn, stampAt } from './stamps.ts'
 export { Draw, generationOf, type Step, type StepKey, stepsPerKernel } from './steps.ts'
 
@@ -57,7 +58,7 @@ export interface TracedRead extends CellUse {
 /** A slice, joined with those of the files that it read, and so on back. */
 export interface Trace extends Slice {
   reads: TracedRead[]
-  statements: { cell_id: string; code: string }[]
+  statements: { cell_id: string; code: string; language?: 'r' }[]
   script: string
 }
 

@@ -131,6 +131,7 @@ export function createRecorder(
             ? { path: relative(session.workspace, path), exists: access === 'write' }
             : [],
         ),
+        variables: steps.flatMap(({ binds, changes, deletes }) => [...binds, ...changes, ...deletes]),
         notices: Object.entries(notices).flatMap(([mark, message]) =>
           marks.has(mark) ? { kind: 'files_incomplete', message } : [],
         ),

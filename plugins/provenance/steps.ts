@@ -35,6 +35,8 @@ export const StepFacts = z.object({
   draw: Draw.optional(),
   /** What it did outside the kernel, how it ended, and what may have been missed. */
   marks: list(z.string().max(40)),
+  /** Only for a statement that is not in Python. */
+  language: z.literal('r').optional(),
   /** For a turn of a loop, or what follows it in a block: the step that began its statement. */
   part_of: id.optional(),
   /** For a variable that was brought back: as it was before this step. */

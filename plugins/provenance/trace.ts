@@ -81,7 +81,7 @@ export function createTracer(uses: UseLog, steps: StepLog, isVisible: (sessionId
     const statements = statementsOf(all)
     const written = [path, ...[...reads.values()].map((read) => read.writer?.path)]
     return {
-      statements: statements.map(({ cell_id, code }) => ({ cell_id, code })),
+      statements: statements.map(({ cell_id, code, language }) => ({ cell_id, code, ...(language && { language }) })),
       script: scriptOf(statements, written),
       reads: [...reads.values()],
       steps: all,

@@ -21,6 +21,10 @@ export function activate(
     return runtime instanceof PythonRuntime ? runtime : undefined
   }
 
+  async function runtimeFor(call: Call): Promise<PythonRuntime> {
+    return (await running(call)) ?? language.runtime(call.session, buildingFor(context, call).onProgress)
+  }
+
   function adviseRestart(call: Call): void {
     call.notice(
       'restart_advised',
@@ -39,11 +43,15 @@ export function activate(
 
   return {
     language,
-    pythonKernels: language,
+    pythonKernels: {
+      available: (session) => language.available(session),
+      startWith: (session, start) => language.startWith(session, start),
+      addFromConda: async (call, specs, channels) => fromConda(call, await runtimeFor(call), specs, channels),
+      noteR: async (call, lock) => (await running(call))?.noteR(lock),
+    },
     async install({ packages, source, channels }, call) {
       if (channels && source !== 'conda') throw new HostError('invalid_input', 'Only source="conda" takes channels.')
-      const runtime =
-        (await running(call)) ?? (await language.runtime(call.session, buildingFor(context, call).onProgress))
+      const runtime = await runtimeFor(call)
       const before = runtime.packages()
       const log = await (source === 'conda'
         ? fromConda(call, runtime, packages, channels ?? [])

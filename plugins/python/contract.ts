@@ -1,5 +1,5 @@
-import type { Environment, Lock } from 'labhost/plugins/environments/contract'
-import { defineService, type Session, z } from '#sdk'
+import type { Environment, Lock, RLock } from 'labhost/plugins/environments/contract'
+import { type Call, defineExtensionPoint, defineService, type Session, type Settings, z } from '#sdk'
 
 export const seed = z.string().regex(/^[0-9a-f]{64}$/)
 
@@ -22,6 +22,19 @@ export interface PythonKernels {
   available(session: Session): Promise<Lock | undefined>
   /** Decides for the session's next kernels, above every setting. */
   startWith(session: Session, start: { environment?: Environment; seeds?: Seeds }): void
+  /** Adds conda packages for the project, and to the caller's running kernel. Returns what it did, in words. */
+  addFromConda(call: Call, specs: string[], channels: string[]): Promise<string>
+  /** Puts it in the lock of the caller's running kernel. */
+  noteR(call: Call, lock: RLock): Promise<void>
 }
 
 export const pythonKernels = defineService<PythonKernels>('python.kernels')
+
+/** What a Python kernel needs in order to start R beside itself. */
+export interface RSupport {
+  /** What its sandbox must hold. */
+  folders(settings: Settings): string[]
+  bootSettings(settings: Settings): object
+}
+
+export const rSupport = defineExtensionPoint<RSupport>('python.r')

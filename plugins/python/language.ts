@@ -22,9 +22,10 @@ type OnProgress = (line: string) => void
 type Start = Parameters<PythonKernels['startWith']>[1]
 
 /** The one place that decides which Python runs, for kernels and installs alike. */
-export class Python implements Language, PythonKernels {
+export class Python implements Language, Pick<PythonKernels, 'available' | 'startWith'> {
   readonly interruptMode = 'message'
   readonly showsOldError = /^%tb\b/m
+  readonly prefixes = { r: '%%_r\n' }
   /** What kernels now wait for, whichever session or process began it. */
   building: string | undefined
   readonly #context: Context

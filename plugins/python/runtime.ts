@@ -8,6 +8,7 @@ import {
   minorOf,
   type Prefix,
   pipInstall,
+  type RLock,
 } from 'labhost/plugins/environments/contract'
 import type { BootSettings, Runtime } from 'labhost/plugins/kernel/contract'
 import {
@@ -56,6 +57,7 @@ export class PythonRuntime implements Runtime {
   /** The conda environments to activate, in order. */
   #prefixes: Prefix[] = []
   #isSandboxed = false
+  #r?: RLock
 
   constructor(
     context: Context,
@@ -76,9 +78,10 @@ export class PythonRuntime implements Runtime {
     this.#seeds = seeds ?? freshSeeds(context)
     this.#overlay = join(projectFolders(session, context.settings).own, name)
     this.#python = join(this.#overlay, 'bin', 'python')
+    const forR = context.needs.r.flatMap(({ value }) => value.folders(context.settings))
     this.program = {
       executable,
-      folders: [...folders, context.needs.environments.folder(session)],
+      folders: [...folders, context.needs.environments.folder(session), ...forR],
       packageFolder: this.#overlay,
       path: [dirname(this.#python), dirname(executable)],
       env: { VIRTUAL_ENV: this.#overlay, PYTHONHASHSEED: this.#seeds.hash_seed },
@@ -109,12 +112,14 @@ export class PythonRuntime implements Runtime {
   }
 
   bootCode(settings: BootSettings): string {
-    return bootCode({ ...settings, activation: this.activation, seed: this.#seeds.seed }, this.#context.host.plugins())
+    const { needs, host } = this.#context
+    const r = needs.r[0]?.value.bootSettings(this.#context.settings)
+    return bootCode({ ...settings, activation: this.activation, seed: this.#seeds.seed, r }, host.plugins())
   }
 
   fingerprint(): string {
     const changedAt = (folder: string): number | undefined => statSync(folder, { throwIfNoEntry: false })?.mtimeMs
-    return JSON.stringify(this.#packageFolders().map((folder) => [folder, changedAt(folder)]))
+    return JSON.stringify([this.#packageFolders().map((folder) => [folder, changedAt(folder)]), this.#r])
   }
 
   packages(): Record<string, string> {
@@ -123,7 +128,13 @@ export class PythonRuntime implements Runtime {
 
   describe(): KernelStart {
     const installed = { folders: this.#packageFolders(), prefixes: this.#prefixes, environment: this.#environment }
-    return { lock: lockOf(this.#interpreter, installed, this.#context.settings), ...this.#seeds }
+    return { lock: { ...lockOf(this.#interpreter, installed, this.#context.settings), r: this.#r }, ...this.#seeds }
+  }
+
+  /** A package that has been unloaded was still used. */
+  noteR({ version, packages }: RLock): void {
+    const all = new Map([...(this.#r?.packages ?? []), ...packages].map((each) => [each.name, each]))
+    this.#r = { version, packages: [...all.values()] }
   }
 
   /** Returns the end of pip's log. */

@@ -15,7 +15,7 @@ function pythonValue(value: unknown): string {
 
 /** Code that gives a new kernel its `host`. Nothing is installed into the user's environment. */
 export function bootCode(
-  given: BootSettings & Partial<SandboxBootSettings> & { activation: object; seed: string },
+  given: BootSettings & Partial<SandboxBootSettings> & { activation: object; seed: string; r?: object },
   plugins: readonly Plugin[],
 ): string {
   const extensions = plugins.flatMap(({ id, python }) => (python ? [[moduleOf(id), readFileSync(python, 'utf8')]] : []))

@@ -20,7 +20,9 @@ export const methods = {
       names: z
         .preprocess((given) => (typeof given === 'string' ? [given] : given), names)
         .optional()
-        .describe('Default: all that earlier kernels had and this one lacks, or with before, all that there were.'),
+        .describe(
+          'Default: all that earlier kernels had and this one lacks, or with before, all that there were. R\'s are written "R:name".',
+        ),
       before: z
         .string()
         .max(100)

@@ -33,6 +33,7 @@ const unrepeatable: Record<string, string> = {
   connection: 'made a connection',
   thread: 'left a thread running',
   task: 'left a task running',
+  widget: "was a widget's message",
   await: 'awaited',
   interrupted: 'was interrupted',
   shown_result: "used an earlier cell's shown result",

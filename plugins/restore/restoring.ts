@@ -84,7 +84,9 @@ function momentsOf(
   result: Restored,
 ): [number, string[]][] {
   const moments = new Map<number, string[]>()
-  for (const name of new Set(names ?? history.names().filter((each) => !each.startsWith('__')))) {
+  const known = new Set(history.names())
+  const named = names?.map((name) => (!known.has(name) && known.has(`R:${name}`) ? `R:${name}` : name))
+  for (const name of new Set(named ?? [...known].filter((each) => !each.startsWith('__')))) {
     let [moment, last] = [limit, history.lastOf(name, limit)]
     // One that is asked for by name may have been deleted by mistake.
     while (names && last?.deletes.includes(name)) [moment, last] = [last.id, history.lastOf(name, last.id)]
@@ -124,10 +126,11 @@ async function forKernel(
   for (const item of items) {
     const serves = [...item.serves]
     if ('statement' in item) {
-      const { code, cell_id, marks } = item.statement[0] as Step
+      const { code, language, cell_id, marks } = item.statement[0] as Step
       const calls = new Set(item.statement.flatMap((step) => step.calls))
       const answers = given.answers.filter((each) => each.cell_id === cell_id && calls.has(each.method))
-      worded.push({ serves, code, answers, may_fail: marks.includes('failed'), subject: `A statement of ${cell_id}` })
+      const subject = `A statement of ${cell_id}`
+      worded.push({ serves, code, language, answers, may_fail: marks.includes('failed'), subject })
     } else if ('snapshot' in item) {
       const snapshot = join(given.folder, item.snapshot.sha256)
       await writeFile(snapshot, read(given.call.session, item.snapshot), { signal: given.call.signal })

@@ -45,7 +45,7 @@ const Making = z.object({
   remote_jobs: z.array(RemoteJob.extend(cited)),
   calls: z.array(z.string()).describe('The methods that its steps called.'),
   steps: z
-    .array(z.object({ cell_id: z.string(), code: z.string() }))
+    .array(z.object({ cell_id: z.string(), code: z.string(), language: z.literal('r').optional() }))
     .describe('The statements that it needed, in order.'),
   script: z.string().describe('Those statements, which make it again under "labhost run".'),
   complete: z.boolean().describe('False if an input may be missing.'),

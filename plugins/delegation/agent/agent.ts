@@ -21,11 +21,19 @@ export class Agent {
   cellId: string | undefined
   readonly #stopping = new AbortController()
 
-  constructor({ session, principal }: Call, frame: Frame, brief: Brief) {
+  constructor({ session, principal, caller: { terms } }: Call, frame: Frame, brief: Brief) {
     this.session = session
     this.frame = frame
     this.brief = brief
-    this.caller = { session, principal, frameId: frame.id, surface: 'agent', actionId: frame.id, signal: this.signal }
+    this.caller = {
+      session,
+      principal,
+      terms,
+      frameId: frame.id,
+      surface: 'agent',
+      actionId: frame.id,
+      signal: this.signal,
+    }
   }
 
   /** Its reason is the sentence that `stop` was given. */

@@ -15,6 +15,9 @@ MAX_VARIABLES = 1000
 # Other types may compute for minutes in repr() or len(), as lazy arrays and frames do.
 CHEAP_TYPES = (bool, int, float, complex, str, bytes, list, tuple, set, frozenset, dict, type(None))
 
+# Each lists those of another language.
+other_variables: list[Callable[[], list[dict[str, Any]]]] = []
+
 
 class Preview(reprlib.Repr):
     def repr_instance(self, value: Any, level: int) -> str:
@@ -51,7 +54,9 @@ def variables() -> dict[str, Any]:
         and not (name in hidden and hidden[name] is value)
     }
     listed = [variable(name, own[name]) for name in sorted(own)[:MAX_VARIABLES]]
-    return {"count": len(own), "truncated": len(own) > len(listed), "variables": listed}
+    others = [each for listing in other_variables for each in listing()]
+    count, listed = len(own) + len(others), [*listed, *others][:MAX_VARIABLES]
+    return {"count": count, "truncated": count > len(listed), "variables": listed}
 
 
 def summary(name: str, kind: str) -> dict[str, Any]:

@@ -180,15 +180,22 @@ def _is_python(code: str) -> bool:
     return "\n" in code
 
 
+_script: Script | None = None
+
+
+def arguments() -> list[str]:
+    """The file and the arguments of the script that is running, if one is."""
+    return list(sys.argv) if _script and not _script.has_ended else []
+
+
 def run_scripts(recorder: Recorder) -> None:
     execute = kernel.do_execute
-    script: Script | None = None
 
     async def execute_part(source: str, origin: Origin, **request: Any) -> Any:
-        nonlocal script
-        if not script or script.has_ended or script.file != origin.file:
-            script = Script(origin, recorder)
-        with script.running(source, origin):
+        global _script
+        if not _script or _script.has_ended or _script.file != origin.file:
+            _script = Script(origin, recorder)
+        with _script.running(source, origin):
             return await execute(code=source, **request)
 
     def do_execute(code: str, **request: Any) -> Any:

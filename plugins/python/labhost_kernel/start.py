@@ -10,6 +10,7 @@ from typing import Any
 from .chance import record_chance
 from .clients import refuse_other_clients
 from .commands import report_failed_commands
+from .comms import record_comms
 from .conda import Activation, take_over_magics
 from .errors import HostError
 from .facade import build_host, name_for_pickle
@@ -19,6 +20,8 @@ from .inspection import SUMMARIES, TOPICS
 from .limits import limit_resources
 from .network import report_failed_connections
 from .output import keep_output_whole
+from .prompts import ask_through_host
+from .r import Setup, offer_r
 from .script import run_scripts
 from .shell import kernel, shell
 from .streams import join_streams
@@ -44,6 +47,7 @@ def start(
     max_rich_chars: int,
     activation: dict[str, Any],
     seed: str,
+    r: dict[str, Any],
 ) -> None:
     # An interrupt reaches a cell's subprocesses only if the kernel leads their process group.
     if os.getpgrp() != os.getpid():
@@ -55,7 +59,6 @@ def start(
         report_failed_connections(shell, tuple(network["addresses"][0]))
     join_streams(modules["labhost_kernel.pipe_reader"])
     keep_output_whole(max_rich_chars)
-    refuse_other_clients()
     limit_resources()
     hide_own_frames()
     show_thread_failures()
@@ -81,10 +84,24 @@ def start(
         "paths_source": modules["labhost_kernel.files.paths"],
         "proxy_ports": [port for _, port in network["addresses"]] if network else [],
     }
-    recorder, connection = follow_data(
+    recorder, connection, own_connection = follow_data(
         workspace, bridge, methods, refusals, for_supervisor, is_sandboxed, chance
     )
     run_scripts(recorder)
+    record_comms(recorder)
+    offer_r(
+        Setup(
+            r["source"],
+            r["user_libraries"],
+            chance.initial("R", 31),
+            methods,
+            recorder,
+            connection,
+            own_connection,
+        )
+    )
+    refuse_other_clients()
+    ask_through_host(connection)
     host = build_host(connection, methods)
     sys.modules["host"] = host
     names = {"host": host, "HostError": HostError}

@@ -42,7 +42,14 @@ def show_thread_failures() -> None:
 def show_as_python(error: BaseException, heading: str = "") -> None:
     if isinstance(error, HostError) and error.__traceback__:
         _end_at_users_line(error.__traceback__)
-    show_error(error, heading + "".join(traceback.format_exception(error)))
+    own = vars(error).get("_render_traceback_")
+    text = "\n".join(own()) if own else "".join(traceback.format_exception(error))
+    show_error(error, heading + text)
+
+
+def show_only(error: BaseException, lines: list[str]) -> None:
+    """For an error of a cell in R, to whose author Python's frames say nothing."""
+    vars(error)["_render_traceback_"] = lambda: lines
 
 
 def show_error(error: BaseException, text: str) -> None:

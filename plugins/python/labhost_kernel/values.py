@@ -51,10 +51,10 @@ def _to_json(value: Any, depth: int) -> Any:
         return {_key(key): _child(key, item, depth) for key, item in value.items()}
     if isinstance(value, (list, tuple, range)):
         return [_child(index, item, depth) for index, item in enumerate(value)]
-    return _to_json(_plain(value), depth - 1)
+    return _to_json(plain_value(value), depth - 1)
 
 
-def _plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
     # pandas' missing time is a date that is not equal to itself.

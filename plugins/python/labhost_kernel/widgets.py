@@ -22,7 +22,8 @@ def keep_widgets_current() -> None:
     def publish_and_follow(data: Any, *args: Any, **named: Any) -> None:
         widget = _widget_in(data)
         if widget is not None and not named.get("update"):
-            named["transient"] = {"display_id": uuid.uuid4().hex, **(named.get("transient") or {})}
+            own_id = f"labhost-widget-{uuid.uuid4().hex}"
+            named["transient"] = {"display_id": own_id, **(named.get("transient") or {})}
             shown.append(WidgetOutput(widget, data[VIEW], named["transient"]))
         _publish(data, *args, **named)
 

@@ -1,5 +1,5 @@
 import { type CellOutline, isFinished, type StoredCell } from 'labhost/plugins/kernel/contract'
-import { generationOf, type Step } from 'labhost/plugins/provenance/contract'
+import { cellOf, generationOf, type Statement, type Step } from 'labhost/plugins/provenance/contract'
 import { getOrSet } from '#lib/maps'
 import { findSecrets } from '#lib/masking'
 import type { Session } from '#sdk'
@@ -11,7 +11,7 @@ interface PastCell extends CellOutline {
   /** When it left the queue. */
   began_at: number
   /** What a slice has in place of the cell's own. */
-  part?: Pick<StoredCell, 'code' | 'generation'>
+  part?: Pick<StoredCell, 'code' | 'generation' | 'language'>
 }
 
 /** A session's finished cells as they stand now, and the masking that all of one export shares. */
@@ -93,12 +93,12 @@ export class History {
     // A variable that was brought back has its making in an earlier kernel, so those statements run in one.
     const isOneKernel = steps.some(({ id, needs }) => needs.some((need) => generationOf(need) !== generationOf(id)))
     const cells = this.cellsOf(this.#session.id).flatMap((cell) => {
-      const statements = this.stepsOf(cell.cell_id).filter(({ code }) => code !== null)
+      const statements = this.stepsOf(cell.cell_id).filter((step): step is Statement => step.code !== null)
       const last = statements.at(-1)
       if (!last) return []
       const status = last.marks.some((mark) => mark === 'failed' || mark === 'interrupted') ? cell.status : 'ok'
       const generation = generationOf((isOneKernel ? (steps[0] ?? last) : last).id)
-      return { ...cell, status, part: { code: statements.map(({ code }) => code).join('\n'), generation } }
+      return { ...cell, status, part: { code: cellOf(statements), generation, language: 'python' } }
     })
     this.#frames.clear()
     this.#frames.set(this.#session.id, cells)

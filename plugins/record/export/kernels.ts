@@ -26,10 +26,11 @@ export function kernelsOf(
 }
 
 function hasAllOf(later: Lock, earlier: Lock): boolean {
-  const contentsOf = ({ packages, conda, conda_added, variables }: Lock): string[] => [
+  const contentsOf = ({ packages, conda, conda_added, variables, r }: Lock): string[] => [
     ...packages.map(({ name, version }) => `${name} ${version}`),
     ...[...conda, ...conda_added].map(({ sha256 }) => sha256),
     JSON.stringify(variables),
+    ...(r ? [`R ${r.version}`, ...r.packages.map(({ name, version }) => `R:${name} ${version}`)] : []),
   ]
   const has = new Set(contentsOf(later))
   return minorOf(later.python) === minorOf(earlier.python) && contentsOf(earlier).every((each) => has.has(each))

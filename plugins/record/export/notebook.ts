@@ -32,14 +32,16 @@ export async function* notebookOf(
 }
 
 function notebookCell(cell: StoredCell, facts: CellFacts): object {
-  const { cell_id, status, generation, execution_count, code, outputs, notices } = cell
+  const { cell_id, status, generation, execution_count, outputs, notices, ran_by } = cell
+  // So the notebook runs on one kernel, whichever languages its cells had.
+  const code = cell.language === 'r' ? `%%R\n${cell.code}` : cell.code
   // A cell that was stopped from outside might never end by itself.
   const tag = status === 'error' && generation !== null ? 'raises-exception' : 'skip-execution'
   return {
     cell_type: 'code',
     id: cell_id,
     execution_count,
-    metadata: { labhost: { ...facts, notices }, ...(status !== 'ok' && { tags: [tag] }) },
+    metadata: { labhost: { ...facts, notices, ran_by }, ...(status !== 'ok' && { tags: [tag] }) },
     source: code.split(/(?<=\n)/),
     outputs: outputs.map(validOutput),
   }

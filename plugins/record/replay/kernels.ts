@@ -1,10 +1,10 @@
-import { type Environment, type Lock, type Plan, platform } from 'labhost/plugins/environments/contract'
+import { type Environment, type Lock, type Plan, platform, RLock } from 'labhost/plugins/environments/contract'
 import type { KernelStart } from 'labhost/plugins/python/contract'
 import { clip, some } from '#lib/wording'
 import type { Call } from '#sdk'
 import type { Manifest } from '../format.ts'
 import type { RecordedCell } from './crate.ts'
-import { altered, describeLack, differences } from './packages.ts'
+import { altered, describeLack, differences, isLanguage } from './packages.ts'
 import type { Needs, ReplayPlan } from './plan.ts'
 import type { Difference } from './report.ts'
 
@@ -28,7 +28,7 @@ export class Kernels {
   }
 
   get lacksPackages(): boolean {
-    return [...this.packages.values()].some(({ name }) => name !== 'Python')
+    return [...this.packages.values()].some((each) => !isLanguage(each))
   }
 
   /** Says what is missing, and builds it if it may. */
@@ -57,7 +57,8 @@ export class Kernels {
       return found?.environment
     }
     const earlier = await built()
-    const lack = earlier ? undefined : describeLack(lock, await pythonKernels.available(this.#call.session))
+    const here = earlier ? undefined : await pythonKernels.available(this.#call.session)
+    const lack = earlier ? undefined : describeLack(lock, here && (await this.#withR(here, lock)))
     if (!lack) return earlier
     this.#plan.onMissing?.(lack)
     if (mayOffer && (await this.#plan.install(lock, plan))) return built()
@@ -78,8 +79,15 @@ export class Kernels {
       kernel && manifest.locks[kernel.lock],
       kernels.runtime(this.#call)?.describe?.() as KernelStart | undefined,
     ]
-    if (recorded && here) this.#compare(recorded, here.lock)
+    if (recorded && here) this.#compare(recorded, await this.#withR(here.lock, recorded))
     await this.#findPrograms(manifest, generation)
+  }
+
+  /** Only R itself knows which packages it would load. */
+  async #withR(here: Lock, { r }: Lock): Promise<Lock> {
+    if (!r) return here
+    const question = { topic: 'r_packages', arguments: { names: r.packages.map(({ name }) => name) } }
+    return { ...here, r: RLock.safeParse(await this.#needs.kernels.inspect(this.#call, question)).data }
   }
 
   #compare(recorded: Lock, here: Lock): void {

@@ -21,6 +21,10 @@ export class TapedCalls {
     return this.#calls.get(`${method} ${canonical(input)}`)?.unused.shift()
   }
 
+  has(method: string): boolean {
+    return [...this.#calls.values()].some((call) => call.method === method)
+  }
+
   get unused(): number {
     return [...this.#calls.values()].reduce((sum, { unused }) => sum + unused.length, 0)
   }

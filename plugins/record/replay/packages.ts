@@ -4,6 +4,10 @@ import { type Lock, minorOf } from 'labhost/plugins/environments/contract'
 import { some } from '#lib/wording'
 import type { Difference } from './report.ts'
 
+export function isLanguage({ name, replayed }: Difference): boolean {
+  return name === 'Python' || (name === 'R' && replayed !== null)
+}
+
 export function differences(recorded: Lock, here: Lock | undefined): Difference[] {
   const versions = versionsIn(here)
   return [...versionsIn(recorded)]
@@ -11,10 +15,10 @@ export function differences(recorded: Lock, here: Lock | undefined): Difference[
     .filter((each) => each.recorded !== each.replayed)
 }
 
-/** Undefined if it has all. Another patch release of Python is no reason to build. */
+/** Undefined if it has all. Another patch release of a language is no reason to build. */
 export function describeLack(recorded: Lock, here: Lock | undefined): string | undefined {
   const lacking = differences(recorded, here).filter(
-    ({ name, replayed }) => name !== 'Python' || minorOf(replayed ?? '') !== minorOf(recorded.python),
+    (each) => !isLanguage(each) || minorOf(each.replayed ?? '') !== minorOf(each.recorded ?? ''),
   )
   if (lacking.length === 0) return undefined
   const listed = lacking.map(
@@ -38,5 +42,6 @@ function versionsIn(lock: Lock | undefined): Map<string, string> {
   if (!lock) return new Map()
   const conda = [...lock.conda, ...lock.conda_added].filter(({ name, is_leaf }) => is_leaf && name !== 'python')
   const named = [...conda, ...lock.packages].map(({ name, version }): [string, string] => [name, version])
-  return new Map([['Python', lock.python], ...named])
+  const inR = lock.r?.packages.map(({ name, version }): [string, string] => [`R:${name}`, version]) ?? []
+  return new Map([['Python', lock.python], ...(lock.r ? [['R', lock.r.version] as const] : []), ...named, ...inR])
 }

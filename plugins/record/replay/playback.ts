@@ -50,6 +50,11 @@ export class Playback {
     return this.#answers.unused
   }
 
+  /** A person typed into the cell. In any other, asking for input failed, and has to again. */
+  get hadPrompts(): boolean {
+    return this.#answers.has('kernel.input') || this.#answers.has('kernel.getpass')
+  }
+
   async answer(
     { call, method, input }: TapedCall,
     run: () => Promise<unknown>,

@@ -21,6 +21,8 @@ export const play = defineMethod({
   timeout: null,
 })
 
+const missingPackage = /^(ModuleNotFound|Import)Error|^RError: .*there is no package called|^HostError: .*IRkernel/s
+
 /** The plugin that takes the recorder's place in a replay's own host. */
 export function player(plan: ReplayPlan): Plugin {
   return definePlugin({
@@ -62,7 +64,7 @@ async function playAll(plan: ReplayPlan, needs: Needs, call: Call): Promise<Repo
     ? await compare(plan, needs, call, files, await runAll(plan, needs, call, kernels, files))
     : nothing
   const cannotImport = (cell: CellReport): boolean =>
-    kernels.lacksPackages && hasFailed(cell) && /^(ModuleNotFound|Import)Error/.test(cell.error ?? '')
+    kernels.lacksPackages && hasFailed(cell) && missingPackage.test(cell.error ?? '')
   const lacking = [...manifest.left_out, ...found.cells.filter(cannotImport)].map(({ cell_id }) => cell_id)
   if (manifest.locks.length === 0) playback.notes.add('The crate has no package versions to compare.')
   return {
@@ -136,7 +138,8 @@ async function runCell(plan: ReplayPlan, call: Call, cell: RecordedCell, number:
   const limits = [stopAfter, plan.timeout].filter((limit) => limit !== undefined)
   const timeout = limits.length > 0 ? Math.min(...limits) : undefined
   await playback.beginCell(cell)
-  const ran = (await call.invoke('kernel.execute', { code: folders.toReplayed(cell.code), timeout })) as Cell
+  const request = playback.hadPrompts ? { msg_id: cell.id, allow_stdin: true } : undefined
+  const ran = (await call.invoke('kernel.execute', { code: folders.toReplayed(cell.code), timeout, request })) as Cell
   playback.ids.pair(cell.id, ran.cell_id)
   if (ran.status === 'ok' && playback.unusedAnswers > 0)
     playback.notes.add(`Cell ${number} did not make ${playback.unusedAnswers} of its taped calls.`)

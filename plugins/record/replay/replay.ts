@@ -165,7 +165,7 @@ function isolation(
     sandbox,
     cacheDir,
     egress: { mode: 'allowlist', domains: reach?.domains },
-    options: { kernel: { python, envDir, packages, bubblewrap, ...(reach?.options ?? noIndex) } },
+    options: { kernel: { python, envDir, packages, bubblewrap, ...(reach?.options ?? noIndex) }, r: { packages: [] } },
     // Named as secret files, the user's own folders stay hidden even under one that a sandbox shows, such as /opt.
     secrets: Object.fromEntries(privatePaths.map((file) => [file, { file }])),
     rules: ['kernel.*', 'envs.*'].map((method) => ({ method, decision: 'allow' })),

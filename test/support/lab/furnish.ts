@@ -36,6 +36,10 @@ export async function furnish({ host, url }: Lab) {
 
   await call('kernel.execute', { code: analysis })
   await call('kernel.execute', { code: 'raise ValueError("é 🧬")' })
+  await call('kernel.note_r', {
+    version: '4.2.2',
+    packages: [{ name: 'limma', version: '3.54.1', source: 'bioconductor' }],
+  })
   const figure = await call('save_artifact', { path: 'total.svg', priority: 1 })
   await call('view_image', { version_id: figure.version_id })
   await call('restore_artifact_version', { artifact_id: figure.artifact_id, version_id: figure.version_id })

@@ -88,7 +88,7 @@ class SupervisedTracker(Tracker):
             self._ask("read", {path: stamp})
 
     def uses_of(self, origin: int) -> Uses:
-        if origin == self._main or origin > self._older:
+        if origin == self._main or origin > self._older or origin in self.adopted:
             return self.uses
         return self._background.setdefault(origin, Uses(self.uses.began_ns))
 

@@ -26,6 +26,10 @@ class Tracker(ABC):
         # Has the host copy a file.
         self.keep: Callable[[str], object] = lambda _path: None
         self.own: set[str] = set()
+        # Processes whose work is always the running statement's, as R's is.
+        self.adopted: set[int] = set()
+        # Is given a path, and whether no earlier statement wrote it.
+        self.is_ignored: Callable[[str, bool], bool] | None = None
 
     @abstractmethod
     def has_news(self) -> bool:
@@ -40,9 +44,19 @@ class Tracker(ABC):
             with self.lock:
                 self.collect()
 
-    def take(self) -> Uses:
+    def uses_so_far(self) -> Uses:
         with self.lock:
             self.collect()
+            if is_ignored := self.is_ignored:
+                self.uses.forget(lambda path: is_ignored(path, path not in self.own))
+            return self.uses
+
+    def suspect_reads(self, _paths: Iterable[str]) -> None:  # noqa: B027
+        """A statement in another process names these files."""
+
+    def take(self) -> Uses:
+        with self.lock:
+            self.uses_so_far()
             uses, self.uses = self.uses, Uses(time.time_ns() - TICK_NS)
         self.own.update(uses.writes)
         return uses

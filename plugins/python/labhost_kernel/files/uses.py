@@ -1,6 +1,6 @@
 """The files that a statement has read and written."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
@@ -58,6 +58,11 @@ class Uses:
         """The file changed while it was open, so no stamp describes the bytes that were read."""
         self.reads = {read: certain for read, certain in self.reads.items() if read[0] != path}
         self.reads[path, None] = True
+
+    def forget(self, is_unwanted: Callable[[str], bool]) -> None:
+        self.reads = {read: it for read, it in self.reads.items() if not is_unwanted(read[0])}
+        self.writes = {path: it for path, it in self.writes.items() if not is_unwanted(path)}
+        self.removed = {path for path in self.removed if not is_unwanted(path)}
 
     def write(self, path: str, write: Write) -> None:
         if path in self.writes or self._has_room(len(self.writes)):

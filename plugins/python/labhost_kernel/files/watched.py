@@ -93,6 +93,13 @@ class WatchedTracker(Tracker):
                 if activity.changed:
                     self.uses.write(file, _watched(activity))
 
+    def suspect_reads(self, paths: Iterable[str]) -> None:
+        uses = self.uses_so_far()
+        for path in filter(None, map(self._tracked, paths)):
+            stamp = stamp_of(path)
+            if stamp and path not in uses.writes:
+                uses.read(path, stamp, is_certain=False)
+
     def collect(self) -> None:
         """Adds what the watcher saw, as far as this kernel may have done it."""
         uses = self.uses

@@ -37,8 +37,8 @@ def follow_data(
     for_supervisor: dict[str, Any],
     is_sandboxed: bool,
     chance: Chance,
-) -> tuple[Recorder, Bridge]:
-    """Returns the recorder, and the bridge whose calls it hears of."""
+) -> tuple[Recorder, Bridge, Bridge]:
+    """Returns the recorder, the bridge whose calls it hears of, and one for labhost's own."""
     effects = {method["name"]: method["effect"] for method in methods}
     reading = {name for name, effect in effects.items() if effect == "read"}
     scratch = os.path.dirname(bridge["path"])
@@ -50,7 +50,6 @@ def follow_data(
     recorder = Recorder(tracker, relay, snapshots, chance, scratch)
     restorer = Restorer(recorder, workspace, reading)
 
-    # These calls are labhost's own, and no step's.
     own = Bridge(**bridge, answer=answer, around=lambda _method, _input, exchange: exchange())
     if KEEP_INPUT in effects:
         tracker.keep = lambda path: _quietly(lambda: own.call(KEEP_INPUT, {"path": path}))
@@ -80,7 +79,7 @@ def follow_data(
     _record_statements(recorder)
     os.register_at_fork(after_in_child=after_fork)
     TOPICS.update(files=recorder.report, restore=restorer.restore)
-    return recorder, Bridge(**bridge, answer=answer, around=around)
+    return recorder, Bridge(**bridge, answer=answer, around=around), own
 
 
 def _tracker_for(workspace: str, settings: dict[str, Any]) -> Tracker:

@@ -5,7 +5,7 @@ import threading
 import time
 import weakref
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from subprocess import Popen
 from types import TracebackType
@@ -18,6 +18,7 @@ from ..shell import shell, tell_host
 from .attribution import POOL_PACKAGES, Attribution, Launch, Program
 from .calls import remember_functions
 from .libraries import EVERYWHERE
+from .namespace import R_PREFIX, is_in_r
 from .objects import Kind, Looks
 from .snapshots import Snapshots
 from .statements import Statement
@@ -39,10 +40,13 @@ class Recorder:
         self, tracker: Tracker, relay: Relay, snapshots: Snapshots, chance: Chance, scratch: str
     ) -> None:
         self.variables = Variables()
+        self.namespace = snapshots.namespace
+        # Says of a cell's code that it records its own statements, as R's does.
+        self.records_itself: Callable[[str], bool] = lambda _code: False
         self.is_forked = False
         # Nobody comes back for the variables of a script that has ended.
         self.is_last_cell = False
-        self._tracker = tracker
+        self.tracker = tracker
         self._relay = relay
         self._snapshots = snapshots
         self._chance = chance
@@ -65,18 +69,34 @@ class Recorder:
         """In a cell, and not within one of its statements, as the cell of a `%%capture` is."""
         return self._cell_depth > 0 and self._statement is None and not self.is_forked
 
+    @property
+    def statement_step(self) -> Step | None:
+        """The step that began the statement which is running."""
+        return self._parts[0] if self._statement and self._parts else None
+
+    @property
+    def running_step(self) -> Step | None:
+        return self._running.step if self._running else None
+
+    def keep_running_step(self) -> int | None:
+        """Has it reported though it may change no variable, and returns its number."""
+        if not self._running:
+            return None
+        self._running.step.matters = True
+        return self._running.step.number
+
     def on_cell_start(self, _info: object) -> None:
         self._cell_depth += 1
         if self._cell_depth == 1:
             self._reported_at = time.monotonic()
             self._cell_steps.clear()
-            self._tracker.on_cell_start()
+            self.tracker.on_cell_start()
 
     def on_cell_end(self, _result: object) -> None:
         self._cell_depth = max(0, self._cell_depth - 1)
         if self._cell_depth > 0 or self.is_forked:
             return
-        self._tracker.on_cell_end()
+        self.tracker.on_cell_end()
         self._add_unclaimed(needs=self._cell_steps)
         for step in self._snapshots.note_digests():
             self._unreported[step.number] = step
@@ -85,12 +105,13 @@ class Recorder:
         self.is_last_cell = False
 
     def recording(self, statement: Statement) -> "Recording":
-        return Recording(self, statement)
+        return Recording(self, None if self.records_itself(statement.text.raw) else statement)
 
     def begin(self, statement: Statement) -> None:
         self._statement = statement
         self._add_unclaimed()
-        step = self._step(statement.text.of(statement.node))
+        step = self._step(statement.code)
+        step.language = statement.language
         self._parts = [step]
         self._chance.begin(step.code or "")
         with _noting_faults(step):
@@ -131,7 +152,7 @@ class Recorder:
             self._split(turns.effects, [header, self._parts[-1]][: 1 + turns.carries_state])
 
         split()
-        return turns.follow(iterator, self._tracker, split)
+        return turns.follow(iterator, self.tracker, split)
 
     def rest(self) -> Iterable[Any]:
         if not self._turns:
@@ -148,6 +169,30 @@ class Recorder:
             effects.reads |= effects.binds
             effects.surely_binds.clear()
             self._split(effects, self._parts)
+
+    def next_turn(self) -> None:
+        """For a loop in R."""
+        self._split(Effects(), self._parts[:1])
+
+    def note_start(self) -> int:
+        """Returns a step for what another language's process has just read as it started."""
+        if self._running:
+            return self.keep_running_step() or 0
+        step, uses = self.new_step(), self.tracker.take()
+        self._attribution.add_background(step, waits_for_others=True)
+        self._attribution.add(uses, step)
+        self.variables.libraries.add_settings_of(set(), step)
+        step.needs |= step.settings
+        step.marks -= {"program", "write"}
+        step.programs.clear()
+        return step.number
+
+    def bind(self, name: str, step: Step) -> None:
+        """For a value of either language that came from elsewhere than a statement."""
+        if is_in_r(name):
+            self.namespace.r.note_bound(name.removeprefix(R_PREFIX), step)
+        else:
+            self.variables.bind(name, step)
 
     def given(self, code: str, name: str | None = None) -> None:
         """For what labhost sets up for a script: a variable, or else a setting."""
@@ -171,19 +216,19 @@ class Recorder:
         if self._running:
             step = self._unreported[self._running.step.number] = self._running.step
             if self._turns:
-                with self._tracker.lock:
-                    self._tracker.collect()
-                self._turns.has_written |= bool(self._tracker.uses.writes)
+                with self.tracker.lock:
+                    self.tracker.collect()
+                self._turns.has_written |= bool(self.tracker.uses.writes)
             self.variables.foresee(self._running)
             self._add_uses(self._running)
-            self._tracker.uses.follows_report = step.matters = True
+            self.tracker.uses.follows_report = step.matters = True
         else:
             self._add_unclaimed(needs=self._cell_steps)
         return self._take_report(len(self._unreported), len(self._attribution.uses))
 
     def _step(self, code: str | None) -> Step:
         self._count += 1
-        return Step(self._count, code, marks=set() if self._tracker.sees_all else {"unsupervised"})
+        return Step(self._count, code, marks=set() if self.tracker.sees_all else {"unsupervised"})
 
     def _split(self, effects: Effects, needs: list[Step]) -> None:
         """Goes on with the statement in a new step."""
@@ -198,7 +243,7 @@ class Recorder:
             self._open(step, effects, seen)
 
     def _open(self, step: Step, effects: Effects, seen: Looks | None = None) -> None:
-        self._threads, self._newest_task = threading.active_count(), self._tracker.newest_task()
+        self._threads, self._newest_task = threading.active_count(), self.tracker.newest_task()
         self._results = len(shell.history_manager.output_hist)
         self._running = Running.of(step, effects)
         self.variables.begin(self._running, seen or {})
@@ -221,7 +266,7 @@ class Recorder:
                 self.variables.tie_together(running, group)
                 step.marks.add("task" if "asyncio" in running.packages else "thread")
                 self._task_groups.extend([group] if "task" in step.marks else [])
-            if (newest := self._tracker.newest_task()) != self._newest_task:
+            if (newest := self.tracker.newest_task()) != self._newest_task:
                 is_pool = not goes_on and not running.packages.isdisjoint(POOL_PACKAGES)
                 handles = {group, *self.variables.hidden_ids(step.binds)}
                 bound = map(shell.user_ns.get, step.binds)
@@ -252,8 +297,8 @@ class Recorder:
     def _add_uses(self, running: Running) -> None:
         step = running.step
         for method, observed in self._relay.calls():
-            self._tracker.after_host_call(method, observed)
-        uses = self._tracker.take()
+            self.tracker.after_host_call(method, observed)
+        uses = self.tracker.take()
         waits = not running.packages.isdisjoint(THREAD_PACKAGES | POOL_PACKAGES | {"subprocess"})
         self._attribution.add_background(step, waits)
         self._attribution.add_late_writes(step)
@@ -265,8 +310,8 @@ class Recorder:
 
     def _add_unclaimed(self, needs: Iterable[int] = ()) -> None:
         """What happened while no statement ran."""
-        if self._tracker.has_news() or self._tracker.uses:
-            uses = self._tracker.take()
+        if self.tracker.has_news() or self.tracker.uses:
+            uses = self.tracker.take()
             self._attribution.add_background(None, waits_for_others=False)
             if uses.reads or uses.writes or uses.marks:
                 step = self.new_step()
@@ -298,14 +343,15 @@ class Recorder:
 class Recording:
     """Not a generator, whose frames would be in the statement's tracebacks."""
 
-    def __init__(self, recorder: Recorder, statement: Statement) -> None:
+    def __init__(self, recorder: Recorder, statement: Statement | None) -> None:
         self._recorder = recorder
         self._statement = statement
         self.error: type[BaseException] | None = None
 
     def __enter__(self) -> "Recording":
         try:
-            self._recorder.begin(self._statement)
+            if self._statement:
+                self._recorder.begin(self._statement)
         except BaseException as error:
             self._recorder.end(type(error))
             raise
@@ -314,7 +360,8 @@ class Recording:
     def __exit__(
         self, kind: type[BaseException] | None, _error: object, _trace: TracebackType | None
     ) -> None:
-        self._recorder.end(kind or self.error)
+        if self._statement:
+            self._recorder.end(kind or self.error)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from ..errors import HostError
 from ..files.paths import tracked
 from ..shell import shell
 from .calls import remember_functions
-from .digests import digest_of
+from .namespace import is_in_r
 from .recorder import Recorder
 from .snapshots import load
 
@@ -34,6 +34,7 @@ class Restorer:
 
     def __init__(self, recorder: Recorder, workspace: str, repeatable_calls: set[str]) -> None:
         self._recorder = recorder
+        self._namespace = recorder.namespace
         self._workspace = workspace
         self._repeatable_calls = repeatable_calls
         # The tape's answers for the step that is being run again.
@@ -42,6 +43,10 @@ class Restorer:
 
     def restore(self, before: int, wanted: dict[str, list[int]], items: list[Plan]) -> Plan:
         """`wanted` has the steps behind each variable, for its lineage."""
+        with self._namespace.holding(any(map(is_in_r, wanted)) or _has_r(items)):
+            return self._restore(before, wanted, items)
+
+    def _restore(self, before: int, wanted: dict[str, list[int]], items: list[Plan]) -> Plan:
         with _quietly():
             values, failures = self._run(items, set(wanted))
         verdicts: dict[str, Any] = {}
@@ -49,12 +54,12 @@ class Restorer:
             if name in failures or name not in values:
                 verdicts[name] = {"failure": failures.get(name, "Its steps did not bind it.")}
                 continue
-            shell.user_ns[name] = values[name]
+            self._namespace[name] = values[name]
             step = self._recorder.new_step()
             step.needs, step.restored_from = set(steps), before
-            self._recorder.variables.bind(name, step)
+            self._recorder.bind(name, step)
             with suppress(Exception):
-                step.digests[name] = digest_of(values[name])
+                step.digests[name] = self._namespace.digest(name)
             verdicts[name] = {"digest": step.digests.get(name)}
         return {"verdicts": verdicts}
 
@@ -82,10 +87,11 @@ class Restorer:
 
     def _run(self, items: list[Plan], wanted: set[str]) -> tuple[dict[str, Any], dict[str, str]]:
         """In the kernel's own namespace, so that functions get it for their globals."""
-        namespace, failures = shell.user_ns, dict[str, str]()
+        namespace, failures = self._namespace, dict[str, str]()
         before = dict(namespace)
-        for name in wanted | self._recorder.variables.history.binders.keys() - {"__file__"}:
-            namespace.pop(name, None)
+        bound = self._recorder.variables.history.binders.keys() - {"__file__"}
+        for name in before.keys() & {*wanted, *bound, *filter(is_in_r, before)}:
+            del namespace[name]
         try:
             for item in items:
                 if served := wanted.intersection(item["serves"]) - failures.keys():
@@ -98,21 +104,27 @@ class Restorer:
                         if not item.get("may_fail"):
                             reason = f"{item['subject']} failed: {type(error).__name__}: {error}"
                             failures.update(dict.fromkeys(served, reason[:500]))
-            return {name: namespace[name] for name in wanted & namespace.keys()}, failures
+            return {name: namespace[name] for name in wanted & {*namespace}}, failures
         finally:
-            for name in namespace.keys() - before.keys():
+            for name in {*namespace} - before.keys():
                 del namespace[name]
             namespace.update(before)
 
     def _carry_out(self, item: Plan) -> None:
         if "snapshot" in item:
             loaded = load(item["snapshot"], item["holds"])
-            shell.user_ns.update({name: loaded[name] for name in item["names"]})
+            self._namespace.update({name: loaded[name] for name in item["names"]})
         elif "items" in item:
             values, failures = self._run(item["items"], set(item["names"]))
-            shell.user_ns.update(values)
+            self._namespace.update(values)
             if failures:
                 raise HostError(next(iter(failures.values())))
+        elif item.get("language") == "r":
+            self.answers = item["answers"]
+            try:
+                self._namespace.r.run_again(item["code"])
+            finally:
+                self.answers = None
         else:
             self._run_again(item["code"], item["answers"])
 
@@ -129,6 +141,17 @@ class Restorer:
             exec(shell.compile(tree, file, "exec"), shell.user_ns)
         finally:
             self.answers = self._guarded_thread = None
+
+
+def _has_r(items: list[Plan]) -> bool:
+    """Python's variables may have come by way of R's."""
+    return any(
+        item.get("language") == "r"
+        or item.get("code", "").startswith("%R ")
+        or any(map(is_in_r, item.get("names", ())))
+        or _has_r(item.get("items", []))
+        for item in items
+    )
 
 
 @contextmanager

@@ -8,11 +8,11 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from types import FunctionType, ModuleType
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from ..errors import HostError
 from ..shell import shell
-from .digests import digest_of
+from .namespace import Namespace, is_in_r
 from .step import Step
 
 SLOW_SECONDS = 2
@@ -20,7 +20,7 @@ SLOW_SECONDS = 2
 BYTES_PER_SECOND = 10_000_000
 # A step with one of these marks is never run again.
 UNREPEATABLE = frozenset(
-    {"await", "connection", "interrupted", "program", "task", "thread", "write"}
+    {"await", "connection", "interrupted", "program", "task", "thread", "widget", "write"}
 )
 
 
@@ -43,11 +43,14 @@ class LimitedFile:
 class Pickler(pickle.Pickler):
     """It notes the classes and functions of cells, which have to be defined before a load."""
 
-    def __init__(self, file: Any) -> None:
-        super().__init__(file, protocol=5)
+    def __init__(self, file: Any, room: float) -> None:
+        super().__init__(cast(Any, LimitedFile(file, room)), protocol=5)
+        self._room = room
         self.definitions: set[str] = set()
 
     def reducer_override(self, value: Any) -> Any:
+        if type(value).__module__ == "labhost_kernel.r.variables":
+            return value.reduce_within(self._room)
         if isinstance(value, type | FunctionType) and value.__module__ == "__main__":
             self.definitions.add(value.__qualname__.partition(".")[0])
         elif isinstance(value, getattr(sys.modules.get("matplotlib.artist"), "Artist", ())):
@@ -62,6 +65,7 @@ class Snapshots:
     def __init__(self, scratch: str, repeatable_calls: set[str]) -> None:
         # Hands the host a snapshot, and returns its reply. Without this, none is taken.
         self.keep: Callable[[dict[str, Any]], Any] | None = None
+        self.namespace = Namespace()
         self._scratch = scratch
         self._repeatable_calls = repeatable_calls
         self._max_bytes = 2**30
@@ -79,6 +83,8 @@ class Snapshots:
         for name in step.binds | step.changes:
             self._costs[name] = cost if name in step.binds else max(cost, self._costs.get(name, 0))
             self._changed[name] = step
+        for name in step.deletes:
+            self._changed.pop(name, None)
         for name in step.binds - step.reads:
             self._refused.pop(name, None)
 
@@ -86,7 +92,7 @@ class Snapshots:
         """Returns the steps that were given one."""
         for name, step in self._changed.items():
             with suppress(Exception):
-                step.digests[name] = digest_of(shell.user_ns[name])
+                step.digests[name] = self.namespace.digest(name)
         return list(self._changed.values())
 
     def take(self, last_step: int, is_wanted: bool) -> None:
@@ -100,7 +106,8 @@ class Snapshots:
         path = os.path.join(self._scratch, name)
         with suppress(HostError, OSError), open(path, "wb") as file:
             try:
-                kept, definitions = _write(names, file, room)
+                with self.namespace.holding(any(map(is_in_r, names))):
+                    kept, definitions = _write(self.namespace, names, file, room)
                 self._refused.update({each: self._costs[each] for each in {*names} - {*kept}})
                 if kept:
                     file.flush()
@@ -111,21 +118,23 @@ class Snapshots:
                 os.remove(path)
 
     def _is_worth_keeping(self, name: str) -> bool:
-        value = shell.user_ns.get(name, shell)
+        value = None if is_in_r(name) else shell.user_ns.get(name, shell)
         is_code = value is shell or isinstance(value, type | FunctionType | ModuleType)
         return not is_code and self._costs[name] > max(SLOW_SECONDS, 2 * self._refused.get(name, 0))
 
 
-def _write(names: list[str], file: IO[bytes], room: float) -> tuple[list[str], set[str]]:
+def _write(
+    namespace: Namespace, names: list[str], file: IO[bytes], room: float
+) -> tuple[list[str], set[str]]:
     """One pickle after another, with one memory of objects. A value that fails is left out."""
     names = list(names)
     while True:
         file.seek(0)
         file.truncate()
-        pickler = Pickler(LimitedFile(file, room))
+        pickler = Pickler(file, room)
         for name in names:
             try:
-                pickler.dump(shell.user_ns[name])
+                pickler.dump(namespace[name])
             except Exception:
                 names.remove(name)
                 break

@@ -5,6 +5,8 @@ import copy
 import re
 from typing import Any
 
+from ..shell import shell
+
 # The names in `builtins` of the functions that follow a loop's turns, give the turns that are not
 # worth following, and hear of its end.
 TURNS, REST, LOOP_END = "_labhost_turns", "_labhost_rest", "_labhost_loop_end"
@@ -15,7 +17,7 @@ LINE_END = re.compile(r"\r\n?|\n")
 class CellText:
     def __init__(self, raw: str, transformed: str, file: str) -> None:
         self.file = file
-        self._raw = raw
+        self.raw = raw
         self._lines = LINE_END.split(transformed.rstrip())
 
     def of(self, node: ast.stmt) -> str:
@@ -29,10 +31,10 @@ class CellText:
         code = b"\n".join(lines)[node.col_offset :].decode(errors="replace")
         if "get_ipython()" not in code:
             return code
-        if self._raw.lstrip().startswith("%%"):
-            return self._raw.strip()
+        if self.raw.lstrip().startswith("%%"):
+            return self.raw.strip()
         # IPython drops the empty lines at a cell's start.
-        typed = LINE_END.split(self._raw.strip())
+        typed = LINE_END.split(self.raw.strip())
         skipped = next(index for index, line in enumerate(self._lines) if line.strip())
         is_aligned = is_alone and len(typed) == len(self._lines) - skipped
         return "\n".join(typed[first - 1 - skipped :][: len(lines)]) if is_aligned else code
@@ -42,12 +44,29 @@ class Statement:
     def __init__(self, node: ast.stmt, text: CellText) -> None:
         self.node = node
         self.text = text
+        self.language: str | None = None
         self.is_import = isinstance(node, ast.Import | ast.ImportFrom)
         # It either runs whole, or raises before it has bound anything.
         self.is_simple = not hasattr(node, "body") and not hasattr(node, "cases")
         # Those that are in no other loop, and in no function.
         self.loops: list[ast.For] = []
         self.to_run = self._followed(node)
+
+    @classmethod
+    def of_magic(cls, line: str) -> "Statement":
+        transformed = shell.transform_cell(line)
+        return cls(ast.parse(transformed).body[0], CellText(line, transformed, "<magic>"))
+
+    @classmethod
+    def in_r(cls, code: str, is_import: bool) -> "Statement":
+        """R itself says what it reads and changes."""
+        statement = cls(ast.Pass(), CellText(code, "", "<R>"))
+        statement.language, statement.is_import = "r", is_import
+        return statement
+
+    @property
+    def code(self) -> str:
+        return self.text.raw if self.language else self.text.of(self.node)
 
     @property
     def opening(self) -> ast.AST:

@@ -9,6 +9,8 @@ class Step:
     number: int
     # None for a turn of a loop, and for what happens beside the statements.
     code: str | None = None
+    # Only where it is not Python.
+    language: str | None = None
     # The step that began its statement.
     part_of: int | None = None
     # The earlier steps whose work it used, and those of them that it used through a library.

@@ -31,10 +31,13 @@ EVALUATORS = frozenset({
 })  # fmt: skip
 # They may read or bind any variable.
 REFLECTION = frozenset({"eval", "exec", "globals", "locals", "vars"})
+# It hands a widget a message, and its first argument names the widget.
+COMM_RECEIVER = "_labhost_comm"
 MAGICS_OF_CODE = frozenset({"capture", "prun", "time", "timeit"})
 MAGICS_OF_SETTINGS = frozenset({"cd", "config", "env", "load_ext", "matplotlib", "set_env"})
 MAGICS_OF_TEXT = frozenset({"bash", "html", "markdown", "script", "sh", "writefile"})
 IDENTIFIER = re.compile(r"[^\W\d]\w*")
+PASSED_TO_R = re.compile(r"-([io]) (\w+)")
 EXPANSION = re.compile(r"\$([\w.]+)|\{([^{}]*)\}")
 
 
@@ -212,6 +215,8 @@ class Reader(ast.NodeVisitor):
             self._visit_magic(path[-1], _texts_in(node))
         elif len(path) == 1 and path[0] in REFLECTION and (path[0] != "vars" or not node.args):
             self.effects.reads_any = self.effects.binds_any = True
+        elif path == (COMM_RECEIVER,):
+            self.effects.reads.update(f"<comm>{name}" for name in _texts_in(node)[:1])
         elif path[-1] in EVALUATORS:
             self._read_words(_texts_in(node))
 
@@ -322,8 +327,11 @@ class Reader(ast.NodeVisitor):
     visit_SetComp = visit_DictComp = visit_GeneratorExp = visit_ListComp
 
     def _visit_magic(self, method: str, texts: list[str]) -> None:
-        self.effects.binds_any = True
         name, line, body = [*texts, "", "", ""][:3] if "magic" in method else ("sh", *texts[:1], "")
+        if name == "R" and not body and (passed := PASSED_TO_R.fullmatch(line)):
+            (self._bind if passed[1] == "o" else self.effects.reads.add)(passed[2])
+            return
+        self.effects.binds_any = True
         self.effects.is_setting |= name in MAGICS_OF_SETTINGS
         self.effects.reads_any |= name == "run" and "-i" in line.split()
         if name in MAGICS_OF_CODE:

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -62,6 +62,8 @@ class Variables:
         self.libraries = Libraries(self.history)
         # The step behind each result that a cell has shown. None if it needed nothing.
         self.shown: list[int | None] = []
+        # By a comm's name, what handles its messages, and the step that set that up.
+        self.behind_comm: Callable[[str], tuple[Any, int | None]] = lambda _: (None, None)
         # What each variable led to when it was last looked at, which tells its aliases.
         self._reached: dict[str, set[int]] = {}
         # By a variable's name, objects that may hold its value where that could not be seen.
@@ -200,6 +202,9 @@ class Variables:
         keys = effects.keys_read.get(name)
         if binders:
             step.reads.add(name)
+        elif name.startswith("<comm>"):
+            value, opener = self.behind_comm(name.removeprefix("<comm>"))
+            step.needs.update([opener] if opener else [])
         elif SHOWN_RESULT.fullmatch(name):
             shown = self.shown[-len(name) :] if name.endswith("_") else self.shown
             step.needs.update(filter(None, shown))
