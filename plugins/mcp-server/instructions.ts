@@ -1,5 +1,5 @@
 /** What a model reads before its first call. Some clients cut instructions at 2 KB. */
-export const instructions = `labhost runs Python in a persistent, sandboxed IPython kernel, and records where each result came from. Use run_cell: variables and files last between cells, and plots come back as images.
+export const instructions = `labhost runs Python and R in a persistent, sandboxed kernel, and records where each result came from. Use run_cell: variables and files last between cells, and plots come back as images.
 
 Cells have a global, host. Find its methods and databases with search_capabilities; do not guess. A failure raises HostError, which names the remedy.
 

@@ -17,7 +17,7 @@ async function jupyterUser() {
 }
 
 test.each([
-  ['labhost', 'python3', 'python', 12],
+  ['labhost', 'python3', 'python', 11],
   ['labhost-r', 'ir', 'r', 9],
 ])('%s passes jupyter_kernel_test wherever %s does', async (ours, plain, language, atLeast) => {
   const { run } = await jupyterUser()

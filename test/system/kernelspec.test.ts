@@ -37,7 +37,7 @@ test('a notebook streams, updates displays, completes, is interrupted and restar
   expect((await notebook.run('value')).reply).toMatchObject({ ename: 'NameError' })
   expect((await notebook.run('host.kernel.restore(); print(value)')).stdout).toBe('7\n')
   await notebook.close()
-  expect((await user.labhost(['sessions', '--json'])).json()).toMatchObject([{ name: 'a.ipynb', owner: null }])
+  expect((await user.labhost(['sessions', '--json'])).json().sessions).toMatchObject([{ name: 'a.ipynb', owner: null }])
   await eventually(() => expect(pidsMatching(notebook.connectionFile)).toEqual([]))
 })
 

@@ -49,6 +49,11 @@ def start_r(setup: Setup, launch: Launch, may_build: bool) -> Started:
     raise HostError(" ".join([*reasons, HOW_TO_GET_R]), "unavailable")
 
 
+def _conda_of(program: str) -> list[str]:
+    prefix = os.path.dirname(os.path.dirname(os.path.realpath(program)))
+    return [prefix] if os.path.isdir(f"{prefix}/conda-meta") else []
+
+
 def _first_usable(setup: Setup, launch: Launch, passed_over: dict[str, str]) -> Started | None:
     found = (os.path.join(folder, "R") for folder in os.get_exec_path() if os.path.isabs(folder))
     programs = [each for each in found if os.path.isfile(each) and os.access(each, os.X_OK)]
@@ -62,7 +67,9 @@ def _first_usable(setup: Setup, launch: Launch, passed_over: dict[str, str]) -> 
             facts = process.greeting()
             if facts["has_kernel"]:
                 process.until_ready()
-                return Started(process, program, facts["version"], facts["folders"])
+                return Started(
+                    process, program, facts["version"], facts["folders"] + _conda_of(program)
+                )
             process.end()
             passed_over[program] = "has no IRkernel"
         except EndedError:

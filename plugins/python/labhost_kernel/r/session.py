@@ -24,7 +24,7 @@ from .values import from_json, refusal, to_json
 from .variables import RVariables
 
 TEMPORARY = re.compile(r"/Rtmp\w{6}/")
-OWN_FRAME = re.compile(r"\d+\. (call_host|member_at|exchange)\(")
+OWN_FRAME = re.compile(r"\d+\. ((call_host|member_at|exchange)\(|\(function \(cnd\))")
 
 
 class RError(Exception):
@@ -101,7 +101,7 @@ class Session:
         if not os.path.isdir(library := f"{prefix}/lib/R/library"):
             return
         if os.path.isdir(f"{os.path.dirname(r.executable)}/../conda-meta"):
-            r.folders.append(os.path.realpath(library))
+            r.folders.append(os.path.realpath(prefix))
             r.process.ask("add_library", path=library)
         else:
             print(
