@@ -27,6 +27,7 @@ export default defineConfig({
       suite('differential', ['test/differential/**/*.test.ts'], 180),
       suite('jupyter', ['test/jupyter/**/*.test.ts'], 600),
       suite('lineage', ['test/lineage/**/*.test.ts'], 1200),
+      suite('long', ['test/long/**/*.test.ts'], 600),
       suite('replay', ['test/replay/**/*.test.ts'], 1800),
       suite('system', ['test/system/**/*.test.ts'], 600),
     ],

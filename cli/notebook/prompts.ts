@@ -43,7 +43,7 @@ export class Prompts {
   async followApprovals(session: NotebookSession, request: Message, signal: AbortSignal): Promise<void> {
     const asked = new Map<string, AbortController>()
     try {
-      while (await sleep(pollMs, true, { signal }).catch(() => false)) {
+      do {
         const pending = await session.approvals()
         for (const [id, open] of asked) if (!pending.some((approval) => approval.id === id)) open.abort()
         for (const approval of pending.filter(({ id }) => !asked.has(id))) {
@@ -54,7 +54,7 @@ export class Prompts {
             // Someone else has answered it meanwhile.
             .catch(() => {})
         }
-      }
+      } while (await sleep(pollMs, true, { signal }).catch(() => false))
     } finally {
       for (const open of asked.values()) open.abort()
     }

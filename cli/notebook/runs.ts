@@ -55,7 +55,9 @@ export class Runs {
     })
     this.#recent.set(run.id, { show: run.show, header: run.request.header })
     this.#current = { ...run, session, over, end }
-    if (run.isAttended) void this.#prompts.followApprovals(session, run.request, over.signal)
+    const follow = (): void => void this.#prompts.followApprovals(session, run.request, over.signal).catch(() => {})
+    // Most cells are over by then, and pay nothing.
+    const following = run.isAttended ? setTimeout(follow, 50) : undefined
     try {
       const cell = await call()
       const losing = addAbortListener(session.lost, () => end())
@@ -63,7 +65,8 @@ export class Runs {
       return { cell, reply }
     } finally {
       this.#current = undefined
-      over.abort()
+      clearTimeout(following)
+      over.abort('over')
     }
   }
 

@@ -32,6 +32,20 @@ time.sleep = lambda seconds: delays.append(seconds) or sleep(seconds)`)
     expect(await evaluate(host, `time.sleep = sleep\n[${usual} > 0, ${usual} in delays]`)).toEqual([true, false])
   },
 
+  async _publish_status(host) {
+    await host.run(`session, states = get_ipython().kernel.session, []
+send = session.send
+session.send = lambda *given, **named: (given[1] == "status" and states.append(given[2]), send(*given, **named))[1]`)
+    expect(await evaluate(host, 'session.send = send\nstates')).toEqual([{ execution_state: 'idle' }])
+  },
+
+  async _accepts_parameters(host) {
+    await host.run(`import inspect
+signature, looks = inspect.signature, []
+inspect.signature = lambda it, **named: looks.append(str(it)) or signature(it, **named)`)
+    expect(await evaluate(host, 'inspect.signature = signature\n[it for it in looks if "run_cell" in it]')).toEqual([])
+  },
+
   async sndhwm(host) {
     // All at once, from the thread that owns the socket, so that the host cannot keep up.
     const cell = await host.run(`import threading, types
@@ -131,6 +145,8 @@ t.start(); t.join()`)
   },
 
   async transform_cell(host) {
+    await host.run('seen = []\nget_ipython().input_transformers_post.append(lambda lines: seen.append(1) or lines)')
+    expect(await evaluate(host, 'get_ipython().input_transformers_post.pop()\nseen')).toEqual([1])
     const code = 'import sys\nprint(sys._getframe().f_lineno, repr("""\n>>> 1\n"""))'
     expect(printed(await runScript(host, code, { line: 11 }))).toBe("12 '\\n>>> 1\\n'\n")
   },

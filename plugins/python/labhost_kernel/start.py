@@ -20,10 +20,11 @@ from .inspection import SUMMARIES, TOPICS
 from .limits import limit_resources
 from .network import report_failed_connections
 from .output import keep_output_whole
+from .overhead import cut_overhead
 from .prompts import ask_through_host
 from .r import Setup, offer_r
 from .script import run_scripts
-from .shell import kernel, shell
+from .shell import shell
 from .streams import join_streams
 from .tracebacks import hide_own_frames, show_thread_failures
 from .widgets import keep_widgets_current
@@ -52,8 +53,7 @@ def start(
     # An interrupt reaches a cell's subprocesses only if the kernel leads their process group.
     if os.getpgrp() != os.getpid():
         os.setpgid(0, 0)
-    # Patch: _execute_sleep. It lets output overtake the reply, and the host waits for both anyway.
-    kernel._execute_sleep = 0
+    cut_overhead()
     if network:
         importlib.import_module("labhost_handover").hand_over_listeners(**network)
         report_failed_connections(shell, tuple(network["addresses"][0]))
