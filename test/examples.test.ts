@@ -9,7 +9,7 @@ const example = (...names: string[]) => join(checkout, 'examples', ...names)
 test('no example is without a test', () => {
   const testedElsewhere = {
     'offline.py': 'cli.test.ts',
-    connector: 'system/connector-package.test.ts',
+    connector: 'long/connector-package.test.ts',
     manifest: 'system/connector-commands.test.ts',
     'ten-questions.py': 'system/ten-questions.test.ts',
   }
