@@ -1,6 +1,7 @@
 import { resolve } from 'node:path'
 import type { Command } from 'commander'
 import type { Connection, SessionHandle, SessionRequest, Settings } from '#sdk'
+import { messageOf } from '#sdk/errors'
 import type { LoadedConfig } from '../app/config/load.ts'
 import type { Host } from '../app/host.ts'
 import type { Launch } from '../core/config/settings.ts'
@@ -8,6 +9,7 @@ import type { TokenKind } from '../core/identity/local-tokens.ts'
 import { isOnTerminal, withApprovals } from './approve.ts'
 import { onStopRequest, UsageError } from './exit.ts'
 import { tell, tellAs } from './print.ts'
+import { allocate } from './target.ts'
 
 // The host is imported where it is first needed, so that --help and --version answer at once.
 
@@ -76,18 +78,30 @@ export async function withSession<Result>(
   launch: Launch = {},
 ): Promise<Result> {
   const url = remoteUrl(command)
-  const inSession = async (connection: Connection): Promise<Result> => {
+  const inSession = async (connection: Connection, host?: Host): Promise<Result> => {
     const session = await (typeof wanted === 'string'
       ? connection.resumeSession(wanted)
       : connection.openSession(wanted))
-    return withApprovals(connection, { sessionId: session.id, isRemote: url !== undefined }, () => work(session))
+    return withApprovals(connection, { sessionId: session.id, isRemote: url !== undefined }, async () => {
+      if (typeof wanted === 'string' || !wanted?.target) return work(session)
+      await allocate(connection, session, true)
+      return work(session).finally(() => release(session, host))
+    })
   }
   if (url) return inSession(await connectTo(url, command, 'agent'))
   // Warnings are left to the first cell, which gives them as notices.
-  return withHost(command, (host) => host.preflight().then(() => inSession(host)), {
+  return withHost(command, (host) => host.preflight().then(() => inSession(host, host)), {
     ...launch,
     attended: isOnTerminal(),
   })
+}
+
+/** One that another client is using is left to its idle time. */
+export async function release(session: Pick<SessionHandle, 'call'>, host: Host | undefined): Promise<void> {
+  if (host && (await import('../app/host.ts')).engineOf(host).guests.areHere) return
+  await session
+    .call('kernel.release', {})
+    .catch((error) => tell(`${messageOf(error)} It is released once it has been idle.`, 'warn'))
 }
 
 export function remoteUrl(command: Command): string | undefined {

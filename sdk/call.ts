@@ -14,10 +14,26 @@ export interface Session {
   readonly project: string
   readonly user: string
   readonly mode: TaskMode
-  /** The real path of the folder that cells run in. */
+  /** The real path of the folder that cells run in. For a remote session it is an empty one: see `workspaceOf`. */
   readonly workspace: string
   /** A folder of the host's own, for plugins' files. It is deleted with the session. */
   readonly storageDir: string
+  /** Set if its kernel and its files are on another machine. */
+  readonly remote?: Remote
+}
+
+export interface Remote {
+  target: string
+  /** The workspace that the user named there. */
+  folder?: string
+  resources: Record<string, string | number>
+  /** Real paths there. They are known once it has first been opened. */
+  place?: { workspace: string; root: string; mounts: Mount[] }
+}
+
+/** The workspace as the session's cells see it. */
+export function workspaceOf({ remote, workspace }: Pick<Session, 'remote' | 'workspace'>): string {
+  return remote?.place?.workspace ?? workspace
 }
 
 /** A node in a session's tree of agents. The root is the session itself, and nothing narrows it. */

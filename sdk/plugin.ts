@@ -1,7 +1,7 @@
 import type { BetterSQLite3Database } from 'drizzle-orm/better-sqlite3'
 import type { z } from 'zod'
 import type { Approval } from './approval.ts'
-import type { Caller, Frame, FrameRecord, Listener, Notice, Session } from './call.ts'
+import type { Caller, Frame, FrameRecord, Listener, Notice, Remote, Session } from './call.ts'
 import type { FrameRequest } from './child-policy.ts'
 import type { Egress } from './egress.ts'
 import type { Outcome } from './errors.ts'
@@ -80,6 +80,8 @@ export interface HostAccess {
   mounts(session: Session): readonly Mount[]
   /** Opens a real path to a session's cells and file methods. Use it only in a method that asks first. */
   grantMount(session: Session, mount: Mount): void
+  /** Records where a remote session's folders have turned out to be. */
+  placeSession(session: Session, place: NonNullable<Remote['place']>): void
   /** The targets, as globs, that the rules now deny a method in a session. */
   deniedTargets(session: Session, method: string): string[]
   /** Uses a service that a contribution names, and so cannot be among `needs`. Its plugin is active meanwhile. */
@@ -196,6 +198,8 @@ export interface Plugin<
   }): void
   /** Settles the work of a session whose host process died. It runs without activation. */
   recover?(context: { db: Database; session: Session }): void
+  /** Whether to activate it before this session is deleted, so that its `onSessionEnd` runs. */
+  cleansUp?(session: Session): boolean
   /** Says why `labhost gc` must keep a session that is past its time, if it must. It runs without activation. */
   retain?(context: { db: Database; session: Session }): string | undefined
   /** The files that still hold what the session wrote, which it takes along when it leaves a shared workspace. */

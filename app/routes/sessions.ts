@@ -35,7 +35,7 @@ export function sessionRoutes({
       body: SessionRequest,
       reply: SessionSummary.omit({ owner: true, created_at: true }),
       handle({ principal, body }) {
-        const { storageDir: _, ...session } = sessions.open(principal, body)
+        const { owner: _, created_at: __, ...session } = sessions.summary(principal, sessions.open(principal, body).id)
         return session
       },
     }),

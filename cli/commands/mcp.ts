@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import { newId } from '#lib/ids'
+import type { SessionRequest } from '#sdk'
 import { HostError, messageOf } from '#sdk/errors'
 import { localOperator, localUser } from '../../core/identity/team.ts'
 import type { Access } from '../../plugins/mcp-server/client-state.ts'
@@ -7,15 +8,15 @@ import { closeAfterGuests, connectTo, openHost, remoteUrl } from '../connect.ts'
 import { onStopRequest } from '../exit.ts'
 import { inLastingProcess } from '../lasting-process.ts'
 import { tell } from '../print.ts'
+import { placeIn, type TargetOptions, withTargetOptions } from '../target.ts'
 
 export function mcp(program: Command): void {
-  program
-    .command('mcp')
+  withTargetOptions(program.command('mcp'))
     .description('be an MCP server on stdio')
-    .action(async (_, command: Command) => {
-      const url = remoteUrl(command)
-      if (url) await serve(remoteHost(command, url), new Promise(onStopRequest))
-      else await inLastingProcess(({ stopped, letClientGo }) => serve(ownHost(command, letClientGo), stopped))
+    .action(async (options: TargetOptions, command: Command) => {
+      const [url, place] = [remoteUrl(command), placeIn(options)]
+      if (url) await serve(remoteHost(command, url, place), new Promise(onStopRequest))
+      else await inLastingProcess(({ stopped, letClientGo }) => serve(ownHost(command, place, letClientGo), stopped))
     })
 }
 
@@ -28,7 +29,7 @@ async function serve(access: ClosableAccess, stopped: Promise<void>): Promise<vo
 /** Closing throws what kept the host from starting, which decides the exit status. */
 type ClosableAccess = Access & { close(): Promise<unknown> }
 
-function ownHost(command: Command, letClientGo: () => void): ClosableAccess {
+function ownHost(command: Command, place: SessionRequest, letClientGo: () => void): ClosableAccess {
   const presence = new AbortController()
   const { get, settle } = onDemand(async () => {
     const opened = await openHost(command, { attended: true, surface: 'mcp' })
@@ -44,7 +45,9 @@ function ownHost(command: Command, letClientGo: () => void): ClosableAccess {
         const { claimDefaultSession } = await import('../../plugins/mcp-server/default-session.ts')
         const { engineOf, originOf } = await import('../../app/host.ts')
         const attachment = { ...originOf(host), left: presence.signal, isAlone: true }
-        return claimDefaultSession(host, localUser, (id) => engineOf(host).router.attach(localOperator, id, attachment))
+        return claimDefaultSession(host, localUser, place, (id) =>
+          engineOf(host).router.attach(localOperator, id, attachment),
+        )
       })
       return claimed
     },
@@ -59,14 +62,17 @@ function ownHost(command: Command, letClientGo: () => void): ClosableAccess {
   }
 }
 
-function remoteHost(command: Command, url: string): ClosableAccess {
+function remoteHost(command: Command, url: string, place: SessionRequest): ClosableAccess {
   const { get, settle } = onDemand(() => connectTo(url, command, 'agent'))
   const defaultName = newId('mcp-client')
   const answer: Access['answer'] = async (id, answer) =>
     (await connectTo(url, command, 'operator')).answerApproval(id, answer)
   return {
     connection: get,
-    defaultName: async () => defaultName,
+    async defaultName() {
+      if (place.target) await (await get()).openSession({ name: defaultName, ...place })
+      return defaultName
+    },
     resumes: false,
     // Handing over the operator's token is how they opt in.
     answer: process.env.LABHOST_OPERATOR_TOKEN ? answer : undefined,

@@ -2,10 +2,10 @@ import { type Command, Option } from 'commander'
 import { taskModes } from '#sdk/call'
 import { toSeconds } from '../arguments.ts'
 import type { RunOptions } from '../run/run-cells.ts'
+import { withTargetOptions } from '../target.ts'
 
 export function run(program: Command): void {
-  program
-    .command('run')
+  withTargetOptions(program.command('run'))
     .description('run a notebook, an R script, or a .py split at "# %%", in a new session')
     .argument('<file>', 'a .ipynb, .py or .R file')
     .argument('[args...]', 'for a script; put "--" before them')

@@ -2,6 +2,7 @@ import type { Command } from 'commander'
 import type { SessionRequest, SessionSummary } from '#sdk'
 import { withConnection } from '../connect.ts'
 import { formatTime, printJson, printList, tell } from '../print.ts'
+import { placeIn, type TargetOptions, withTargetOptions } from '../target.ts'
 
 export function sessions(program: Command): void {
   const parent = program.command('sessions').description('list, open or delete sessions')
@@ -14,16 +15,17 @@ export function sessions(program: Command): void {
       const sessions = await withConnection(command, (connection) => connection.listSessions())
       if (json) return printJson({ sessions })
       const created = ({ created_at }: SessionSummary): string => formatTime(created_at)
-      printList(sessions, { session: 'id', name: 'name', created, project: 'project', 'in use by': 'owner' })
+      const on = sessions.some(({ target }) => target) && { on: 'target' as const }
+      printList(sessions, { session: 'id', name: 'name', created, project: 'project', ...on, 'in use by': 'owner' })
     })
 
-  parent
-    .command('new')
+  withTargetOptions(parent.command('new'))
     .description('open a session, and print its id')
     .argument('[name]', 'a name to resume it by')
     .option('--project <name>', "default: the workspace's path")
-    .action(async (name: string | undefined, { project }: SessionRequest, command: Command) => {
-      const { id } = await withConnection(command, (connection) => connection.openSession({ name, project }))
+    .action(async (name: string | undefined, options: SessionRequest & TargetOptions, command: Command) => {
+      const request = { name, project: options.project, ...placeIn(options) }
+      const { id } = await withConnection(command, (connection) => connection.openSession(request))
       process.stdout.write(`${id}\n`)
     })
 

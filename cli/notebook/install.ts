@@ -5,19 +5,31 @@ import { makeFolder, replaceFile } from '#lib/sync'
 import { messageOf } from '#sdk/errors'
 import type { GlobalOptions } from '../connect.ts'
 import { UsageError } from '../exit.ts'
+import { placeIn, type TargetOptions } from '../target.ts'
 
 const kernelspecs = [
-  { name: 'labhost', display_name: 'Python (labhost)', language: 'python' },
-  { name: 'labhost-r', display_name: 'R (labhost)', language: 'R' },
+  { name: 'labhost', title: 'Python', language: 'python' },
+  { name: 'labhost-r', title: 'R', language: 'R' },
 ]
 
 /** Returns the folder of each. */
-export function installKernelspecs(prefix: string | undefined, options: GlobalOptions): string[] {
+export function installKernelspecs(
+  { prefix, ...given }: { prefix?: string } & TargetOptions,
+  options: GlobalOptions,
+): string[] {
   if (options.url) throw new UsageError('A kernelspec works on a data folder of this machine, and takes no --url.')
   const main = fileURLToPath(new URL('../main.js', import.meta.url))
-  return kernelspecs.map(({ name, ...spec }) => {
+  const { target, resources = {} } = placeIn(given)
+  const alias = target?.split(':')[0]
+  const place = [
+    target ? `--on=${target}` : [],
+    Object.entries(resources).map((pair) => `--resources=${pair.join('=')}`),
+  ].flat()
+  return kernelspecs.map(({ name: plain, title, language }) => {
+    const name = alias ? `${plain}-on-${alias.toLowerCase().replace(/[^\w.-]/g, '_')}` : plain
+    const spec = { display_name: `${title} (labhost${alias ? ` on ${alias}` : ''})`, language }
     const folder = join(prefix ? resolve(prefix, 'share', 'jupyter') : userFolder(), 'kernels', name)
-    const own = ['kernel', '--language', spec.language.toLowerCase(), '-f', '{connection_file}']
+    const own = ['kernel', '--language', language.toLowerCase(), ...place, '-f', '{connection_file}']
     const argv = [process.execPath, main, ...flagsOf(options), ...own]
     try {
       makeFolder(folder)

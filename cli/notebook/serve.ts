@@ -6,13 +6,14 @@ import type { Message } from '../../plugins/kernel/jupyter/wire.ts'
 import { closeAfterGuests, openHost, refuseUrl } from '../connect.ts'
 import type { Lasting } from '../lasting-process.ts'
 import { tell } from '../print.ts'
+import { placeIn, type TargetOptions } from '../target.ts'
 import { Prompts } from './prompts.ts'
 import { Runs } from './runs.ts'
 import { NotebookSession } from './session.ts'
 import { replyTo, Shell } from './shell.ts'
 import { KernelSockets, type RequestChannel } from './sockets.ts'
 
-export interface KernelOptions {
+export interface KernelOptions extends TargetOptions {
   connectionFile: string
   language: 'python' | 'r'
 }
@@ -29,7 +30,7 @@ export async function serveNotebook(options: KernelOptions, command: Command, la
   })()
   const session = host.then(async (opened) => {
     await opened.preflight()
-    return new NotebookSession(opened, (message) => runs.receive(message))
+    return new NotebookSession(opened, placeIn(options), (message) => runs.receive(message))
   })
   session.catch((error) => tell(messageOf(error), 'error'))
   const shell = new Shell({ language: options.language, sockets, runs, session })
@@ -46,7 +47,7 @@ export async function serveNotebook(options: KernelOptions, command: Command, la
     if (type === 'kernel_info_request') answer(await shell.kernelInfo())
     if (type === 'interrupt_request') await runs.interrupt().finally(() => answer({ status: 'ok' }))
     if (type === 'shutdown_request') {
-      if (content.restart) await session.then((each) => each.restartIfShared()).catch(() => {})
+      await session.then((each) => (content.restart ? each.restartIfKept() : each.release())).catch(() => {})
       answer({ status: 'ok', restart: content.restart === true })
       shutDown()
     }

@@ -1,13 +1,14 @@
 import { basename, relative, resolve } from 'node:path'
 import { isWithin, realPath } from '#lib/paths'
 import { clip } from '#lib/wording'
-import type { Answer, Approval, Notice, Session } from '#sdk'
+import { type Answer, type Approval, type Notice, type Session, type SessionRequest, workspaceOf } from '#sdk'
 import { nullIf } from '#sdk/error-codes'
 import { HostError } from '#sdk/errors'
 import { handleOf } from '../../app/connection.ts'
 import { engineOf, type Host, originOf } from '../../app/host.ts'
 import { localOperator } from '../../core/identity/team.ts'
 import type { LiveMessage } from '../../plugins/kernel/contract.ts'
+import { release } from '../connect.ts'
 
 interface Attached {
   session: Session
@@ -19,11 +20,13 @@ export class NotebookSession {
   /** What the notebook's next cell should hear. */
   readonly notices: Notice[] = []
   readonly #host: Host
+  readonly #place: SessionRequest
   readonly #onMessage: (message: LiveMessage) => void
   #current?: Attached
   #own?: Promise<Attached>
 
-  constructor(host: Host, onMessage: (message: LiveMessage) => void) {
+  constructor(host: Host, place: SessionRequest, onMessage: (message: LiveMessage) => void) {
+    this.#place = place
     this.#host = host
     this.#onMessage = onMessage
   }
@@ -56,7 +59,7 @@ export class NotebookSession {
       this.#current = await this.#attach(session, false)
       before.presence.abort()
     }
-    return `This notebook now runs in the session ${session.name ?? session.id}, in ${session.workspace}, until it restarts.`
+    return `This notebook now runs in the session ${session.name ?? session.id}, in ${workspaceOf(session)}, until it restarts.`
   }
 
   async listLive(): Promise<string> {
@@ -67,16 +70,26 @@ export class NotebookSession {
     return [here, lines.length > 0 ? 'To join a live one, run its line:' : 'No other is live.', ...lines].join('\n')
   }
 
-  /** Jupyter restarts a kernel by replacing its process, which does not end one that others are keeping. */
-  async restartIfShared(): Promise<void> {
+  /** Jupyter restarts a kernel by replacing its process, which does not end one that others or a target are keeping. */
+  async restartIfKept(): Promise<void> {
     const { guests, sessions } = engineOf(this.#host)
-    const own = (await this.#own)?.session.id
-    if (own && own === this.#current?.session.id && (guests.areHere || !sessions.held(own)))
-      await this.call('kernel.restart', {})
+    const own = await this.#ownIfCurrent()
+    if (own && (own.remote?.place || guests.areHere || !sessions.held(own.id))) await this.call('kernel.restart', {})
+  }
+
+  /** Frees what its own session has on a target. */
+  async release(): Promise<void> {
+    if ((await this.#ownIfCurrent())?.remote?.place)
+      await release({ call: (method) => this.call(method, {}) }, this.#host)
   }
 
   leave(): void {
     this.#current?.presence.abort()
+  }
+
+  async #ownIfCurrent(): Promise<Session | undefined> {
+    const own = (await this.#own)?.session
+    return own?.id === this.#current?.session.id ? own : undefined
   }
 
   async #attached(): Promise<Attached> {
@@ -89,10 +102,12 @@ export class NotebookSession {
   /** It is named after the notebook's file, so that it is the same one tomorrow. A second run gets one of its own. */
   async #openOwn(): Promise<Attached> {
     const { sessions, settings } = engineOf(this.#host)
-    const name = nameOfNotebook(settings.workspace, settings.env.JPY_SESSION_NAME)
-    const named = name && (await this.#attach(sessions.open(localOperator, { name }), true).catch(nullIf('conflict')))
-    const own = named || (await this.#attach(sessions.open(localOperator, {}), false))
-    if (own.session.workspace !== realPath(process.cwd()))
+    const [file, place] = [nameOfNotebook(settings.workspace, settings.env.JPY_SESSION_NAME), this.#place]
+    const name = file && place.target ? clip(`${place.target}: ${file}`, 200) : file
+    const named =
+      name && (await this.#attach(sessions.open(localOperator, { name, ...place }), true).catch(nullIf('conflict')))
+    const own = named || (await this.#attach(sessions.open(localOperator, place), false))
+    if (!place.target && own.session.workspace !== realPath(process.cwd()))
       this.notices.push({ kind: 'workspace', message: `Cells run in ${own.session.workspace}.` })
     return own
   }

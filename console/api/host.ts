@@ -17,7 +17,8 @@ export const host = {
 
   sessions: () => list<Api.SessionSummary>('sessions'),
   session: (id: string) => get<Api.SessionSummary>(pathOf('sessions', id)),
-  openSession: (name?: string) => transport().field<string>('id', 'POST', '/v1/sessions', { body: { name } }),
+  openSession: (name?: string, target?: string) =>
+    transport().field<string>('id', 'POST', '/v1/sessions', { body: { name, target } }),
   timeline: (id: string, before?: number) =>
     get<Api.TimelinePage>(`${pathOf('sessions', id)}/timeline${queryString({ before })}`),
   events: (id: string, after: number, signal: AbortSignal) =>

@@ -74,6 +74,7 @@ const PluginShape = z.strictObject({
   scrub: callable.optional(),
   preflight: callable.optional(),
   recover: callable.optional(),
+  cleansUp: callable.optional(),
   retain: callable.optional(),
   ownFiles: callable.optional(),
   diagnose: callable.optional(),

@@ -59,6 +59,8 @@ export class Lifecycle {
   }
 
   async endSession(session: Session): Promise<void> {
+    for (const plugin of this.#registry.plugins.filter(({ declaration }) => declaration.cleansUp?.(session)))
+      await this.#cleanUp(plugin, async () => void (await this.#activation(plugin).ready))
     for (const [plugin, { sessionEnders }] of this.#active) {
       for (const end of sessionEnders) await this.#cleanUp(plugin, () => end(session))
     }

@@ -1,6 +1,8 @@
 import { isWithin } from '#lib/paths'
 import type { Mount, Session } from '#sdk'
 
+const none: readonly Mount[] = []
+
 /** The operator's mounts, and those that a session has been granted. Like its variables, these last until the host stops. */
 export class Mounts {
   readonly #configured: readonly Mount[]
@@ -10,7 +12,8 @@ export class Mounts {
     this.#configured = configured
   }
 
-  of({ id }: Session): readonly Mount[] {
+  of({ id, remote }: Session): readonly Mount[] {
+    if (remote) return remote.place?.mounts ?? none
     return this.#bySession.get(id) ?? this.#configured
   }
 

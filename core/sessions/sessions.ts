@@ -9,11 +9,13 @@ import {
   messageOf,
   type Notice,
   type Principal,
+  type Remote,
   type Reservation,
   type Session,
   type SessionRequest,
   type SessionSummary,
   type Settings,
+  workspaceOf,
 } from '#sdk'
 import { localOperator, localUser, type Team } from '../identity/team.ts'
 import type { Store } from '../store/open.ts'
@@ -21,6 +23,7 @@ import { deletedSessions, frames, sessions } from '../store/tables.ts'
 import { type Attachment, Attachments } from './attachments.ts'
 import { deleteSession } from './deletion.ts'
 import type { Processes } from './processes.ts'
+import { remoteOf, resumedRemote } from './remote.ts'
 import { Reservations } from './reservations.ts'
 import { copyOut, lastWrittenByCalls } from './separation.ts'
 
@@ -85,13 +88,14 @@ export class Sessions {
     }
     const id = this.#db.transaction(() => {
       const named = name ? this.#named(user, name).find((row) => row.project === project) : undefined
-      if (!named) return this.#create({ name, project, user, mode: mode ?? 'analysis_run' })
+      if (!named) return this.#create({ name, project, user, mode: mode ?? 'analysis_run', remote: remoteOf(request) })
       if (mode && mode !== named.mode) {
         throw new HostError(
           'conflict',
           `Session "${name}" has the mode ${named.mode}, which cannot change. Use another name.`,
         )
       }
+      if (request.target) this.#saveRemote(named.id, resumedRemote(name ?? '', named.remote, request))
       return named.id
     })
     return this.reach(who, id).session
@@ -106,9 +110,15 @@ export class Sessions {
       user: '',
       mode: 'analysis_run',
       workspace: this.#sharedWorkspace(),
+      remote: null,
     })
     makeWorkspace(session.workspace)
     return { session, opened, cancel: () => this.#reservations.cancel(project, id) }
+  }
+
+  place({ id }: Session, place: Remote['place']): void {
+    const { remote } = this.#row(localOperator, id)
+    this.#saveRemote(id, remote && { ...remote, place })
   }
 
   /** Looks a session up by id or name, whoever holds it. */
@@ -278,16 +288,22 @@ export class Sessions {
     this.#db.update(sessions).set({ owner, had_client }).where(eq(sessions.id, row.id)).run()
   }
 
-  #create(fields: Pick<Row, 'name' | 'project' | 'user' | 'mode'>): string {
+  #create(fields: Pick<Row, 'name' | 'project' | 'user' | 'mode' | 'remote'>): string {
     this.#hooks.admit()
     const id = this.#reservations.take(fields.project)
     const created_at = Date.now()
     this.#db
       .insert(sessions)
-      .values({ ...fields, id, workspace: this.#sharedWorkspace(), created_at })
+      .values({ ...fields, id, workspace: fields.remote ? null : this.#sharedWorkspace(), created_at })
       .run()
     this.#db.insert(frames).values({ id, session_id: id, name: fields.name, depth: 0, created_at }).run()
     return id
+  }
+
+  #saveRemote(id: string, remote: Remote | null): void {
+    this.#db.update(sessions).set({ remote }).where(eq(sessions.id, id)).run()
+    // Calls and kernels keep the session that they were given.
+    Object.assign(this.#held.get(id)?.remote ?? {}, remote)
   }
 
   #row(who: Principal, idOrName: string): Row {
@@ -309,14 +325,20 @@ export class Sessions {
       .all()
   }
 
-  #toSession({ id, name, project, user, mode, workspace }: Omit<Row, 'owner' | 'created_at' | 'had_client'>): Session {
-    const storageDir = this.#storageDir(id)
-    return { id, name, project, user, mode, workspace: workspace ?? this.#ownWorkspace(id), storageDir }
+  #toSession(row: Omit<Row, 'owner' | 'created_at' | 'had_client'>): Session {
+    const { id, name, project, user, mode, remote } = row
+    const folders = { workspace: row.workspace ?? this.#ownWorkspace(id), storageDir: this.#storageDir(id) }
+    return { id, name, project, user, mode, ...folders, ...(remote && { remote }) }
   }
 
-  #toSummary({ had_client: _, ...row }: Row): SessionSummary {
+  #toSummary({ had_client: _, remote, ...row }: Row): SessionSummary {
     const owner = row.owner && this.#processes.isAlive(row.owner) ? this.#processes.describe(row.owner) : null
-    return { ...row, workspace: this.#toSession(row).workspace, owner }
+    return {
+      ...row,
+      workspace: workspaceOf(this.#toSession({ ...row, remote })),
+      target: remote?.target ?? null,
+      owner,
+    }
   }
 
   #sharedWorkspace(): string | null {

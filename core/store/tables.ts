@@ -1,6 +1,6 @@
 import { integer, real, sqliteTable, text } from 'drizzle-orm/sqlite-core'
 import { type Approval, answerScopes, approvalStatuses } from '../../sdk/approval.ts'
-import { type Principal, taskModes } from '../../sdk/call.ts'
+import { type Principal, type Remote, taskModes } from '../../sdk/call.ts'
 import type { ChildPolicy } from '../../sdk/child-policy.ts'
 import { decisions } from '../../sdk/method.ts'
 import { ruleScopes } from '../../sdk/rule.ts'
@@ -18,6 +18,7 @@ export const sessions = sqliteTable('sessions', {
   created_at: integer().notNull(),
   /** A client has worked in it, so what is allowed for the session is that client's. */
   had_client: integer({ mode: 'boolean' }).notNull().default(false),
+  remote: text({ mode: 'json' }).$type<Remote>(),
 })
 
 /** Whose each deleted session was, so that its audit rows stay theirs. A trigger fills it. */
@@ -213,4 +214,6 @@ export const coreMigrations = [
    UPDATE sessions SET had_client = 1 WHERE id IN (SELECT session_id FROM audit WHERE surface = 'mcp') OR name = 'mcp-remote';
 
    UPDATE tokens SET issuer = 'a host that has stopped' WHERE issuer IS NULL AND expires_at IS NOT NULL;`,
+
+  'ALTER TABLE sessions ADD remote TEXT;',
 ]

@@ -2,7 +2,7 @@ import type { Kernels } from 'labhost/plugins/kernel/contract'
 import { escapeGlob } from '#lib/glob'
 import { maskSecrets } from '#lib/masking'
 import { clip } from '#lib/wording'
-import { type Assessment, type Call, HostError, type Secrets } from '#sdk'
+import { type Assessment, type Call, HostError, type Secrets, workspaceOf } from '#sdk'
 import { findHazard } from './checks/hazards.ts'
 import { findOrigins, findSecretName } from './checks/mentions.ts'
 import { display } from './display.ts'
@@ -15,7 +15,7 @@ export async function assess(command: string, call: Call, secrets: Secrets, kern
     throw new HostError('invalid_input', 'The command is empty, or holds a NUL character.')
   }
   const script = new Script(command)
-  const secretName = findSecretName(script, session.workspace)
+  const secretName = findSecretName(script, workspaceOf(session))
   const hazard =
     findHazard(script) ??
     (secretName && `names a secret file, "${clip(maskSecrets(secretName), 200)}" (pass keys with host.credentials)`)

@@ -1,5 +1,5 @@
 import { kernels } from 'labhost/plugins/kernel/contract'
-import { definePlugin, z } from '#sdk'
+import { definePlugin, workspaceOf, z } from '#sdk'
 import { bashEvidence } from './contract.ts'
 import { methods } from './methods.ts'
 import { findReceipts, recordReceipt, sha256 } from './receipts.ts'
@@ -22,7 +22,7 @@ export default definePlugin({
   masks,
   python: new URL('bash.py', import.meta.url),
 
-  async activate({ db, needs, options, secrets, settings, keepAlive, onDispose, onSessionEnd }) {
+  async activate({ db, host, needs, options, secrets, settings, keepAlive, onDispose, onSessionEnd }) {
     const { assess } = await import('./assess.ts')
     const { howFailureCanHide } = await import('./checks/hidden-failure.ts')
     const tickets = new Tickets(options, keepAlive)
@@ -32,17 +32,23 @@ export default definePlugin({
     return {
       bash: {
         async guard({ command, workdir, timeout }, call) {
-          await resolveWorkdir(workdir, call, settings)
+          await resolveWorkdir(workdir, call, { host, settings })
           const assessment = await assess(command, call, secrets, needs.kernels)
           return { ...assessment, shown: { command: assessment.target, workdir, timeout } }
         },
         async handle({ command, timeout, ...input }, call) {
           const { generation, challenge } = requireKernel(call, input.challenge)
           // Resolved again, since a link may have moved while a person was deciding.
-          const workdir = await resolveWorkdir(input.workdir, call, settings)
+          const workdir = await resolveWorkdir(input.workdir, call, { host, settings })
           const binding = { command_sha256: sha256(command), workdir, challenge }
           const token = tickets.issue({ command, timeout, binding, generation }, call)
-          return { ...binding, token, generation, workspace: call.session.workspace, expires_in: options.tokenSeconds }
+          return {
+            ...binding,
+            token,
+            generation,
+            workspace: workspaceOf(call.session),
+            expires_in: options.tokenSeconds,
+          }
         },
       },
 

@@ -48,8 +48,8 @@ export default definePlugin({
         : [],
       model: needs.models?.current() ?? null,
       sandbox: {
-        ...(await needs.kernels.sandbox()),
-        ...(settings.egress.machineNetwork.includes(session.project) && { direct_network: true }),
+        ...(await needs.kernels.sandbox(session)),
+        ...(!session.remote && settings.egress.machineNetwork.includes(session.project) && { direct_network: true }),
       },
       policy: { ...frame.policy },
     }),

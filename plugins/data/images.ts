@@ -1,6 +1,6 @@
 import { resolve } from 'node:path'
 import { clip } from '#lib/wording'
-import { type Call, type Guarded, HostError } from '#sdk'
+import { type Call, type Guarded, HostError, workspaceOf } from '#sdk'
 import type { Context } from './context.ts'
 import type { methods } from './methods/index.ts'
 import type { KernelCopies } from './store/kernel-copies.ts'
@@ -38,7 +38,7 @@ export function viewImage(context: Context, kernelCopies: KernelCopies): Guarded
   function ofFile(call: Call, given: string): Promise<Image> {
     return withFile(needs.files, call, given, async ({ path, size, chunks }) => ({
       ...(await load(path, size, chunks())),
-      path: resolve(call.session.workspace, path),
+      path: resolve(workspaceOf(call.session), path),
     }))
   }
 

@@ -1,4 +1,3 @@
-import { digestOf } from '#lib/hash'
 import { clip } from '#lib/wording'
 import { type Call, HostError } from '#sdk'
 import { nullIf } from '#sdk/error-codes'
@@ -40,7 +39,7 @@ export async function saveWithProvenance(
   const finder = new InputFinder(context, call)
 
   const saved = await withFile(files, call, path, (file) =>
-    withContent(context, call, file.chunks(), keeping, async ({ commit }) => {
+    withContent(context, call, file, keeping, async ({ commit }) => {
       const ancestry = infer_inputs ? await finder.ancestry(file, cell) : finder.producer(file, cell)
       return commit({
         ...described,
@@ -67,8 +66,9 @@ export function saveFile(
   { checksum, filename, ...described }: Partial<Description> & { checksum?: string },
   keeping: Keeping,
 ): Promise<VersionRow> {
-  return withFile(context.needs.files, call, given, ({ path, stamp, chunks }) =>
-    withContent(context, call, chunks(), keeping, (content) => {
+  return withFile(context.needs.files, call, given, (file) =>
+    withContent(context, call, file, keeping, (content) => {
+      const { path, stamp } = file
       if (checksum && checksum !== content.checksum)
         throw new HostError('conflict', `"${clip(path, 300)}" was changed before it could be saved. Try again.`)
       const identity = { filename: filename ?? nameOfFile(path), path, stamp }
@@ -95,11 +95,11 @@ export async function restore(context: Context, call: Call, old: VersionRow): Pr
 }
 
 export async function resolvePath({ catalog, needs }: Context, call: Call, given: string): Promise<string | null> {
-  const found = withFile(needs.files, call, given, async ({ path, stamp, size, chunks }) => {
+  const found = withFile(needs.files, call, given, async ({ path, stamp, size, digest }) => {
     const alike = catalog.list(call.session.id, { path }).filter(({ size_bytes }) => size_bytes === size)
     if (alike.length === 0) return undefined
     const unchanged = alike.findLast((version) => version.stamp === stamp)
-    const checksum = unchanged?.checksum ?? (await digestOf(chunks(), { signal: call.signal })).sha256
+    const checksum = unchanged?.checksum ?? (await digest()).sha256
     return alike.findLast((version) => version.checksum === checksum)
   })
   return (await found.catch(nullIf('not_found')))?.version_id ?? null

@@ -4,7 +4,7 @@ import { type Call, defineService, type PluginContext, type Session } from '#sdk
 import type { CondaPackage, Lock, PackageFile, Plan, Spec } from './lock.ts'
 
 export { buildEnvironment, builtPython, pipInstall } from './bootstrap.ts'
-export { condaPackagesIn, pythonPackagesIn } from './installed.ts'
+export { CondaRecord, canonicalName, condaPackagesIn, packageNamedBy, pythonPackagesIn } from './installed.ts'
 export {
   channelOf,
   filenameOf,
@@ -13,9 +13,10 @@ export {
   minorOf,
   type PackageFile,
   Plan,
-  type PythonPackage,
+  PythonPackage,
   platform,
   RLock,
+  withLeaves,
 } from './lock.ts'
 export { lockFiles } from './lock-files.ts'
 export { projectFileIn, requirement } from './methods.ts'

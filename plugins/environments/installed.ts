@@ -14,7 +14,7 @@ const metadataFolder = /^([\w.]{1,200})-(\d[^-]{0,199})(?:-py[\d.]+)?\.(?:dist|e
 /** What an installer adds, or writes in its own way. */
 const notFromWheel = /^"?(\.\.\/|\/)|\.dist-info\/(INSTALLER|REQUESTED|RECORD|direct_url\.json|uv_\w+\.json),|\.pyc,/
 
-const CondaRecord = CondaPackage.omit({ is_leaf: true }).extend({
+export const CondaRecord = CondaPackage.omit({ is_leaf: true }).extend({
   url: z.string().transform(withoutLogin).pipe(CondaPackage.shape.url),
   depends: z.array(z.string()).default([]),
 })
@@ -23,12 +23,18 @@ export function canonicalName(name: string): string {
   return name.toLowerCase().replace(/[-_.]+/g, '-')
 }
 
+/** From the name of its folder of metadata. */
+export function packageNamedBy(folder: string): { name: string; version: string } | undefined {
+  const [, name, version = ''] = metadataFolder.exec(folder) ?? []
+  return name ? { name: canonicalName(name), version } : undefined
+}
+
 export function pythonPackagesIn(folder: string, cacheDir: string): PythonPackage[] {
   const isCondas = existsSync(join(folder, '../../../conda-meta'))
   return remembered(folder, cacheDir, PythonPackage, (entries) =>
     entries.flatMap((entry) => {
-      const [, name, version] = metadataFolder.exec(entry.name) ?? []
-      if (!name || entry.isSymbolicLink()) return []
+      const named = packageNamedBy(entry.name)
+      if (!named || entry.isSymbolicLink()) return []
       const text = (file: string): string | undefined =>
         readSmallFile(join(folder, entry.name, file), 64 * MiB)?.toString()
       const record = text('RECORD')
@@ -40,10 +46,7 @@ export function pythonPackagesIn(folder: string, cacheDir: string): PythonPackag
         /^(pip|uv)\b/.test(text('INSTALLER') ?? '') && !/feedstock_root|conda-bld|croot/.test(origin ?? '')
       const source = isCondas && !isByHand ? 'conda' : origin === undefined ? 'index' : 'local'
       const contents_sha256 = record ? hash('sha256', record.sort().join('\n')) : null
-      return (
-        PythonPackage.safeParse({ name: canonicalName(name), version, source, sha256: null, contents_sha256 }).data ??
-        []
-      )
+      return PythonPackage.safeParse({ ...named, source, sha256: null, contents_sha256 }).data ?? []
     }),
   )
 }

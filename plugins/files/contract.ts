@@ -1,10 +1,12 @@
 import type { Stats } from 'node:fs'
 import type { FileHandle } from 'node:fs/promises'
+import type { Digest } from '#lib/hash'
 import { type Assessment, type Call, defineService, HostError } from '#sdk'
 import type { SecretPath, SecretPathOptions } from './rules/secret-paths.ts'
 import type { TreeRequest, WatchedTree } from './watch/tree.ts'
 
 export type { AutorunGuard, Change, Held } from './autorun/guard.ts'
+export * from './remote/disk.ts'
 export {
   autorunNames,
   foldersHiddenFrom,
@@ -14,6 +16,7 @@ export {
   secretNames,
   sensitiveNames,
   templateNames,
+  tierPatterns,
 } from './rules/names.ts'
 export type { DeniedTargets } from './watch/denials.ts'
 export type { Guarded, WatchedTree } from './watch/tree.ts'
@@ -51,6 +54,8 @@ export interface WorkspaceFile {
 export interface OpenFile extends WorkspaceFile {
   /** Open for reading, and yours to close. */
   handle: FileHandle
+  /** Set if it is on another machine, and hashes it there. */
+  digest?(): Promise<Digest>
 }
 
 export interface WriteOptions {

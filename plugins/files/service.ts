@@ -7,7 +7,7 @@ import type { Context } from './context.ts'
 import type { Visitor, Walk, WorkspaceFile, WorkspaceFiles, Written } from './contract.ts'
 import { refusal } from './disk/failures.ts'
 import { writeAtomically } from './disk/write.ts'
-import type { PathRules } from './rules/path-rules.ts'
+import type { Admitted, PathRules } from './rules/path-rules.ts'
 import { compare } from './search/collection.ts'
 import { scan } from './search/scan.ts'
 
@@ -46,11 +46,7 @@ export function createService(context: Context, known?: PathRules): WorkspaceFil
 
     async write(call, path, content, { isCopy, ...how } = {}) {
       const { target } = await checker.admit(call, path, 'write', known)
-      // A download can take long enough for the name to come to mean something else.
-      const confirm = async (): Promise<void> => {
-        if ((await checker.admit(call, path, 'write', known)).target.path !== target.path)
-          throw refusal('conflict', path, 'came to lead elsewhere while it was being written. Nothing was saved.')
-      }
+      const confirm = confirmer(path, target, () => checker.admit(call, path, 'write', known))
       const source = content instanceof Uint8Array ? { content: [content] } : { content, confirm }
       const write = (): Promise<Written> => writeAtomically(disk, target, { ...how, ...source, call })
       return provenance.recordChange(call, target.path, write, isCopy)
@@ -68,16 +64,29 @@ export function createService(context: Context, known?: PathRules): WorkspaceFil
 
     visit: (call, visitor) => visit(call, visitor, { scanEntries: Infinity, scanSeconds: Infinity }),
 
-    async walk(call) {
-      const files: WorkspaceFile[] = []
-      const passedOver: Walk['passedOver'] = []
-      const collector: Visitor = {
-        enters: () => true,
-        file: (found) => files.push(found),
-        passOver: (found) => passedOver.push(found),
-      }
-      const incomplete = await visit(call, collector, options)
-      return { files: files.sort((a, b) => compare(a.path, b.path)), passedOver, incomplete }
-    },
+    walk: (call) => collect((visitor) => visit(call, visitor, options)),
   }
+}
+
+/** A download can take long enough for the name to come to mean something else. */
+export function confirmer(
+  given: string,
+  target: Admitted,
+  admit: () => Promise<{ target: Admitted }>,
+): () => Promise<void> {
+  return async () => {
+    if ((await admit()).target.path !== target.path)
+      throw refusal('conflict', given, 'came to lead elsewhere while it was being written. Nothing was saved.')
+  }
+}
+
+export async function collect(visit: (visitor: Visitor) => Promise<string | null>): Promise<Walk> {
+  const files: WorkspaceFile[] = []
+  const passedOver: Walk['passedOver'] = []
+  const incomplete = await visit({
+    enters: () => true,
+    file: (found) => files.push(found),
+    passOver: (found) => passedOver.push(found),
+  })
+  return { files: files.sort((a, b) => compare(a.path, b.path)), passedOver, incomplete }
 }

@@ -4,11 +4,12 @@ import { waitAtMost } from '#lib/abort'
 import { getOrSet } from '#lib/maps'
 import { isPlainFile, openFile, toHandle } from '#lib/no-follow/file'
 import { orElse } from '#lib/or-else'
-import { type Call, type Contribution, HostError, type Implementation, type Service, z } from '#sdk'
+import { type Call, type Contribution, HostError, type Implementation, type Service, type Session, z } from '#sdk'
 import type { Cell } from './cell.ts'
 import { CellQueue } from './cell-queue.ts'
 import { CellStore, type FrameKey } from './cell-store.ts'
 import type { Cell as CellResult, kernels, Question, SandboxStatus } from './contract.ts'
+import { withMachines } from './machines.ts'
 import { methods } from './methods.ts'
 import type { Context } from './needs.ts'
 import { notebookHandlers } from './notebook/handlers.ts'
@@ -21,6 +22,13 @@ const Answer = z.union([
   z.object({ error: z.object({ code: z.enum(['not_found', 'invalid_input', 'failed']), message: z.string() }) }),
   z.object({ result: z.record(z.string(), z.unknown()) }),
 ])
+
+const notYetKnown: SandboxStatus = {
+  mode: 'required',
+  kind: null,
+  direct_network: false,
+  reason: 'it has yet to be given a machine',
+}
 
 export async function activate(given: Context): Promise<Implementation<typeof methods, { kernels: typeof kernels }>> {
   const { secrets, needs } = given
@@ -45,7 +53,9 @@ export async function activate(given: Context): Promise<Implementation<typeof me
     await Promise.all(ofSession.map(([frameId]) => close(frameId, 'the session was deleted', 'lost')))
   })
   context.onDispose(async () => {
-    await Promise.all([...queues.keys()].map((frameId) => close(frameId, 'the host stopped', 'lost')))
+    const all = [...queues.values()]
+    queues.clear()
+    await Promise.all(all.map((queue) => queue.leave()))
   })
 
   function queueOf(call: Call): CellQueue {
@@ -62,9 +72,24 @@ export async function activate(given: Context): Promise<Implementation<typeof me
     }
   }
 
+  /** Undefined while it has nowhere to run. */
+  function sandboxOnTarget(session: Session): Promise<SandboxStatus | undefined> {
+    return withMachines(given.host, async (machines) => {
+      const machine = orElse(() => machines.machineOf(session))
+      return machine && { ...(await machine.sandbox()), mode: machine.mode }
+    })
+  }
+
+  async function sandboxOf(session: Session): Promise<SandboxStatus> {
+    return session.remote ? ((await sandboxOnTarget(session)) ?? notYetKnown) : sandbox()
+  }
+
   /** This process may be running a person's own file with no sandbox, which is no leave for an agent to do so. */
-  async function refuseUnconfinedGuest({ caller: { terms }, frame }: Call): Promise<void> {
-    const status = { ...(await sandbox()), mode: terms?.sandbox ?? 'required' }
+  async function refuseUnconfinedGuest({ session, frame, caller: { terms } }: Call): Promise<void> {
+    const found = await sandboxOf(session)
+    // Such an owner starts no kernel that this caller could not have.
+    if (found === notYetKnown && !given.settings.ownCode) return
+    const status = session.remote ? found : { ...found, mode: terms?.sandbox ?? 'required' }
     if (status.kind || mayGoWithout(status, terms?.ownCode === true && frame.depth === 0)) return
     throw new HostError(
       'denied',
@@ -99,16 +124,18 @@ export async function activate(given: Context): Promise<Implementation<typeof me
         queueOf(call).unfinished(cellId)?.endListeners.push(listener) !== undefined,
       inspect,
       runtime: (call) => queueOf(call).kernel?.runtime,
-      sandbox,
+      sandbox: sandboxOf,
       isConfined: (call) => queueOf(call).kernel?.confinement !== undefined,
       async openOwnFile(call, name) {
-        const folder = queueOf(call).kernel?.process.scratch
+        const { scratch: folder, detachable } = queueOf(call).kernel?.process ?? {}
+        if (detachable) return detachable.openOwnFile(basename(name))
         if (!folder) throw new HostError('unavailable', "The host cannot read this kernel's files.")
         const file = orElse(() => openFile(join(folder, basename(name))))
         if (file && isPlainFile(file.stats)) return { handle: await toHandle(file.descriptor), size: file.stats.size }
         if (file) closeSync(file.descriptor)
         throw new HostError('not_found', `The kernel has no plain file "${name}".`)
       },
+      handOut: async (call, file) => (await queueOf(call).kernel?.process.detachable?.handOut(file)) ?? file,
       whyNotMountable: (path, writable) => launcher.whyNotMountable(path, writable),
       followMounts: async (call) => queueOf(call).kernel?.confinement?.followMounts(),
       async connectToServer(call, port) {
@@ -121,7 +148,7 @@ export async function activate(given: Context): Promise<Implementation<typeof me
         return undefined
       },
       async compile(call, source, filename) {
-        const runtime = queueOf(call).kernel?.runtime ?? (await pool.runtime(call.session))
+        const runtime = queueOf(call).kernel?.runtime ?? (await pool.runtime({ ...call.session, remote: undefined }))
         return runtime.compile(source, filename, call.signal)
       },
       close: (_, frameId, reason) => close(frameId, reason, 'interrupted'),

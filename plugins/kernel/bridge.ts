@@ -64,13 +64,14 @@ type OnCall = (method: string, input: unknown, connection: BridgeConnection) => 
 
 /** Takes the host calls of one generation of a kernel, on connections that its launcher brings. */
 export class Bridge {
-  readonly token = randomBytes(32).toString('hex')
+  readonly token: string
   readonly #connections = new Set<BridgeConnection>()
   readonly #maxBytes: number
   readonly #onCall: OnCall
   #isClosed = false
 
-  constructor(maxBytes: number, onCall: OnCall) {
+  constructor(maxBytes: number, onCall: OnCall, token: string = randomBytes(32).toString('hex')) {
+    this.token = token
     this.#maxBytes = maxBytes
     this.#onCall = onCall
   }

@@ -4,12 +4,13 @@ import type { BridgeConnection } from './bridge.ts'
 import { Cell, type CellContext, type Submission } from './cell.ts'
 import { hostStopped } from './cell-store.ts'
 import type { MessageBody } from './jupyter/wire.ts'
-import type { Kernel } from './kernel.ts'
+import type { Kernel, Owner } from './kernel.ts'
 import type { Status } from './methods.ts'
 import { Relay } from './notebook/relay.ts'
 import { OthersCells } from './others-cells.ts'
 import { BackgroundOutput, isOutput } from './outputs/background.ts'
 import type { KernelPool } from './pool.ts'
+import { type Memento, RemoteSupply } from './remote-supply.ts'
 
 /** Runs one frame's cells in the order in which they came, on a kernel that it replaces when it has to. */
 export class CellQueue {
@@ -18,6 +19,7 @@ export class CellQueue {
   kernel: Kernel | undefined
   readonly #context: CellContext
   readonly #pool: KernelPool
+  readonly #remote: RemoteSupply | undefined
   /** The unfinished cells, oldest first. */
   readonly #cells = new Map<string, Cell>()
   readonly #ownConnections = new WeakSet<object>()
@@ -31,6 +33,8 @@ export class CellQueue {
   #running: Cell | undefined
   #idleTimer?: NodeJS.Timeout
   #starting: Promise<Kernel> | undefined
+  /** Gives the cell that the kernel of an earlier host was on. */
+  #takingUp: Promise<Memento['cell']> | undefined
   #ending: Promise<unknown> = Promise.resolve()
   #releasePlugin: (() => void) | undefined
   /** That of the last kernel that started. */
@@ -42,6 +46,14 @@ export class CellQueue {
     this.relay = new Relay(context)
     this.#context = context
     this.#pool = pool
+    this.#remote = context.session.remote && new RemoteSupply(context)
+    if (!this.#remote || context.frame.frame_id !== context.session.id) {
+      this.#takingUp = Promise.resolve(null)
+      return
+    }
+    const left = context.store.leftRunning(context.frame)
+    if (left) this.#enqueue(new Cell(context, { ...left, caller: this.#caller(), resumed: left }))
+    else this.#takeTurn(() => this.#takeUp()).catch(() => {})
   }
 
   /** The connection of a caller that is this very kernel, which cannot wait for its own queue. */
@@ -63,16 +75,15 @@ export class CellQueue {
     }
     const cell = new Cell(this.#context, submission)
     if (this.#turns > 0 || !this.kernel) cell.moveTo('queued')
-    this.#cells.set(cell.id, cell)
-    this.relay.followCell(cell)
-    void this.#takeTurn(() => this.#run(cell))
-    return cell
+    return this.#enqueue(cell)
   }
 
   /** Returns the id of the cell that it stops. */
   interrupt(cellId: string | undefined): string | null {
     const cell = cellId ? this.#cells.get(cellId) : this.#cells.values().next().value
     if (!cell) return null
+    if (cell.submission.resumed && cell !== this.#running)
+      throw new HostError('unavailable', `labhost has yet to reach the kernel that runs ${cell.id}. Try again.`)
     if (cell === this.#running) {
       cell.stop('interrupted')
       this.kernel?.confinement?.onInterrupt()
@@ -84,6 +95,7 @@ export class CellQueue {
   }
 
   async restart(): Promise<void> {
+    await this.#takeUp()
     await this.#stopKernel('a restart was requested', this.#turns === 0)
     await this.#startedKernel()
   }
@@ -103,6 +115,7 @@ export class CellQueue {
   }
 
   whyQueued(): string {
+    if (this.#remote?.progress) return this.#remote.progress
     const building = this.#starting && this.#context.language.building
     if (building) return `It waits while labhost builds ${building}. That happens once, and can take a few minutes.`
     const running = this.#running?.id
@@ -125,8 +138,20 @@ export class CellQueue {
     }
   }
 
+  /** For a host that stops. A session's own kernel on a target goes on, with its cell. */
+  leave(): Promise<void> {
+    if (this.#remote && this.#context.frame.frame_id === this.session.id) {
+      for (const cell of this.#cells.values())
+        if (cell === this.#running || cell.submission.resumed) cell.leaveRunning()
+      this.kernel?.detach()
+      this.kernel = undefined
+      this.#releasePlugin?.()
+    }
+    return this.close('the host stopped', 'lost')
+  }
+
   async close(reason: string, status: 'lost' | 'interrupted'): Promise<void> {
-    for (const cell of this.#cells.values()) {
+    for (const cell of [...this.#cells.values()].filter(({ hasEnded }) => !hasEnded)) {
       cell.notice(
         status === 'lost' ? hostStopped : { kind: 'kernel_closed', message: `The kernel was closed: ${reason}.` },
       )
@@ -138,6 +163,13 @@ export class CellQueue {
     await this.#stopKernel(reason, isIdle)
     await this.#queue
     clearTimeout(this.#idleTimer)
+  }
+
+  #enqueue(cell: Cell): Cell {
+    this.#cells.set(cell.id, cell)
+    this.relay.followCell(cell)
+    void this.#takeTurn(() => this.#run(cell))
+    return cell
   }
 
   #takeTurn<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -163,16 +195,21 @@ export class CellQueue {
     const { host } = this.#context
     try {
       if (cell.hasEnded) return
-      const kernel = await this.#kernelForWork()
+      const left = cell.submission.resumed ? await this.#takeUp() : undefined
+      if (cell.submission.resumed && left?.id !== cell.id) {
+        cell.notice([hostStopped, ...this.#notices])
+        return cell.end('lost')
+      }
+      const kernel = left && this.kernel ? this.kernel : await this.#kernelForWork()
       if (cell.hasEnded) return await kernel.confinement?.afterWork()
       this.#isKernelUsed = true
       cell.notice([...this.#notices.splice(0), ...kernel.notices.splice(0)])
-      cell.notice(this.#othersCells.begin(cell.submission.caller))
+      if (!left) cell.notice(this.#othersCells.begin(cell.submission.caller))
       this.#background.moveTo(cell)
       this.#running = cell
       const caller = { ...this.#caller(), generation: kernel.generation }
       host.deliverNotices(caller)
-      const status = await cell.run(kernel).finally(() => kernel.confinement?.afterWork())
+      const status = await cell.run(kernel, left?.msg_id).finally(() => kernel.confinement?.afterWork())
       this.#othersCells.end(cell.variables)
       if (!cell.hasEnded) host.deliverNotices(caller)
       cell.notice(kernel.notices.splice(0))
@@ -180,7 +217,9 @@ export class CellQueue {
       cell.notice(kernel.confinement?.afterCell(cell.snapshot().outputs) ?? [])
       await cell.tellEndListeners()
       cell.end(status)
+      kernel.remember(null)
     } catch (error) {
+      if (cell.hasEnded) return
       cell.notice({ kind: 'not_run', message: messageOf(error) })
       cell.end('error', error)
     } finally {
@@ -189,9 +228,8 @@ export class CellQueue {
     }
   }
 
-  #caller(): Caller {
+  #caller(cell: Cell | undefined = this.#running): Caller {
     const { session, frame } = this.#context
-    const cell = this.#running
     return {
       session,
       frameId: frame.frame_id,
@@ -242,25 +280,18 @@ export class CellQueue {
   }
 
   async #startKernel(): Promise<Kernel> {
-    const { session, frame, store, keepAlive } = this.#context
-    const { signal } = this.#closing
+    const { frame, store, keepAlive } = this.#context
+    await this.#takeUp()
+    if (this.kernel) return this.kernel
     const release = keepAlive()
     try {
       await this.#ending
-      // Others may share its build, so that is not cancelled.
-      const runtime = await untilAborted(signal, this.#pool.runtime(session))
-      const generation = store.nextGeneration(frame)
-      const kernel = await this.#pool.kernelFor(session, frame.frame_id, runtime, signal)
-      await kernel.attach(
-        {
-          caller: () => this.#caller(),
-          onCall: (method, input, connection) => this.#callFromCell(method, input, connection, generation),
-          onBackground: (message) => this.#onBackground(message),
-          onDeath: (reason) => this.#onDeath(reason),
-        },
-        generation,
-        signal,
-      )
+      const kernel = await this.#launch()
+      const generation = await Promise.resolve()
+        .then(() => store.nextGeneration(frame))
+        .catch((error) => kernel.kill('it could not start').then(() => Promise.reject(error)))
+      await kernel.attach(this.#ownerOf(generation), generation, this.#closing.signal)
+      kernel.remember(null)
       this.#onStart(kernel)
       this.#releasePlugin = release
       return kernel
@@ -270,11 +301,63 @@ export class CellQueue {
     }
   }
 
+  async #launch(): Promise<Kernel> {
+    const { session, frame } = this.#context
+    const { signal } = this.#closing
+    if (this.#remote) {
+      const [cell, unwanted] = [this.#cells.values().next().value, new AbortController()]
+      void cell?.ended.catch(() => {}).then(() => unwanted.abort())
+      return this.#remote.start(this.#caller(cell), signal, unwanted.signal)
+    }
+    // Others may share its build, so that is not cancelled.
+    const runtime = await untilAborted(signal, this.#pool.runtime(session))
+    return this.#pool.kernelFor(session, frame.frame_id, runtime, signal)
+  }
+
+  /** No other kernel starts before this has worked, since that would end the one that is there. */
+  #takeUp(): Promise<Memento['cell']> {
+    const resumed = [...this.#cells.values()].find(({ submission }) => submission.resumed)
+    const takeUp = async (): Promise<Memento['cell']> => {
+      const found = await this.#remote?.earlier(this.#closing.signal, resumed !== undefined)
+      if (found && 'endedBecause' in found && this.#context.store.hasRunCells(this.#context.frame)) {
+        this.#notices.push(variablesLost(found.endedBecause))
+        this.#executable = ''
+      }
+      if (!found || 'endedBecause' in found) return null
+      const { kernel, memento } = found
+      kernel.adopt(this.#ownerOf(memento.generation), memento.generation)
+      this.#executable = kernel.runtime.program.executable
+      this.#onStart(kernel)
+      this.#isKernelUsed = true
+      this.#releasePlugin = this.#context.keepAlive()
+      if (resumed && memento.cell?.id === resumed.id) return memento.cell
+      // What it said in a cell that has been stored is no news.
+      if (memento.cell) void kernel.client.follow(memento.cell.msg_id, () => {})
+      kernel.process.detachable?.replay()
+      if (!(await kernel.readiness.check()) && kernel.endedBecause) await this.#ending
+      return null
+    }
+    this.#takingUp ??= takeUp().catch((error) => {
+      this.#takingUp = undefined
+      throw error
+    })
+    return this.#takingUp
+  }
+
+  #ownerOf(generation: number): Owner {
+    return {
+      caller: () => this.#caller(),
+      onCall: (method, input, connection) => this.#callFromCell(method, input, connection, generation),
+      onBackground: (message) => this.#onBackground(message),
+      onDeath: (reason) => this.#onDeath(reason),
+    }
+  }
+
   #onStart(kernel: Kernel): void {
     const { session, frame, store, host, languageId } = this.#context
     const { generation, runtime } = kernel
     const { executable } = runtime.program
-    if (!this.#executable && store.hasRunCells(frame)) {
+    if (this.#executable === undefined && store.hasRunCells(frame)) {
       this.#notices.push(variablesLost('the session was resumed in a new host process'))
     }
     if (executable !== this.#executable) this.#notices.push(...kernel.introduction)
@@ -295,7 +378,7 @@ export class CellQueue {
     if (!this.kernel) return
     this.#loseKernel(reason, (kernel) => kernel.kill(reason))
     // One that dies unused might do so for ever, so it waits until a cell wants it.
-    if (!this.#isKernelUsed || signal.aborted) return
+    if (!this.#isKernelUsed || signal.aborted || this.#remote) return
     this.#startedKernel().catch((error) => {
       if (!signal.aborted) this.#context.log(`Could not replace a kernel: ${messageOf(error)}`)
     })

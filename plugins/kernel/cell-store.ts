@@ -1,5 +1,5 @@
-import { and, desc, eq, getTableColumns, inArray, isNotNull, sql } from 'drizzle-orm'
-import type { Database } from '#sdk'
+import { and, desc, eq, getTableColumns, inArray, isNotNull, isNull, ne, or, sql } from 'drizzle-orm'
+import type { Database, Session } from '#sdk'
 import { placeholders } from '#sdk/placeholders'
 import { type Cell, type CellOutline, type StoredCell, unfinishedStatuses } from './contract.ts'
 import { cells, displays, generations } from './tables.ts'
@@ -98,6 +98,15 @@ export class CellStore {
       .all()
   }
 
+  /** On a target, the cell that the last host left running. */
+  leftRunning(frame: FrameKey): StoredCell | undefined {
+    return this.#db
+      .select()
+      .from(cells)
+      .where(and(at(frame), isUnfinishedIn(frame.session_id)))
+      .get()
+  }
+
   hasRunCells(frame: FrameKey): boolean {
     const hasRun = and(at(frame), isNotNull(cells.generation))
     return this.#db.select({ id: cells.cell_id }).from(cells).where(hasRun).limit(1).get() !== undefined
@@ -149,9 +158,11 @@ export function unfinishedWork(db: Database, sessionId: string): string | undefi
   return cell && `Its cell ${cell.id} has not ended.`
 }
 
-export function markUnfinishedCellsLost(db: Database, sessionId: string): void {
+/** On a target, the one that the session's own kernel had begun runs on. */
+export function markUnfinishedCellsLost(db: Database, { id, remote }: Session): void {
+  const isOver = remote && or(isNull(cells.generation), ne(cells.frame_id, id))
   db.update(cells)
     .set({ status: 'lost', notices: sql`json_insert(notices, '$[#]', json(${JSON.stringify(hostStopped)}))` })
-    .where(isUnfinishedIn(sessionId))
+    .where(and(isUnfinishedIn(id), isOver))
     .run()
 }

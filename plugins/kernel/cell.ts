@@ -28,6 +28,8 @@ export interface Submission {
   language?: string
   timeout?: number
   request?: NotebookRequest
+  /** For a cell that an earlier host began. */
+  resumed?: Pick<CellResult, 'cell_id' | 'ran_by' | 'notices'>
 }
 
 const publishMs = 50
@@ -41,7 +43,7 @@ const tooManyFiles = {
 
 /** A cell from when it is queued until it ends. It keeps the store and the session's events current. */
 export class Cell {
-  readonly id = newId('cell')
+  readonly id: string
   readonly submission: Submission
   /** Those that it bound, changed or deleted. */
   readonly variables = new Set<string>()
@@ -76,6 +78,7 @@ export class Cell {
   #settle: (error?: unknown) => void = () => {}
 
   constructor(context: CellContext, submission: Submission) {
+    this.id = submission.resumed?.cell_id ?? newId('cell')
     this.submission = submission
     this.#code = prefixOf(context, submission.language) + submission.code
     this.#context = context
@@ -87,15 +90,20 @@ export class Cell {
     })
     // Nobody need be waiting: the stored cell says what happened.
     this.ended.catch(() => {})
+    if (!submission.resumed) return
+    this.status = 'running'
+    for (const notice of submission.resumed.notices) this.#notices.add(notice)
+    // Its output is about to come again, from the start.
+    this.#batch.add({ change: 'clear' })
   }
 
   get hasEnded(): boolean {
     return isFinished(this.status)
   }
 
-  /** Has the kernel run the code, and returns the status for the cell to end with. */
-  async run(kernel: Kernel): Promise<CellStatus> {
-    const { timeout, request } = this.submission
+  /** Has the kernel run the code, and returns the status for the cell to end with. `sentAs` is a resumed cell's request. */
+  async run(kernel: Kernel, sentAs?: string): Promise<CellStatus> {
+    const { timeout, request = { msg_id: this.id, store_history: true, allow_stdin: false } } = this.submission
     this.#generation = kernel.generation
     // Stored before it is sent, so that a cell that may have run is never missing from the record.
     this.moveTo('running')
@@ -108,7 +116,12 @@ export class Cell {
       this.receive(message)
       if (message.type === 'execute_input' && this.#stoppedAs) this.#interrupt(kernel)
     }
-    const reply = await kernel.client.execute(this.#code, false, onMessage, request)
+    if (!sentAs) kernel.remember({ id: this.id, msg_id: request.msg_id })
+    const replied = sentAs
+      ? kernel.client.follow(sentAs, onMessage)
+      : kernel.client.execute(this.#code, false, onMessage, request)
+    if (sentAs) kernel.process.detachable?.replay()
+    const reply = await replied
     this.reply = reply?.content
     this.#deadline?.cancel()
     clearTimeout(this.#graceTimer)
@@ -127,6 +140,7 @@ export class Cell {
       if (log !== logBefore) this.notice({ kind: 'last_output', message })
       return 'kernel_restarted'
     }
+    if (reply === null && sentAs && !this.#stoppedAs) return 'lost'
     if (this.#stoppedAs === 'timeout') {
       this.notice({ kind: 'timeout', message: `The cell was interrupted after ${timeout} s. Variables are kept.` })
     }
@@ -153,7 +167,7 @@ export class Cell {
     if (this.#approvalsAwaited++ === 0 && !this.hasEnded) this.moveTo('awaiting_approval')
     return () => {
       resume?.()
-      if (--this.#approvalsAwaited === 0 && !this.hasEnded) this.moveTo('running')
+      if (--this.#approvalsAwaited === 0 && !this.hasEnded) this.moveTo(this.#generation ? 'running' : 'queued')
     }
   }
 
@@ -169,7 +183,7 @@ export class Cell {
       notices: this.#masked([...this.#notices.listed, ...this.#closingNotices()]),
       files_written: this.#masked([...this.#filesWritten].sort()),
       language: this.submission.language || this.#context.languageId,
-      ran_by: ranBy(this.submission.caller),
+      ran_by: this.submission.resumed?.ran_by ?? ranBy(this.submission.caller),
     }
   }
 
@@ -192,7 +206,8 @@ export class Cell {
   receiveReport(report: unknown): void {
     const { session, frame, needs } = this.#context
     const cell = { session, frame_id: frame.frame_id, generation: this.#generation ?? 0, cell_id: this.id }
-    const { changes, notices, variables } = needs.observer.onReport(cell, report)
+    const isResumed = this.submission.resumed !== undefined
+    const { changes, notices, variables } = needs.observer.onReport({ ...cell, isResumed }, report)
     for (const name of variables) this.variables.add(name)
     this.notice(notices)
     for (const { path, exists } of changes) {
@@ -247,6 +262,16 @@ export class Cell {
     } catch (error) {
       this.#settle(new Error(`Cell ${this.id} ended as "${status}", but could not be stored: ${messageOf(error)}`))
     }
+  }
+
+  /** The host is stopping, and the kernel goes on with it. Nothing more is stored. */
+  leaveRunning(): void {
+    this.#inBackground(() => this.#save())
+    clearTimeout(this.#publishTimer)
+    this.#deadline?.cancel()
+    this.status = 'lost'
+    const message = `The host stopped. Cell ${this.id} runs on there: read it with kernel.result once a host is back.`
+    this.#settle(new HostError('unavailable', message))
   }
 
   #interrupt(kernel: Kernel): void {

@@ -10,6 +10,7 @@ import type { SandboxStatus } from './sandbox-status.ts'
 export type { Channel, Channels, OpenChannels } from './jupyter/channels.ts'
 export * from './language.ts'
 export * from './launcher.ts'
+export * from './machines.ts'
 export type { LiveMessage } from './notebook/messages.ts'
 export * from './readable/outputs.ts'
 export * from './sandbox-status.ts'
@@ -79,6 +80,8 @@ export interface ObservedCell {
   frame_id: string
   generation: number
   cell_id: string
+  /** It was begun under an earlier host, which may have had some of its reports. */
+  isResumed?: boolean
 }
 
 /** The host's side of code that watches cells from inside their kernel. The kernel plugin only carries what they say. */
@@ -115,11 +118,13 @@ export interface Kernels {
   inspect(call: Call, question: Question): Promise<Record<string, unknown>>
   /** The interpreter of the caller's kernel, if that is running. */
   runtime(call: Call): Runtime | undefined
-  sandbox(): Promise<SandboxStatus>
+  sandbox(session: Session): Promise<SandboxStatus>
   /** Whether the caller's kernel is running, and in a sandbox. */
   isConfined(call: Call): boolean
   /** Opens a plain file that the caller's kernel has written in its private folder. It follows no link. */
   openOwnFile(call: Call, name: string): Promise<{ handle: FileHandle; size: number }>
+  /** The path at which the caller's kernel can read a file of the session's `handoutFolder`. */
+  handOut(call: Call, file: string): Promise<string>
   /** Why no sandbox may be given this real path. It completes a sentence that begins with the path. */
   whyNotMountable(path: string, writable: boolean): string | undefined
   /** Brings the session's new mounts into the caller's running kernel. If that cannot be done, it returns why. */

@@ -20,6 +20,6 @@ export default definePlugin({
   masks: [maskedColumns(cells, ['code', 'outputs', 'notices', 'files_written'])],
   scrub: scrubSpills,
   activate: async (context) => (await import('./activate.ts')).activate(context),
-  recover: ({ db, session }) => markUnfinishedCellsLost(db, session.id),
+  recover: ({ db, session }) => markUnfinishedCellsLost(db, session),
   retain: ({ db, session }) => unfinishedWork(db, session.id),
 })

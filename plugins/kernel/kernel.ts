@@ -1,11 +1,12 @@
 import { newId } from '#lib/ids'
-import { type Caller, HostError, type Notice, type Outcome, type Session } from '#sdk'
+import { type Caller, type Frame, HostError, type Notice, type Outcome, type Session } from '#sdk'
 import { Bridge, type BridgeConnection } from './bridge.ts'
 import { JupyterClient, type Reply } from './jupyter/client.ts'
 import { Readiness } from './jupyter/readiness.ts'
 import type { Message, Outgoing } from './jupyter/wire.ts'
 import type { Language, Question, Runtime } from './language.ts'
-import type { Confinement, KernelProcess, Launcher } from './launcher.ts'
+import type { Confinement, KernelProcess, Launcher, LaunchRequest } from './launcher.ts'
+import type { EarlierKernel } from './machines.ts'
 import type { Context } from './needs.ts'
 import { mayGoWithout, missingSandbox, type SandboxStatus } from './sandbox-status.ts'
 
@@ -17,8 +18,10 @@ export interface KernelContext extends Context {
   sandbox(): Promise<SandboxStatus>
 }
 
+type Launching = Omit<KernelContext, 'launcher'> & { launcher: Pick<Launcher, 'launch'> }
+
 /** The frame that has taken a kernel. */
-interface Owner {
+export interface Owner {
   caller(): Caller
   onCall(method: string, input: unknown, connection: BridgeConnection): Promise<Outcome>
   onBackground(message: Message): void
@@ -52,11 +55,12 @@ export class Kernel {
   client!: JupyterClient
   /** Set once it has ended. */
   endedBecause: string | undefined
-  readonly #context: KernelContext
+  readonly #context: Launching
   #owner?: Owner
   #onDeath?: Owner['onDeath']
+  #remembered?: string
 
-  constructor(context: KernelContext, runtime: Runtime) {
+  constructor(context: Launching, runtime: Runtime, token?: string) {
     this.#context = context
     this.runtime = runtime
     this.introduction = [...runtime.introduction]
@@ -64,6 +68,7 @@ export class Kernel {
     this.bridge = new Bridge(
       context.settings.limits.requestBytes,
       async (...call) => this.#owner?.onCall(...call) ?? tooEarly,
+      token,
     )
   }
 
@@ -77,21 +82,9 @@ export class Kernel {
     const { runtime, bridge } = this
     const frame = host.frame({ session, frameId })
     await this.#checkSandbox(settings.ownCode && frame.depth === 0)
-    this.process = await launcher.launch({
-      session,
-      frame,
-      program: runtime.program,
-      argv: (connectionFile) => runtime.argv(connectionFile),
-      onBridgeConnection: (stream) => bridge.accept(stream),
-      caller: () => this.#owner?.caller(),
-      onNotice: (notice) => this.notices.push(notice),
-    })
+    this.process = await launcher.launch(this.#requestFor(session, frame))
     try {
-      this.client = new JupyterClient(this.process.channels, {
-        onBackground: (message) => this.#owner?.onBackground(message),
-        onLost: (reason) => void this.kill(reason),
-      })
-      void this.process.exited.then((reason) => this.kill(reason))
+      this.#connect()
       const code = runtime.bootCode({
         ...this.process.bootSettings,
         token: bridge.token,
@@ -105,7 +98,8 @@ export class Kernel {
       await this.kill('it could not start')
       throw error
     }
-    this.client.watchHeartbeat(options.heartbeatSeconds, options.heartbeatMisses)
+    // A link that is down says nothing of the kernel behind it.
+    if (!this.process.detachable) this.client.watchHeartbeat(options.heartbeatSeconds, options.heartbeatMisses)
     return this
   }
 
@@ -113,7 +107,44 @@ export class Kernel {
     this.generation = generation
     this.#owner = owner
     await this.#setUp(this.runtime.attachCode ?? '', signal)
+    this.adopt(owner, generation)
+  }
+
+  /** In place of `launch`, for one that an earlier host started. It says nothing until it is told to replay. */
+  async takeUp(session: Session, earlier: EarlierKernel): Promise<this> {
+    const frame = this.#context.host.frame({ session, frameId: session.id })
+    this.process = await earlier.takeUp(this.#requestFor(session, frame))
+    this.#connect()
+    return this
+  }
+
+  adopt(owner: Owner, generation: number): void {
+    this.generation = generation
+    this.#owner = owner
     this.#onDeath = owner.onDeath
+  }
+
+  /** Leaves with a kernel on a target what a later host would need. */
+  remember(cell: { id: string; msg_id: string } | null): void {
+    const { generation, bridge, runtime, process } = this
+    if (!process.detachable || this.endedBecause !== undefined) return
+    const isKnown = this.#remembered === runtime.fingerprint()
+    this.#remembered = runtime.fingerprint()
+    process.detachable.remember({
+      generation,
+      token: bridge.token,
+      cell,
+      ...(!isKnown && { runtime: runtime.memento?.() }),
+    })
+  }
+
+  /** Leaves it running. */
+  detach(): void {
+    this.#onDeath = undefined
+    this.endedBecause ??= 'the host stopped'
+    this.process.detachable?.detach()
+    this.client.close()
+    this.bridge.close()
   }
 
   /** Puts a question to an idle kernel. */
@@ -162,6 +193,26 @@ export class Kernel {
       clearTimeout(tooSlow)
     }
     await this.kill(reason)
+  }
+
+  #requestFor(session: Session, frame: Frame): LaunchRequest {
+    return {
+      session,
+      frame,
+      program: this.runtime.program,
+      argv: (connectionFile) => this.runtime.argv(connectionFile),
+      onBridgeConnection: (stream) => this.bridge.accept(stream),
+      caller: () => this.#owner?.caller(),
+      onNotice: (notice) => this.notices.push(notice),
+    }
+  }
+
+  #connect(): void {
+    this.client = new JupyterClient(this.process.channels, {
+      onBackground: (message) => this.#owner?.onBackground(message),
+      onLost: (reason) => void this.kill(reason),
+    })
+    void this.process.exited.then((reason) => this.kill(reason))
   }
 
   async #checkSandbox(isOwnCode: boolean): Promise<void> {

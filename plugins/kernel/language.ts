@@ -21,8 +21,8 @@ export interface Language {
   readonly prefixes?: Readonly<Record<string, string>>
   /** What `runtime` is building, if anything. Cells that wait for it are told. */
   readonly building?: string
-  /** What a session's next kernel would run on. */
-  runtime(session: Session, onProgress: (line: string) => void): Promise<Runtime>
+  /** What a session's next kernel would run on. With a runtime's `memento`, it is that one again. */
+  runtime(session: Session, onProgress: (line: string) => void, memento?: object): Promise<Runtime>
 }
 
 /** What has to come before code in a language, for the kernel to take it as that. */
@@ -55,6 +55,8 @@ export interface Runtime {
   packages(): Record<string, string>
   /** For the record: all that a kernel needs to be started as this one was. Python's is a `KernelStart`. */
   describe?(): object
+  /** On a target: all that a later host needs in order to have it again, as JSON. */
+  memento?(): object
   /** Changes whenever a kernel started now would get other packages. */
   fingerprint(): string
   /** Returns why the source is not valid, or null. It never runs it. */

@@ -3,6 +3,7 @@ import type { Duplex } from 'node:stream'
 import { type Caller, defineExtensionPoint, type Frame, type Notice, type Service, type Session } from '#sdk'
 import type { Channels } from './jupyter/channels.ts'
 import type { BootSettings, Program } from './language.ts'
+import type { Detachable } from './machines.ts'
 import type { Output } from './outputs/output.ts'
 import type { SandboxStatus } from './sandbox-status.ts'
 
@@ -44,6 +45,8 @@ export interface KernelProcess {
   readonly scratch?: string
   /** Absent if it runs with no sandbox. */
   readonly confinement?: Confinement
+  /** Set if it is on another machine. */
+  readonly detachable?: Detachable
   /** The end of what it wrote to its descriptors 1 and 2. */
   log(): string
   /** Goes to the kernel and its subprocesses. */

@@ -1,7 +1,7 @@
 import type { ToolAnnotations } from '@modelcontextprotocol/server'
 import type { Cell } from 'labhost/plugins/kernel/contract'
 import { z } from 'zod'
-import type { SessionHandle } from '#sdk'
+import type { SessionHandle, SessionRequest } from '#sdk'
 import { taskModes } from '#sdk/call'
 import { HostError } from '#sdk/errors'
 import { searchCapabilities } from './capabilities.ts'
@@ -89,12 +89,21 @@ export const tools: Record<string, Tool> = {
       name: z.string().optional().describe('An existing name resumes that session.'),
       project: z.string().optional(),
       mode: z.enum(taskModes).optional(),
+      target: z.string().optional().describe('A machine from jobs.targets for its kernel and files, or TARGET:FOLDER.'),
+      resources: z.looseObject({}).optional().describe('For Slurm: cpus, memory, gpus, time, partition.'),
     }),
     annotations: { destructiveHint: false, openWorldHint: false },
-    async run(request, { client }) {
-      const { id } = await (await client.access.connection()).openSession(request)
-      await client.session(id)
-      return structured({ id, session: id })
+    async run(request, toolRequest) {
+      const { client } = toolRequest
+      const connection = await client.access.connection()
+      const { id } = await connection.openSession(request as SessionRequest)
+      const session = await client.session(id)
+      if (!request.target) return structured({ id, session: id })
+      const earlier = await connection.listApprovals()
+      const call = new MethodCall({ session, method: 'kernel.allocate', input: {}, earlier }, client.calls)
+      const reply = await waitFor(call, { wait: wait.parse(undefined), isOwner: true }, toolRequest)
+      if ('isError' in reply && reply.isError && !request.name) await connection.deleteSession(id).catch(() => {})
+      return reply
     },
   }),
 

@@ -37,7 +37,12 @@ export default definePlugin({
     return {
       requestMount: {
         async guard({ path: named, writable }, call) {
-          const { workspace } = call.session
+          const { workspace, remote } = call.session
+          if (remote)
+            throw new HostError(
+              'denied',
+              `A session on "${remote.target}" has only the target's "mounts", which an operator can add to.`,
+            )
           if (call.frame.depth > 0 || call.principal.role !== 'administrator')
             throw new HostError(
               'denied',

@@ -5,7 +5,7 @@ import { isAbsolute } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
 import { isFinished, type Kernels } from 'labhost/plugins/kernel/contract'
 import { getOrSet } from '#lib/maps'
-import type { Session, SessionSummary } from '#sdk'
+import { type Session, type SessionSummary, sharesWorkspace } from '#sdk'
 import type { Authorship } from './contract.ts'
 import type { UseLog } from './log.ts'
 import { contentPart } from './stamps.ts'
@@ -22,10 +22,11 @@ interface Content extends State {
 
 export async function authorshipOf(
   log: UseLog,
-  { id, workspace }: Session,
+  session: Session,
   sessions: SessionSummary[],
   kernels: Pick<Kernels, 'outline' | 'cell'>,
 ): Promise<Authorship> {
+  const { id } = session
   const contents = new Map<string, Content>()
   await forEachWrite(log, id, 0, (write, key) => {
     const content = contents.get(key) ?? { ...stateIn(key), writes: [], isForeign: false }
@@ -37,7 +38,7 @@ export async function authorshipOf(
 
   // It also sees what other sessions write meanwhile.
   const began = sessions.find((each) => each.id === id)?.created_at ?? 0
-  for (const other of sessions.filter((each) => each.id !== id && each.workspace === workspace)) {
+  for (const other of sessions.filter((each) => each.id !== id && sharesWorkspace(session, each))) {
     await forEachWrite(log, other.id, began, ({ is_certain, keeps_content }, key) => {
       const ours = is_certain && !keeps_content ? contents.get(key) : undefined
       if (ours?.writes.every((write) => !write.is_certain)) ours.isForeign = true

@@ -5,7 +5,7 @@ import type { Step, StepKey } from './steps.ts'
 
 export { inferredGap } from './gaps.ts'
 export { cellOf, type Statement } from './script.ts'
-export { contentPart, fileStamp, inodeIn, sizeIn, stampAt } from './stamps.ts'
+export { contentPart, fileStamp, inodeIn, sizeIn, stampAt, stampIn } from './stamps.ts'
 export { Draw, generationOf, type Step, type StepKey, stepsPerKernel } from './steps.ts'
 
 /** A cell read or wrote a file in the workspace or a mount, itself or through a host call. */

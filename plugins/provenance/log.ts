@@ -72,6 +72,14 @@ export class UseLog {
       .all() as CellUse[]
   }
 
+  usesOf(sessionId: string, cellId: string): Use[] {
+    return this.#db
+      .select()
+      .from(uses)
+      .where(and(eq(uses.session_id, sessionId), eq(uses.cell_id, cellId)))
+      .all()
+  }
+
   readsOf({ frame_id, id }: StepKey): CellUse[] {
     return this.#stepReads.all({ frame_id, step: id }) as CellUse[]
   }

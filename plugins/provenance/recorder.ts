@@ -1,10 +1,10 @@
 import { relative } from 'node:path'
 import type { CellObserver } from 'labhost/plugins/kernel/contract'
 import { isWithin } from '#lib/paths'
-import { type Call, type PluginContext, type Session, z } from '#sdk'
+import { type Call, type PluginContext, type Session, workspaceOf, z } from '#sdk'
 import type { Provenance } from './contract.ts'
 import type { UseLog } from './log.ts'
-import { stampAt } from './stamps.ts'
+import { stampIn } from './stamps.ts'
 import type { StepLog } from './step-log.ts'
 import { StepFacts, stepsPerKernel } from './steps.ts'
 import type { Use } from './tables.ts'
@@ -70,9 +70,9 @@ export function createRecorder(
 
     async recordChange(call, path, change, isCopy = false) {
       const { session } = call
-      const before = stampAt(path)
+      const before = await stampIn(host, session, path)
       const result = await change()
-      const stamp = stampAt(path)
+      const stamp = await stampIn(host, session, path)
       const origin = {
         session_id: session.id,
         frame_id: call.frameId,
@@ -97,13 +97,14 @@ export function createRecorder(
       return waiting.flatMap(({ call, use }) => (call.frameId === frameId && call.actionId === actionId ? use : []))
     },
 
-    onReport({ session, ...cell }, report) {
+    onReport({ session, isResumed, ...cell }, report) {
+      const workspace = workspaceOf(session)
       const { steps, uses: all } = Report.parse(report)
       const uses = all.filter((use) => use.access !== 'remove')
-      const roots = [session.workspace, ...host.mounts(session).map(({ path }) => path)]
+      const roots = [workspace, ...host.mounts(session).map(({ path }) => path)]
       const isInRoots = ({ path }: { path: string }): boolean => roots.some((root) => isWithin(path, root))
       const isStray = (use: (typeof uses)[number]): boolean =>
-        use.access === 'read' && !use.is_known && !systemFile.test(use.path) && !isWithin(use.path, session.storageDir)
+        use.access === 'read' && !use.is_known && !systemFile.test(use.path) && !isHosts(session, use.path)
       const readOutside = new Set(uses.flatMap((use) => (!isInRoots(use) && isStray(use) ? use.step : [])))
       // A step that brings a variable back names steps of earlier kernels by their ids.
       const idOf = (number: number): number =>
@@ -119,7 +120,10 @@ export function createRecorder(
         .filter(isInRoots)
         .map((use) => ({ ...use, step: idOf(use.step), path: nameIn(session, use.path) }))
       const origin = { ...place, generation: cell.generation, call_id: null, is_copy: false, at: Date.now() }
-      const added = secrets.mask(session, named).map((use) => ({ ...origin, ...use }))
+      const known = new Set(isResumed ? log.usesOf(session.id, cell.cell_id).map(keyOf) : [])
+      const added = secrets
+        .mask(session, named)
+        .flatMap((use) => (isResumed && known.has(keyOf(use)) ? [] : { ...origin, ...use }))
       if (rows.length + added.length > 0)
         log.add(added, () => secrets.mask(session, rows).map((row) => stepLog.save(row)))
       reportCount += named.length
@@ -127,8 +131,8 @@ export function createRecorder(
       const marks = new Set(steps.flatMap((step) => step.marks))
       return {
         changes: all.flatMap(({ access, path }) =>
-          access !== 'read' && isWithin(path, session.workspace)
-            ? { path: relative(session.workspace, path), exists: access === 'write' }
+          access !== 'read' && isWithin(path, workspace)
+            ? { path: relative(workspace, path), exists: access === 'write' }
             : [],
         ),
         variables: steps.flatMap(({ binds, changes, deletes }) => [...binds, ...changes, ...deletes]),
@@ -140,6 +144,17 @@ export function createRecorder(
   }
 }
 
-function nameIn({ workspace }: Session, path: string): string {
+function keyOf({ step, access, path, stamp }: Pick<Use, 'step' | 'access' | 'path' | 'stamp'>): string {
+  return JSON.stringify([step, access, path, stamp])
+}
+
+/** Copies that the host has handed out, and on a target its packages too. */
+function isHosts({ storageDir, remote }: Session, path: string): boolean {
+  const folders = remote ? ['kernels', 'projects'].map((name) => `${remote.place?.root}/${name}`) : [storageDir]
+  return folders.some((folder) => isWithin(path, folder))
+}
+
+function nameIn(session: Session, path: string): string {
+  const workspace = workspaceOf(session)
   return isWithin(path, workspace) ? relative(workspace, path) : path
 }

@@ -6,7 +6,8 @@ import type { PythonKernels } from './contract.ts'
 import { Python } from './language.ts'
 import type { methods } from './methods.ts'
 import type { Context } from './needs.ts'
-import { PythonRuntime } from './runtime.ts'
+import { RemoteRuntime } from './remote.ts'
+import { PythonRuntime, type Runtime } from './runtime.ts'
 
 export function activate(
   context: Context,
@@ -16,12 +17,12 @@ export function activate(
   context.onDispose(() => language.close())
 
   /** The kernel plugin holds this one active, so this one cannot have it among its needs. */
-  async function running(call: Call): Promise<PythonRuntime | undefined> {
+  async function running(call: Call): Promise<Runtime | undefined> {
     const runtime = await host.withService(kernels, async (service) => service.runtime(call))
-    return runtime instanceof PythonRuntime ? runtime : undefined
+    return runtime instanceof PythonRuntime || runtime instanceof RemoteRuntime ? runtime : undefined
   }
 
-  async function runtimeFor(call: Call): Promise<PythonRuntime> {
+  async function runtimeFor(call: Call): Promise<Runtime> {
     return (await running(call)) ?? language.runtime(call.session, buildingFor(context, call).onProgress)
   }
 
@@ -32,7 +33,7 @@ export function activate(
     )
   }
 
-  async function fromConda(call: Call, runtime: PythonRuntime, specs: string[], channels: string[]): Promise<string> {
+  async function fromConda(call: Call, runtime: Runtime, specs: string[], channels: string[]): Promise<string> {
     const changed = await runtime.installFromConda(buildingFor(context, call), specs, channels)
     if ((await running(call)) === runtime)
       await host.withService(kernels, (service) =>

@@ -10,12 +10,14 @@ import type { Language } from 'labhost/plugins/kernel/contract'
 import { environmentBeyondCells, fileScopeOf } from 'labhost/plugins/sandbox/contract'
 import { newId } from '#lib/ids'
 import { getOrSet } from '#lib/maps'
+import { realPath } from '#lib/paths'
 import { HostError, type Notice, type Session } from '#sdk'
 import { type Candidate, candidates, chosenEnvironment, locate, saveChoice } from './candidates.ts'
 import type { PythonKernels } from './contract.ts'
 import { examine, firstUsable, type Interpreter, type ProbeContext, type Search } from './interpreter.ts'
 import type { Context } from './needs.ts'
-import { PythonRuntime } from './runtime.ts'
+import { RemoteRuntime } from './remote.ts'
+import { PythonRuntime, type Runtime } from './runtime.ts'
 
 type Found = Search & { interpreter: Interpreter }
 type OnProgress = (line: string) => void
@@ -40,17 +42,20 @@ export class Python implements Language, Pick<PythonKernels, 'available' | 'star
     this.#startOf = context.sessionMemory('start', () => ({}))
   }
 
-  runtime(session: Session, onProgress: OnProgress): Promise<PythonRuntime> {
-    const prepared = this.#prepare(this.#atStart(session, onProgress)).finally(() => this.#preparing.delete(prepared))
-    this.#preparing.add(prepared)
-    return prepared
+  async runtime(session: Session, onProgress: OnProgress, memento?: object): Promise<Runtime> {
+    if (!session.remote) return this.#here(session, onProgress)
+    const workspace = realPath(this.#context.settings.workspace ?? session.workspace)
+    const here = (): Promise<PythonRuntime> => this.#here({ ...session, workspace, remote: undefined }, onProgress)
+    return memento
+      ? new RemoteRuntime(this.#context, session, memento, here)
+      : RemoteRuntime.build(this.#context, this.#atStart(session, onProgress), here)
   }
 
   async available(session: Session): Promise<Lock | undefined> {
     const { options, settings } = this.#context
     const { interpreter } = await this.#search(session, candidates(session.workspace, options, settings.env))
     if (!interpreter && !builtPython({ cacheDir: settings.cacheDir, packages: options.packages })) return undefined
-    return (await this.runtime(session, () => {})).describe().lock
+    return (await this.#here(session, () => {})).describe().lock
   }
 
   startWith(session: Session, { environment, seeds }: Start): void {
@@ -60,6 +65,11 @@ export class Python implements Language, Pick<PythonKernels, 'available' | 'star
   async choose(building: Building, { python, env }: { python?: string; env?: string }): Promise<Interpreter> {
     const { options, settings, needs } = this.#context
     const { session } = building.who
+    if (session.remote)
+      throw new HostError(
+        'conflict',
+        'A session on a target follows the choice on this machine. Make it in a session here.',
+      )
     if (options.python || options.environment) {
       const how = options.environment ? '--env' : 'LABHOST_KERNEL_PYTHON or options.kernel.python'
       throw new HostError(
@@ -78,6 +88,12 @@ export class Python implements Language, Pick<PythonKernels, 'available' | 'star
   async close(): Promise<void> {
     this.#closing.abort(new HostError('unavailable', 'The host is stopping.'))
     await Promise.allSettled(this.#preparing)
+  }
+
+  #here(session: Session, onProgress: OnProgress): Promise<PythonRuntime> {
+    const prepared = this.#prepare(this.#atStart(session, onProgress)).finally(() => this.#preparing.delete(prepared))
+    this.#preparing.add(prepared)
+    return prepared
   }
 
   async #prepare(building: Building): Promise<PythonRuntime> {

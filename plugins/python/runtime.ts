@@ -10,7 +10,7 @@ import {
   pipInstall,
   type RLock,
 } from 'labhost/plugins/environments/contract'
-import type { BootSettings, Runtime } from 'labhost/plugins/kernel/contract'
+import type { BootSettings, Runtime as KernelRuntime } from 'labhost/plugins/kernel/contract'
 import {
   checkoutAround,
   type Ended,
@@ -38,8 +38,12 @@ const kernelFlags = [
   '--IPKernelApp.capture_fd_output=False',
 ]
 
+/** What the plugin's methods need of a kernel's Python, on any machine. */
+export type Runtime = Omit<KernelRuntime, 'describe'> &
+  Pick<PythonRuntime, 'activation' | 'describe' | 'install' | 'installFromConda' | 'noteR'>
+
 /** The Python of one project: an interpreter, with an overlay that takes the project's installs. */
-export class PythonRuntime implements Runtime {
+export class PythonRuntime implements KernelRuntime {
   readonly version: string
   readonly introduction: Notice[]
   readonly notices: Notice[] = []
@@ -107,8 +111,7 @@ export class PythonRuntime implements Runtime {
   }
 
   argv(connectionFile: string): string[] {
-    const kernel = [this.#python, '-m', 'ipykernel_launcher', '-f', connectionFile, ...kernelFlags]
-    return this.#isSandboxed ? [this.#python, '-ISc', pythonSource('supervisor.py'), ...kernel] : kernel
+    return kernelArgv(this.#python, connectionFile, this.#isSandboxed)
   }
 
   bootCode(settings: BootSettings): string {
@@ -131,10 +134,8 @@ export class PythonRuntime implements Runtime {
     return { lock: { ...lockOf(this.#interpreter, installed, this.#context.settings), r: this.#r }, ...this.#seeds }
   }
 
-  /** A package that has been unloaded was still used. */
-  noteR({ version, packages }: RLock): void {
-    const all = new Map([...(this.#r?.packages ?? []), ...packages].map((each) => [each.name, each]))
-    this.#r = { version, packages: [...all.values()] }
+  noteR(loaded: RLock): void {
+    this.#r = withLoaded(this.#r, loaded)
   }
 
   /** Returns the end of pip's log. */
@@ -249,8 +250,19 @@ export class PythonRuntime implements Runtime {
   }
 }
 
+export function kernelArgv(python: string, connectionFile: string, isSandboxed: boolean): string[] {
+  const kernel = [python, '-m', 'ipykernel_launcher', '-f', connectionFile, ...kernelFlags]
+  return isSandboxed ? [python, '-ISc', pythonSource('supervisor.py'), ...kernel] : kernel
+}
+
+/** A package that has been unloaded was still used. */
+export function withLoaded(earlier: RLock | undefined, { version, packages }: RLock): RLock {
+  const all = new Map([...(earlier?.packages ?? []), ...packages].map((each) => [each.name, each]))
+  return { version, packages: [...all.values()] }
+}
+
 /** Python would draw a hash seed of its own, and tell nobody. */
-function freshSeeds({ settings, options }: Context): Seeds {
+export function freshSeeds({ settings, options }: Context): Seeds {
   const given = options.env.PYTHONHASHSEED ?? settings.env.PYTHONHASHSEED ?? ''
   return {
     seed: randomBytes(32).toString('hex'),

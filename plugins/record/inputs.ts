@@ -14,7 +14,12 @@ export async function openAsRead(files: WorkspaceFiles, call: Call, { path, stam
 /** Undefined if the file cannot be opened. */
 export async function checksumAt(files: WorkspaceFiles, call: Call, path: string): Promise<string | undefined> {
   const file = await files.open(call, path, { isInput: false }).catch(() => undefined)
-  return file && (await digestOf(file.handle.createReadStream())).sha256
+  return file && checksumOf(file)
+}
+
+/** It closes the file. */
+export async function checksumOf({ handle, digest }: OpenFile): Promise<string> {
+  return (await (digest?.().finally(() => handle.close()) ?? digestOf(handle.createReadStream()))).sha256
 }
 
 export function isExecutable({ stats }: OpenFile): boolean {

@@ -1,6 +1,11 @@
 import { type Call, defineExtensionPoint, defineService, type Session, z } from '#sdk'
 
-export { shellText } from './ssh/quote.ts'
+export { cancelOnSlurm, describeJob, submitCommand } from './jobs/slurm.ts'
+export { Options as RemoteOptions } from './options.ts'
+export { Resources, toSeconds } from './resources.ts'
+export { quote, quotePath, shellText } from './ssh/quote.ts'
+export { Reader } from './ssh/reader.ts'
+export { findTarget, type Target } from './targets.ts'
 
 export interface RemoteTargets {
   /** The aliases that the session's project may use, the default one first. No machine is contacted. */

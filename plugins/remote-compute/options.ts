@@ -19,6 +19,14 @@ const TargetOptions = z.strictObject({
   /** Laid over `resources` for registered wrappers. */
   modelResources: defaults,
   sbatchArgs: z.array(text).default([]),
+  /** For sessions there: data outside the workspace, as PATH or PATH:rw. */
+  mounts: z.array(text).default([]),
+  /** With `off`, an agent's cells run there even if the machine has no sandbox. */
+  sandbox: z.enum(['auto', 'required', 'off']).default('auto'),
+  /** An interpreter there that has ipykernel, to use in place of building one. */
+  python: text.optional(),
+  /** How long a session keeps its kernel and its allocation there with nothing to do. */
+  idleSeconds: z.number().positive().default(3600),
   pollSeconds: z.number().positive().max(3600).default(5),
   /** How long Slurm's records and a shared file system get to catch up with a job that has left the queue. */
   settleSeconds: z.number().min(0).default(90),

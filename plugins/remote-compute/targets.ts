@@ -1,8 +1,7 @@
 import { clip, didYouMean } from '#lib/wording'
 import { HostError, type Session } from '#sdk'
-import type { Context } from './context.ts'
 import type { TargetOptions } from './options.ts'
-import { Ssh } from './ssh/ssh.ts'
+import { type Context, Ssh } from './ssh/ssh.ts'
 
 export type Target = TargetOptions & { alias: string; ssh: Ssh }
 

@@ -1,7 +1,7 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises'
-import { join, resolve } from 'node:path'
-import { handoutFolder } from 'labhost/plugins/kernel/contract'
-import { generationOf, type Step, stampAt, stepsPerKernel } from 'labhost/plugins/provenance/contract'
+import { join } from 'node:path'
+import { handoutFolder, type Kernels } from 'labhost/plugins/kernel/contract'
+import { generationOf, type Step, stampIn, stepsPerKernel } from 'labhost/plugins/provenance/contract'
 import type { TapedAnswer } from 'labhost/plugins/record/contract'
 import { getOrSet } from '#lib/maps'
 import { clip, some } from '#lib/wording'
@@ -45,12 +45,13 @@ export async function restore(context: Context, call: Call, request: Request): P
       const wanted = Object.fromEntries([...behind].map(([name, all]) => [name, all.map(({ id }) => id)]))
       const answers =
         (await needs.tape?.answers(call.session, new Set(statementsIn(items).flatMap(cellsThatCalled)))) ?? []
-      const plan = { before, wanted, items: await forKernel(items, { call, folder, answers }) }
+      const plan = { before, wanted, items: await forKernel(items, { call, folder, answers, kernels: needs.kernels }) }
       const { verdicts } = Verdicts.parse(await needs.kernels.inspect(call, { topic: 'restore', arguments: plan }))
       for (const [name, [last]] of behind) {
         const { failure, digest } = verdicts[name] ?? { failure: 'The kernel did not say what became of it.' }
         const rerun = statementsIn(items.filter(({ serves }) => serves.has(name))).flat()
-        const difference = !failure && differenceOf(last?.digests[name], digest, changedInputs(context, call, rerun))
+        const difference =
+          !failure && differenceOf(last?.digests[name], digest, await changedInputs(context, call, rerun))
         if (failure) result.lost[name] = failure
         else if (difference) result.different[name] = difference
         else result.restored.push(name)
@@ -120,7 +121,7 @@ function cellsThatCalled(statement: Step[]): string[] {
 
 async function forKernel(
   items: Item[],
-  given: { call: Call; folder: string; answers: TapedAnswer[] },
+  given: { call: Call; folder: string; answers: TapedAnswer[]; kernels: Kernels },
 ): Promise<object[]> {
   const worded: object[] = []
   for (const item of items) {
@@ -136,7 +137,7 @@ async function forKernel(
       await writeFile(snapshot, read(given.call.session, item.snapshot), { signal: given.call.signal })
       worded.push({
         serves,
-        snapshot,
+        snapshot: await given.kernels.handOut(given.call, snapshot),
         names: [...item.names],
         holds: item.snapshot.names,
         subject: 'Loading its snapshot',
@@ -153,11 +154,10 @@ async function forKernel(
   return worded
 }
 
-function changedInputs({ needs }: Context, { session }: Call, steps: Step[]): string[] {
+async function changedInputs({ host, needs }: Context, { session }: Call, steps: Step[]): Promise<string[]> {
   const reads = steps.flatMap((step) => needs.provenance.readsOf(step))
-  return [
-    ...new Set(reads.flatMap(({ path, stamp }) => (stampAt(resolve(session.workspace, path)) === stamp ? [] : path))),
-  ]
+  const stamps = await Promise.all(reads.map(({ path }) => stampIn(host, session, path)))
+  return [...new Set(reads.flatMap(({ path, stamp }, index) => (stamps[index] === stamp ? [] : path)))]
 }
 
 /** Only samples of a large value are compared, so a changed input is then reason enough for doubt. */

@@ -29,6 +29,11 @@ const certificates = [
   'pki/tls/cert.pem',
   'pki/ca-trust',
 ]
+/** For a sandbox on another machine: the paths that it gets, and the pattern of the names in /etc. */
+export const systemFiles = {
+  system: [...systemFolders, ...certificates.map((name) => `/etc/${name}`)],
+  etc: harmlessInEtc.source,
+}
 const gpuDevice = /^(nvidia.*|dri|kfd|dxg)$/
 
 /** Node has no name for it. It opens a path without the right, or the risk, of reading it. */

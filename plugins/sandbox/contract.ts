@@ -1,8 +1,17 @@
 import { hash } from 'node:crypto'
+import type { Socket } from 'node:net'
 import { join } from 'node:path'
 import type { DeniedTargets } from 'labhost/plugins/files/contract'
-import type { Launcher, Program } from 'labhost/plugins/kernel/contract'
-import { type Call, defineService, type HostAccess, type Mount, type Session, type Settings } from '#sdk'
+import type { Launcher, LaunchRequest, Output, Program } from 'labhost/plugins/kernel/contract'
+import {
+  type Call,
+  defineService,
+  type Environment,
+  type HostAccess,
+  type Mount,
+  type Session,
+  type Settings,
+} from '#sdk'
 import type { Handover } from './network/listeners.ts'
 import type { Options } from './options.ts'
 import type { Refusal } from './refusals.ts'
@@ -83,7 +92,29 @@ export interface Installer {
   build(who: Installing, step: BuildStep): Promise<Ended>
 }
 
-export const sandbox = defineService<Sandbox & Installer & Launcher>('sandbox.sandbox')
+/** What a process on another machine needs of this one. In its variables, {scratch} and {proxy_port} are filled in there. */
+export interface RemoteAccess {
+  env: Environment
+  /** The pattern of the variables that it takes from its login. */
+  inherits: string
+  certificates: string | null
+  /** What its sandbox is made with. */
+  files: { system: string[]; etc: string; remount_source: string }
+  handover: Handover | null
+  withNetwork(argv: string[]): string[]
+  /** Takes a connection that it has made to the proxy. */
+  accept(client: Socket): void
+  afterCell(outputs: readonly Output[]): void
+  onInterrupt(): void
+  close(): void
+}
+
+export interface RemoteSandbox {
+  /** `login`, as `user:password`, is for a process that has no sandbox there. */
+  forRemote(who: Installing | Pick<LaunchRequest, 'session' | 'frame' | 'caller'>, login?: string): RemoteAccess
+}
+
+export const sandbox = defineService<Sandbox & Installer & Launcher & RemoteSandbox>('sandbox.sandbox')
 
 /** For a plugin's `diagnose`, which gets no services. */
 export async function openSandbox(settings: Settings, options: Options): Promise<Sandbox & { close(): Promise<void> }> {

@@ -19,6 +19,8 @@ import {
   fileScopeOf,
   type Installer,
   type Installing,
+  type RemoteAccess,
+  type RemoteSandbox,
   type SandboxBootSettings,
   type SandboxedProgram,
 } from './contract.ts'
@@ -31,13 +33,14 @@ import { Gateway } from './network/gateway.ts'
 import { withNetwork } from './network/handover.ts'
 import type { Options } from './options.ts'
 import { refusalsIn } from './refusals.ts'
+import { remoteAccess } from './remote.ts'
 import { commandOf, LocalSandbox, type Started } from './sandbox.ts'
 import { environmentBeyondCells, whyNotMountable } from './trust.ts'
 
 type Request = Pick<LaunchRequest, 'session' | 'frame' | 'onNotice'> & { program: SandboxedProgram }
 
 /** Starts a frame's kernels and installs on this machine. */
-export class LocalLauncher extends LocalSandbox implements Launcher, Installer {
+export class LocalLauncher extends LocalSandbox implements Launcher, Installer, RemoteSandbox {
   readonly #context: PluginContext<Options>
 
   constructor(context: PluginContext<Options>) {
@@ -147,6 +150,10 @@ export class LocalLauncher extends LocalSandbox implements Launcher, Installer {
       return [layer, stats?.ino, stats?.birthtimeMs]
     })
     return JSON.stringify(identified)
+  }
+
+  forRemote(...given: Parameters<RemoteSandbox['forRemote']>): RemoteAccess {
+    return remoteAccess(this.#context, ...given)
   }
 
   whyNotMountable(path: string, writable: boolean): string | undefined {

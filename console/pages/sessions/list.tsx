@@ -17,8 +17,8 @@ export function SessionList(): VNode {
   const { sessions } = useOverview()
   const [search, setSearch] = useState('')
   const opening = useAction()
-  const open = async (name?: string): Promise<void> => {
-    goTo('sessions', { session: await host.openSession(name || undefined) })
+  const open = async (name?: string, target?: string): Promise<void> => {
+    goTo('sessions', { session: await host.openSession(name || undefined, target || undefined) })
     await sessions.reload()
   }
   const matches = ({ id, name, project, user }: SessionSummary): boolean =>
@@ -34,8 +34,9 @@ export function SessionList(): VNode {
           placeholder="Find"
           onInput={(event) => setSearch(event.currentTarget.value)}
         />
-        <Form label="New session" onSubmit={({ name }) => opening.run(() => open(name))}>
+        <Form label="New session" onSubmit={({ name, target }) => opening.run(() => open(name, target))}>
           <input name="name" aria-label="Name" placeholder="Name (optional)" autocomplete="off" />
+          <input name="target" aria-label="Target" placeholder="Target (optional)" size={14} />
           <button type="submit" class="primary">
             New session
           </button>
@@ -62,10 +63,11 @@ function Rows({ sessions }: { sessions: SessionSummary[] }): VNode {
   return (
     <>
       <Table columns={['Session', 'State', 'Held by', 'Project', 'User', 'Opened']}>
-        {liveFirst.slice(0, maxShown).map(({ id, name, owner, project, user, created_at }) => (
+        {liveFirst.slice(0, maxShown).map(({ id, name, owner, project, target, user, created_at }) => (
           <tr key={id}>
             <td class="clipped">
               <a href={linkTo('sessions', { session: id })}>{name ?? id}</a>
+              {target && <span class="muted"> on {target}</span>}
             </td>
             <td>
               <Status status={waiting.has(id) ? 'awaiting_approval' : owner ? 'live' : 'closed'} />

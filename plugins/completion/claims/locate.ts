@@ -1,7 +1,7 @@
 import { basename, relative, resolve } from 'node:path'
 import type { ArtifactStore, StoredVersion, VersionFilter } from 'labhost/plugins/data/contract'
 import type { Walk, WorkspaceFile, WorkspaceFiles } from 'labhost/plugins/files/contract'
-import { type Call, HostError } from '#sdk'
+import { type Call, HostError, workspaceOf } from '#sdk'
 
 /** What a claim names now: a file, all that a folder holds, or a version. `absence` words it for a rejection. */
 export type Located = { files: WorkspaceFile[] } | { version: StoredVersion } | { absence: string }
@@ -13,8 +13,9 @@ export function createLocator(
   artifacts: ArtifactStore | null,
 ): (name: string, kind: 'file' | 'id') => Promise<Located> {
   const { session } = call
+  const workspace = workspaceOf(session)
   const find = (filter: VersionFilter): StoredVersion | undefined => artifacts?.find(session, filter)
-  const inWorkspace = (path: string): string => relative(session.workspace, resolve(session.workspace, path))
+  const inWorkspace = (path: string): string => relative(workspace, resolve(workspace, path))
   let walk: Walk | undefined
 
   /** A file comes before an artifact of its name, since the file is what a reader will open. */
@@ -22,7 +23,7 @@ export function createLocator(
     const found = await onDisk(name)
     if ('files' in found) return found
     const path = inWorkspace(name)
-    const version_id = artifacts?.copiedTo(session, resolve(session.workspace, name))
+    const version_id = artifacts?.copiedTo(session, resolve(workspace, name))
     const filters = version_id ? [{ version_id }] : [{ filename: name }, { filename: path }, { path }, { path: name }]
     const version = filters.map(find).find((each) => each?.has_snapshot)
     return version ? { version } : found

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path'
 import type { CellUse, Step, Tracer } from 'labhost/plugins/provenance/contract'
 import { type InputBytes, type TapeReader, tapeReader } from 'labhost/plugins/record/contract'
-import type { Call, SessionSummary } from '#sdk'
+import { type Call, type SessionSummary, sharesWorkspace } from '#sdk'
 import { nullIf } from '#sdk/error-codes'
 import type { Context } from '../context.ts'
 import type { Receipt } from '../tables.ts'
@@ -22,16 +22,14 @@ export class Project {
 
   /** Those in which a relative path means the same file. */
   neighbours(): string[] {
-    return [...this.#all().values()].flatMap(({ id, workspace }) =>
-      workspace === this.#call.session.workspace ? id : [],
-    )
+    return [...this.#all().values()].flatMap((each) => (sharesWorkspace(this.#call.session, each) ? each.id : []))
   }
 
   /** As the caller's session would name the file. */
   pathOf({ session_id, path }: CellUse): string {
-    const { id, workspace } = this.#call.session
-    const theirs = session_id === id ? workspace : (this.#all().get(session_id)?.workspace ?? workspace)
-    return theirs === workspace ? path : resolve(theirs, path)
+    const { session } = this.#call
+    const other = session_id === session.id ? undefined : this.#all().get(session_id)
+    return !other || sharesWorkspace(session, other) ? path : resolve(other.workspace, path)
   }
 
   /** A kernel could name any id, so each must be of its own session. */
@@ -57,8 +55,8 @@ export class Project {
 
   #all(): Map<string, SessionSummary> {
     const own = this.#call.session
-    const isVisible = ({ user, project, workspace }: SessionSummary): boolean =>
-      user === own.user && (project === own.project || workspace === own.workspace)
+    const isVisible = (other: SessionSummary): boolean =>
+      other.user === own.user && (other.project === own.project || sharesWorkspace(own, other))
     this.#sessions ??= new Map(
       this.#context.host.sessions().flatMap((each) => (isVisible(each) ? [[each.id, each]] : [])),
     )

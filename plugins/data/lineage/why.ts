@@ -1,13 +1,11 @@
-import { resolve } from 'node:path'
 import {
   type CellUse,
   inferredGap,
   type Origin,
-  stampAt,
+  stampIn,
   type Trace,
   type TracedRead,
 } from 'labhost/plugins/provenance/contract'
-import { digestOf } from '#lib/hash'
 import { clip } from '#lib/wording'
 import type { Call } from '#sdk'
 import { nullIf } from '#sdk/error-codes'
@@ -86,10 +84,10 @@ async function describeRead(
   const filename = project.pathOf(read)
   const version = versionOf(context, read)
   const checksum = version?.checksum ?? (await project.keptInput(read))?.sha256 ?? null
-  const isSameStamp = stampAt(resolve(call.session.workspace, filename)) === read.stamp
+  const isSameStamp = (await stampIn(context.host, call.session, filename)) === read.stamp
   // A file that was only touched, or written again with the same bytes, has not changed.
   const checksumNow = () =>
-    withFile(context.needs.files, call, filename, async (file) => (await digestOf(file.chunks(), call)).sha256).catch(
+    withFile(context.needs.files, call, filename, async (file) => (await file.digest()).sha256).catch(
       nullIf('not_found', 'conflict', 'denied', 'invalid_input', 'failed'),
     )
   return {

@@ -33,12 +33,14 @@ export class KernelCopies {
     const extension = /(\.\w{1,10}){1,2}$/.exec(version.filename)?.[0] ?? ''
     const file = join(handoutFolder(call.session), 'artifacts', hash('sha256', id).slice(0, 32) + extension)
     await this.#copying.run(id, () => this.#ensure(call, version, file))
-    return file
+    return call.session.remote && call.caller.generation ? this.#context.needs.kernels.handOut(call, file) : file
   }
 
   /** The version of which this is the copy. */
-  versionAt({ id }: Session, file: string): string | undefined {
+  versionAt(session: Session, given: string): string | undefined {
     const { db } = this.#context
+    const { id, remote } = session
+    const file = remote ? given.replace(/^.*\/handouts(?=\/artifacts\/)/s, () => handoutFolder(session)) : given
     return db
       .select()
       .from(copies)

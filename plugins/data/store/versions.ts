@@ -1,9 +1,10 @@
 import { type Chunks, type Digest, digestOf } from '#lib/hash'
-import type { Call } from '#sdk'
+import { type Call, HostError } from '#sdk'
 import type { Context } from '../context.ts'
 import type { VersionRow } from '../tables.ts'
 import type { Description } from './catalog.ts'
 import { failToStore, snapshotsOf, withDraft } from './snapshots.ts'
+import type { SteadyFile } from './steady-file.ts'
 
 /** Bytes that have been read to their end. */
 interface Content {
@@ -19,7 +20,7 @@ export type Keeping = 'shared' | 'private' | 'none'
 export async function withContent<Result>(
   { catalog }: Context,
   call: Call,
-  chunks: Chunks,
+  source: Chunks | SteadyFile,
   keeping: Keeping,
   work: (content: Content) => Promise<Result>,
 ): Promise<Result> {
@@ -29,12 +30,20 @@ export async function withContent<Result>(
     return catalog.add(call, description, { size_bytes: bytes, checksum: sha256, has_snapshot: keeping !== 'none' })
   }
 
+  const [file, chunks] = 'chunks' in source ? [source, source.chunks()] : [undefined, source]
   if (keeping === 'none') {
-    const digest = await digestOf(chunks, { signal })
+    const digest = await (file?.digest() ?? digestOf(chunks, { signal }))
     return work({ checksum: digest.sha256, commit: async (description) => add(digest, description) })
   }
-  return withDraft(call, chunks, (draft) => {
+  const expected = file?.isRemote ? file.digest() : undefined
+  expected?.catch(() => {})
+  return withDraft(call, chunks, async (draft) => {
     const [snapshots, digest] = [snapshotsOf(session), draft.digest()]
+    if (expected && (await expected).sha256 !== digest.sha256)
+      throw new HostError(
+        'failed',
+        'The bytes that arrived are not those on the target, so nothing was saved. Try again.',
+      )
     async function commit(description: Description): Promise<VersionRow> {
       const holder = keeping === 'shared' && catalog.otherHolder(session, digest.sha256)
       const twin = holder ? snapshots.inSession(holder) : undefined

@@ -19,6 +19,9 @@ export interface ResolvedPath {
   name: string
 }
 
+/** Why what was taken for an empty folder may not be removed. */
+export const notEmptyOrGone = ['ENOTEMPTY', 'EEXIST', 'ENOTDIR', 'ENOENT', 'EINVAL', 'EBUSY']
+
 /** Reaches a path one folder at a time and follows no link, so what was checked is what gets used. */
 export class Disk {
   readonly #calls: Openat
@@ -77,7 +80,7 @@ export class Disk {
         })
         return true
       } catch (error) {
-        if (['ENOTEMPTY', 'EEXIST', 'ENOTDIR', 'ENOENT', 'EINVAL', 'EBUSY'].includes(errnoOf(error) ?? '')) return false
+        if (notEmptyOrGone.includes(errnoOf(error) ?? '')) return false
         throw error
       }
     })

@@ -18,11 +18,13 @@ const longestName = 255
 /** So much is read even of content that must differ, since an error page has the better explanation. */
 const alwaysReadBytes = 2 ** 20
 
-interface Write extends WriteOptions {
+export const differs = 'already exists, with other content. Choose another path, or pass overwrite=True.'
+
+export interface Write extends WriteOptions {
   content: Chunks
   call: Pick<Call, 'session' | 'signal' | 'track'>
   /** The file as it was when `content` was derived from it. If it has changed since, the write fails. */
-  basedOn?: Stats
+  basedOn?: { stats: Stats; stamp: string | null }
   /** Runs when the content is on disk, and throws to stop it from getting its name. */
   confirm?(): Promise<unknown>
 }
@@ -37,8 +39,7 @@ export async function writeAtomically(disk: Disk, target: Admitted, write: Write
 
 /** Saves only under a free name. A file that has the name, or takes it meanwhile, must hold the same bytes. */
 async function saveUnlessDifferent(disk: Disk, target: Admitted, write: Write): Promise<Digest> {
-  const inTheWay = (): HostError =>
-    refusal('conflict', target.name, 'already exists, with other content. Choose another path, or pass overwrite=True.')
+  const inTheWay = (): HostError => refusal('conflict', target.name, differs)
   const hasher = new Hasher()
   const content = hasher.through(write.content)
   try {
@@ -100,7 +101,7 @@ function findReplaced(disk: Disk, target: ResolvedPath, { exclusive, basedOn }: 
   }
   if (stats && exclusive) throw explain({ code: 'EEXIST' }, target.name)
   if (stats) requirePlainFile(stats, target.name)
-  if (basedOn && (['ino', 'size', 'ctimeMs'] as const).some((key) => stats?.[key] !== basedOn[key]))
+  if (basedOn && (['ino', 'size', 'ctimeMs'] as const).some((key) => stats?.[key] !== basedOn.stats[key]))
     throw refusal('conflict', target.name, 'was changed by something else during the edit. Read it, and try again.')
   return stats
 }

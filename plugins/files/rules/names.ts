@@ -60,6 +60,9 @@ const patterns = {
   /** One of these marks every folder that Git takes for a repository's. */
   git: /(?:^|\/)(?:\.git|head)$/,
 }
+/** For a sandbox on another machine. They are matched against a path below its root, in lower case. */
+export const tierPatterns = { secret: patterns.secret.source, autorun: patterns.autorun.source }
+
 const endsInFirstHalf = new RegExp(`(?:^|/)(${anyOf(firstHalves)})$`)
 const lastParts = new RegExp(
   `^${anyOf([...secretNames, ...secretFolders, ...sensitiveNames].map((name) => basename(name)))}$`,

@@ -26,6 +26,18 @@ export interface Admitted extends ResolvedPath {
   isAutorun: boolean
 }
 
+export const denials = {
+  secret: (how: string): string =>
+    `is a secret path${how}, which no rule can open. An operator can grant a secret through "secrets" in the config.`,
+  readOnly: 'is in a read-only mount. An operator can mount it as PATH:rw.',
+  code: 'is part of what the host runs, so no call may change it. An operator can edit it directly.',
+}
+
+export function requireName(given: string, access: Access): void {
+  if (given === '' || given.includes('\0')) throw refusal('invalid_input', given, 'is empty or holds a NUL character.')
+  if (access === 'write' && given.endsWith('/')) throw refusal('invalid_input', given, 'names a folder, not a file.')
+}
+
 /** The host's private paths, apart from a data folder that holds this very workspace. */
 export function privatePathsIn({ privatePaths, dataDir }: Settings, workspace: string): readonly string[] {
   return workspace.startsWith(`${dataDir}/`) ? privatePaths.filter((path) => path !== dataDir) : privatePaths
@@ -64,9 +76,7 @@ export class PathRules {
 
   /** Resolves a caller's path, or throws the reason why it is refused. */
   admit(given: string, access: Access): Admitted {
-    if (given === '' || given.includes('\0'))
-      throw refusal('invalid_input', given, 'is empty or holds a NUL character.')
-    if (access === 'write' && given.endsWith('/')) throw refusal('invalid_input', given, 'names a folder, not a file.')
+    requireName(given, access)
     const expanded = given.replace(/^~(?=\/|$)/, homedir)
     const absolute = isAbsolute(expanded) ? expanded : `${this.workspace}/${expanded}`
     const spelled = this.#withRealMount(resolve(absolute))
@@ -81,15 +91,11 @@ export class PathRules {
     const secretAs = nameIn('secret')
     if (secretAs !== undefined) {
       const how = foldCase(secretAs) === foldCase(given) ? '' : ` (it is also reached as "${secretAs}")`
-      deny(
-        `is a secret path${how}, which no rule can open. An operator can grant a secret through "secrets" in the config.`,
-      )
+      deny(denials.secret(how))
     }
     if (access === 'write') {
-      if (!this.#roots.findLast((root) => isWithin(path, root.path))?.writable)
-        deny('is in a read-only mount. An operator can mount it as PATH:rw.')
-      if (this.#isCode(path) || this.#isCode(spelled))
-        deny('is part of what the host runs, so no call may change it. An operator can edit it directly.')
+      if (!this.#roots.findLast((root) => isWithin(path, root.path))?.writable) deny(denials.readOnly)
+      if (this.#isCode(path) || this.#isCode(spelled)) deny(denials.code)
     }
     const isAutorun = access === 'write' && (nameIn('autorun') !== undefined || this.#isRunByGit(target))
     return { ...target, spelling: this.nameOf(spelled), sensitiveAs: nameIn('sensitive'), isAutorun }

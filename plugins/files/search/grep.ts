@@ -38,7 +38,7 @@ export async function grep(context: Context, input: Input<'grep'>, call: Call): 
     signal: call.signal,
     pattern: input.pattern,
     start: target,
-    include: input.include ? new Glob(input.include.includes('/') ? input.include : `**/${input.include}`) : undefined,
+    include: includeGlob(input),
     mostHits: options.grepHits,
     textBytes: options.textBytes,
     isApproved: target.sensitiveAs !== undefined,
@@ -51,8 +51,7 @@ export async function grep(context: Context, input: Input<'grep'>, call: Call): 
   const matches = await firstHits({ ...search, budget: new Budget(options, call.signal) }, counts, options.hitChars)
 
   const names = counts.withheld.items()
-  if (names.length > 0)
-    call.notice('files_withheld', `grep left out ${names.join(', ')}, which may hold credentials. Name one to ask.`)
+  tellWithheld(call, names)
   const notUtf8 = counts.notUtf8.items()
   if (notUtf8.length > 0) {
     const more = counts.notUtf8.offered > notUtf8.length ? ', …' : ''
@@ -62,6 +61,15 @@ export async function grep(context: Context, input: Input<'grep'>, call: Call): 
   const total = Math.max(counts.lines, matches.length)
   const counters = counts.skips.report(call, 'grep', matches.length, total, counts.incomplete)
   return { matches, ...counters, ...(names.length > 0 && { withheld: names }) }
+}
+
+export function includeGlob({ include }: Input<'grep'>): Glob | undefined {
+  return include ? new Glob(include.includes('/') ? include : `**/${include}`) : undefined
+}
+
+export function tellWithheld(call: Call, names: string[]): void {
+  if (names.length > 0)
+    call.notice('files_withheld', `grep left out ${names.join(', ')}, which may hold credentials. Name one to ask.`)
 }
 
 async function countInFolder({ checker }: Context, search: Search, call: Call): Promise<Counts> {

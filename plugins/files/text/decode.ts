@@ -1,8 +1,7 @@
-import { read } from 'node:fs'
-import { promisify } from 'node:util'
-import type { OpenFile } from '#lib/no-follow/file'
+interface Readable {
+  read(into: Buffer, offset: number, length: number, position: number): Promise<{ bytesRead: number }>
+}
 
-const readAt = promisify(read)
 const chunkBytes = 256 * 1024
 
 export interface Decoded {
@@ -13,16 +12,16 @@ export interface Decoded {
 }
 
 /** The text at the start of a file, or undefined as soon as it proves not to be UTF-8 text. */
-export async function decode({ descriptor, stats }: OpenFile, mostBytes: number): Promise<Decoded | undefined> {
+export async function decode(file: Readable, size: number, mostBytes: number): Promise<Decoded | undefined> {
   const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true })
-  const wanted = Math.min(stats.size, mostBytes)
+  const wanted = Math.min(size, mostBytes)
   const buffer = Buffer.allocUnsafe(Math.min(wanted, chunkBytes))
-  const isWhole = stats.size <= mostBytes
+  const isWhole = size <= mostBytes
   let text = ''
   let scannedBytes = 0
   for (let isLast = wanted === 0; !isLast; ) {
     const length = Math.min(buffer.length, wanted - scannedBytes)
-    const { bytesRead } = await readAt(descriptor, buffer, 0, length, scannedBytes)
+    const { bytesRead } = await file.read(buffer, 0, length, scannedBytes)
     const chunk = buffer.subarray(0, bytesRead)
     scannedBytes += bytesRead
     isLast = bytesRead === 0 || scannedBytes === wanted

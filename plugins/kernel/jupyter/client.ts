@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto'
 import { messageOf } from '#sdk'
 import type { Channel, Channels, OpenChannels, SendingChannel } from './channels.ts'
 import { type Message, type Outgoing, Wire } from './wire.ts'
@@ -51,7 +52,8 @@ export class JupyterClient {
   #closed = false
 
   constructor(channels: Channels, events: ClientEvents) {
-    this.#wire = new Wire(channels.key)
+    // A kernel takes code only under this id, and a later host has to have it too.
+    this.#wire = new Wire(channels.key, hash('sha256', channels.key).slice(0, 32))
     this.#events = events
     this.#channels = channels.connect(
       (channel, frames) => this.#receive(channel, frames),
@@ -73,9 +75,17 @@ export class JupyterClient {
   }
 
   request(channel: 'shell' | 'control', message: Outgoing, options: RequestOptions = {}): Promise<Reply> {
-    if (this.#closed) return Promise.resolve(null)
-    const { onMessage, timeoutMs, hasNoReply } = options
-    const id = this.send(channel, message)
+    return this.#closed ? Promise.resolve(null) : this.#replyTo(this.send(channel, message), options)
+  }
+
+  /** For code that an earlier host sent. It is null if the kernel never got it, and so answers a later request first. */
+  follow(id: string, onMessage: (message: Message) => void): Promise<Reply> {
+    const later = this.request('shell', { type: 'kernel_info_request', content: {} }, { onMessage() {} })
+    void later.then(() => this.#pending.get(id)?.settle(null))
+    return this.#replyTo(id, { onMessage })
+  }
+
+  #replyTo(id: string, { onMessage, timeoutMs, hasNoReply }: RequestOptions): Promise<Reply> {
     return new Promise((resolve) => {
       const settle = (reply: Reply): void => {
         clearTimeout(timer)

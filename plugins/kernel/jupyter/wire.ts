@@ -35,9 +35,10 @@ const delimiter = Buffer.from('<IDS|MSG>')
 /** Jupyter's signed wire format. Each kernel has a key of its own. */
 export class Wire {
   readonly #key: string
-  readonly #session = randomUUID()
+  readonly #session: string
 
-  constructor(key: string) {
+  constructor(key: string, session: string = randomUUID()) {
+    this.#session = session
     this.#key = key
   }
 

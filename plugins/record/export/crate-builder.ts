@@ -4,7 +4,7 @@ import type { OpenFile, WorkspaceFiles } from 'labhost/plugins/files/contract'
 import { type CellUse, sizeIn } from 'labhost/plugins/provenance/contract'
 import mime from 'mime'
 import { clip } from '#lib/wording'
-import { type Call, HostError } from '#sdk'
+import { type Call, HostError, workspaceOf } from '#sdk'
 import {
   type Artifact,
   formatVersion,
@@ -68,10 +68,10 @@ export class CrateBuilder {
     const mounts = new Map(settings.flatMap(({ mounts }) => mounts).map((mount) => [mount.given, mount]))
     const cells = this.#history.cellsOf(session.id)
     const generations = new Set(cells.map((cell) => this.#history.whole(cell).generation))
-    const { id, name, mode, workspace } = session
+    const { id, name, mode } = session
     return this.#history.masked({
       format: formatVersion,
-      session: { id, name, mode, workspace, mounts: [...mounts.values()] },
+      session: { id, name, mode, workspace: workspaceOf(session), mounts: [...mounts.values()] },
       only: slice?.paths ?? [],
       ...kernelsOf(settings, generations),
       packed: [],
@@ -109,7 +109,7 @@ export class CrateBuilder {
 
   async #cite(read: CellUse, copy?: InputCopy): Promise<Input | undefined> {
     const { path, cell_id } = read
-    const sha256 = copy?.sha256 ?? (await checksumAsSeen(this.#call, read))
+    const sha256 = copy?.sha256 ?? (await checksumAsSeen(this.#context.host, this.#call, read))
     if (!sha256)
       return void this.#history.gaps.add(
         this.#history.masked(`The input "${clip(path, 300)}" has changed, so it cannot be cited.`),

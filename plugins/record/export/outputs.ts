@@ -2,11 +2,12 @@
 
 import { closeSync, createReadStream, fstatSync } from 'node:fs'
 import { resolve } from 'node:path'
-import { type CellUse, contentPart, fileStamp, sizeIn, stampAt } from 'labhost/plugins/provenance/contract'
+import { atUsedPath } from 'labhost/plugins/files/contract'
+import { type CellUse, contentPart, fileStamp, sizeIn, stampIn } from 'labhost/plugins/provenance/contract'
 import { digestOf } from '#lib/hash'
 import { openFile } from '#lib/no-follow/file'
 import { orElse } from '#lib/or-else'
-import type { Call } from '#sdk'
+import type { Call, HostAccess } from '#sdk'
 import type { Output } from '../format.ts'
 import type { Context } from '../needs.ts'
 import { allOf } from '../store.ts'
@@ -16,7 +17,7 @@ import type { History } from './history.ts'
 export type Written = Output & { isThere: boolean }
 
 /** Each file as each cell left it. A file that was gone before it had a checksum, as temporary ones are, is not among them. */
-export async function writtenBy({ db, needs }: Context, call: Call, history: History): Promise<Written[]> {
+export async function writtenBy({ db, host, needs }: Context, call: Call, history: History): Promise<Written[]> {
   const { session } = call
   const finished = new Set(history.cellsOf(session.id).map(({ cell_id }) => cell_id))
   const writes =
@@ -36,11 +37,12 @@ export async function writtenBy({ db, needs }: Context, call: Call, history: His
   const known = new Map([...saved, ...allOf(db, session, 'written').flat()].map((file) => [keyOf(file), file.sha256]))
 
   const written: Written[] = []
-  for (const write of lastInCell) {
+  const stamps = await Promise.all(lastInCell.map(({ path }) => stampIn(host, session, path)))
+  for (const [index, write] of lastInCell.entries()) {
     const { path, cell_id } = write
-    const stamp = stampAt(resolve(session.workspace, path))
+    const stamp = stamps[index] ?? null
     const isThere = keyOf({ path, stamp }) === keyOf(write)
-    const sha256 = known.get(keyOf(write)) ?? (isThere ? await checksumAsSeen(call, write) : undefined)
+    const sha256 = known.get(keyOf(write)) ?? (isThere ? await checksumAsSeen(host, call, write) : undefined)
     const is_final = finals.get(path) === write
     if (!sha256 && !(is_final && stamp)) continue
     const steps = history.stepsOf(cell_id)
@@ -55,11 +57,25 @@ export async function writtenBy({ db, needs }: Context, call: Call, history: His
  * Undefined unless the file is as the cell saw it. This needs no mount, so that mounted data can be cited by any export.
  * Only a kernel that could open the file knows its stamp.
  */
-export async function checksumAsSeen({ session, signal }: Call, { path, stamp }: CellUse): Promise<string | undefined> {
+export async function checksumAsSeen(
+  host: HostAccess,
+  { session, signal }: Call,
+  { path, stamp }: CellUse,
+): Promise<string | undefined> {
+  const isSeen = (now: string): boolean => stamp !== null && contentPart(now) === contentPart(stamp)
+  if (session.remote)
+    return atUsedPath(host, session, path, async (disk, place) => {
+      const { handle, stats, digest, ...opened } = await disk.open(place)
+      try {
+        const found = stats.isFile() && isSeen(opened.stamp) ? await digest() : undefined
+        return isSeen(fileStamp(await handle.stat({ bigint: true }))) ? found?.sha256 : undefined
+      } finally {
+        await handle.close()
+      }
+    })
   const file = orElse(() => openFile(resolve(session.workspace, path)))
   if (!file) return undefined
-  const isSame = (): boolean =>
-    stamp !== null && contentPart(fileStamp(fstatSync(file.descriptor, { bigint: true }))) === contentPart(stamp)
+  const isSame = (): boolean => isSeen(fileStamp(fstatSync(file.descriptor, { bigint: true })))
   try {
     if (!file.stats.isFile() || !isSame()) return undefined
     const chunks = createReadStream('', { fd: file.descriptor, autoClose: false, highWaterMark: 2 ** 20 })

@@ -2,7 +2,7 @@ import { relative, resolve } from 'node:path'
 import type { CellUse, Provenance, Step } from 'labhost/plugins/provenance/contract'
 import { isWithin, realPath } from '#lib/paths'
 import { clip } from '#lib/wording'
-import { HostError, type Session } from '#sdk'
+import { HostError, type Session, workspaceOf } from '#sdk'
 
 /** The part of a session that made some files. */
 export interface Slice {
@@ -40,8 +40,9 @@ export function sliceFor(provenance: Provenance, session: Session, given: string
   }
 }
 
-function nameIn({ workspace }: Session, given: string): string {
-  const path = realPath(resolve(workspace, given))
+function nameIn(session: Session, given: string): string {
+  const workspace = workspaceOf(session)
+  const path = session.remote ? resolve(workspace, given) : realPath(resolve(workspace, given))
   return isWithin(path, workspace) ? relative(workspace, path) : path
 }
 

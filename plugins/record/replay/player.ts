@@ -49,7 +49,7 @@ export function player(plan: ReplayPlan): Plugin {
 async function playAll(plan: ReplayPlan, needs: Needs, call: Call): Promise<Report> {
   const { crate, playback, data } = plan
   const { manifest } = crate
-  const sandbox = await needs.kernels.sandbox()
+  const sandbox = await needs.kernels.sandbox(call.session)
   if (!sandbox.kind && sandbox.mode !== 'required') await plan.withoutSandbox(sandbox.reason ?? '')
   const leftOut = manifest.left_out
     .slice(0, 10)

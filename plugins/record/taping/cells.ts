@@ -1,12 +1,11 @@
 import { statSync } from 'node:fs'
 import { lstat } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import type { OpenFile, WorkspaceFiles } from 'labhost/plugins/files/contract'
+import { atUsedPath, type OpenFile, type WorkspaceFiles } from 'labhost/plugins/files/contract'
 import { type Cell, isFinished } from 'labhost/plugins/kernel/contract'
 import { fileStamp } from 'labhost/plugins/provenance/contract'
-import { digestOf } from '#lib/hash'
 import { type Call, messageOf, type Notice, type Session } from '#sdk'
-import { isExecutable, openAsRead } from '../inputs.ts'
+import { checksumOf, isExecutable, openAsRead } from '../inputs.ts'
 import type { Context } from '../needs.ts'
 import { searchStored } from '../secrets/verdicts.ts'
 import { append, type InputCopy } from '../store.ts'
@@ -95,7 +94,8 @@ export class CellKeeper {
       needs.kernels.generation(call.session.id, call.frameId) === generation && needs.kernels.runtime(call)
     const kernel = runtime && `${generation} ${runtime.fingerprint()}`
     if (!kernel || (kernel === last.kernel && last.mounts === call.mounts)) return
-    const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? true
+    const isFolder = (path: string): boolean =>
+      call.session.remote !== undefined || (statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? true)
     const mounts = call.mounts.map(({ path, given }) => ({ path, given, is_folder: isFolder(path) }))
     const start = runtime.describe?.() ?? { python: runtime.version, packages: runtime.packages() }
     const setting = { generation, ...start, mounts }
@@ -110,16 +110,13 @@ export class CellKeeper {
     const files = await needs.files.batch(call)
     const hashed: { path: string; stamp: string; sha256: string }[] = []
     let room = options.copyBytes
-    for (const path of files_written.slice(0, inputsCopied)) {
+    await forEachFile(call.session, files_written.slice(0, inputsCopied), async (path) => {
       const file = await files.open(call, path, { isInput: false }).catch(() => undefined)
-      if (!file || file.stats.size > room) {
-        await file?.handle.close()
-        continue
-      }
+      if (!file || file.stats.size > room) return file?.handle.close()
       room -= file.stats.size
       const stamp = fileStamp(await file.handle.stat({ bigint: true }))
-      hashed.push({ path, stamp, sha256: (await digestOf(file.handle.createReadStream())).sha256 })
-    }
+      hashed.push({ path, stamp, sha256: await checksumOf(file) })
+    })
     if (hashed.length > 0) db.commits.beforeReply(() => append(db, call.session, 'written', hashed))
   }
 
@@ -141,21 +138,19 @@ export class CellKeeper {
     const { copied } = this.#lastOf(session)
     const copies = new Map<TapeDraft, InputCopy>()
     let room = maxBytes
-    for (const [{ path, stamp }, open] of sources) {
-      if (stamp === null || copied.has(keyOf({ path, stamp }))) continue
+    await forEachFile(session, sources, async ([{ path, stamp }, open]) => {
+      if (stamp === null || copied.has(keyOf({ path, stamp }))) return
       // The export names a file that could not be copied, with the reason.
       const file = await open().catch(() => undefined)
-      if (!file || file.stats.size > room) {
-        await file?.handle.close()
-        continue
-      }
+      if (!file || file.stats.size > room) return file?.handle.close()
       const draft = new TapeDraft(session, (text) => secrets.mask(session, text), room)
+      room -= file.stats.size
       await draft.fill(file.handle.createReadStream()).catch(() => draft.blob.discard())
       const { sha256 } = draft
       if (sha256) copies.set(draft, { path, stamp, sha256, executable: isExecutable(file) })
       if (sha256) copied.add(keyOf({ path, stamp }))
-      room -= draft.blob.digest().bytes
-    }
+      room += file.stats.size - draft.blob.digest().bytes
+    })
     await keepDrafts(session, [...copies.keys()])
     db.transaction(() => {
       for (const copy of copies.values()) append(db, session, 'input', copy)
@@ -173,9 +168,22 @@ export class CellKeeper {
         path = dirname(path)
       ) {
         folders.add(path)
-        const stats = await lstat(join(session.workspace, path)).catch(() => undefined)
+        const stats = session.remote
+          ? (await atUsedPath(this.#context.host, session, path, (disk, place) => disk.look(place)))?.stats
+          : await lstat(join(session.workspace, path)).catch(() => undefined)
         if (stats && stats.birthtimeMs < began - tickMs) append(this.#context.db, session, 'folder', { cell_id, path })
       }
     }
   }
+}
+
+/** On a target each takes several round trips, so some go at once. */
+async function forEachFile<Item>(
+  { remote }: Session,
+  items: Item[],
+  work: (item: Item) => Promise<void>,
+): Promise<void> {
+  const count = remote ? 32 : 1
+  for (let start = 0; start < items.length; start += count)
+    await Promise.all(items.slice(start, start + count).map(work))
 }

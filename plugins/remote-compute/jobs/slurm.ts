@@ -61,6 +61,14 @@ else
 fi)`
 }
 
+/** Needs `$cluster`. Prints these fields of a job, if the queue still has it. The first is its number. */
+export function describeJob(id: string, format: string): string {
+  const cluster = `\${cluster:+"--clusters=$cluster"}`
+  return `${dropFilters}
+queue=$(${squeue} ${cluster} --states=all --format='%Z|%i|${format}') || exit 1
+echo "$queue" | ${linesAbout([id])} | cut -d'|' -f2-`
+}
+
 /** Needs `$handle` and `$cluster`. The job's number is used only while the queue shows that it is still this job's. */
 export function cancelOnSlurm(id: string): string {
   const cluster = `\${cluster:+"--clusters=$cluster"}`

@@ -5,12 +5,13 @@ import { delimiter, dirname, resolve } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { newId } from '#lib/ids'
-import { HostError, trustedFolders, trustedPath, trustedProgram } from '#sdk'
-import type { Context } from '../context.ts'
-import type { TargetOptions } from '../options.ts'
+import { HostError, type PluginContext, trustedFolders, trustedPath, trustedProgram } from '#sdk'
+import type { Options, TargetOptions } from '../options.ts'
 import { afterLogin, bootstrap } from './login.ts'
 import { quote } from './quote.ts'
 import { CutOff, Reader } from './reader.ts'
+
+export type Context = Pick<PluginContext<Options>, 'options' | 'settings'>
 
 interface Exchange {
   /** Finishes the sentence "Could not …". */

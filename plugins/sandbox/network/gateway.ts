@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net'
-import type { Call, Caller, Failure, Frame, Notice, PluginContext, Session } from '#sdk'
+import type { Call, Caller, Environment, Failure, Frame, Notice, PluginContext, Session } from '#sdk'
 import type { Backend } from '../backend.ts'
 import type { Options } from '../options.ts'
 import { Listeners, type Opened } from './listeners.ts'
@@ -55,6 +55,10 @@ export class Gateway implements ConnectionHandler {
     return kind === 'bubblewrap'
       ? this.listeners.openInNamespace(scratch, this.#origins, this.#mayConnect)
       : this.listeners.openOnSharedLoopback()
+  }
+
+  openRemotely(login: string | undefined): Environment {
+    return this.listeners.openRemotely(this.#origins, login)
   }
 
   async attempt(attempt: Attempt): Promise<Failure | undefined> {

@@ -4,6 +4,9 @@ The host cannot make a socket in here, so this makes them and hands them over. F
 the host serves them, and no byte of a download passes through Python.
 """
 
+from __future__ import annotations
+
+import array
 import socket
 from contextlib import suppress
 from threading import Thread
@@ -35,6 +38,10 @@ def _connect_on_request(channel: socket.socket) -> None:
 
 
 def _send(channel: socket.socket, made: socket.socket | None) -> None:
-    socket.send_fds(channel, [b"."], [made.fileno()] if made else [])
+    # On a target this may be Python 3.8, which has no `send_fds`.
+    rights = (
+        [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [made.fileno()]))] if made else []
+    )
+    channel.sendmsg([b"."], rights)
     if made:
         made.close()

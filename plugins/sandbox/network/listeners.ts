@@ -34,6 +34,7 @@ export class Listeners {
   readonly #namespace = new Namespace()
   readonly #servers: Server[] = []
   readonly #clients = new Set<Socket>()
+  #isRemote = false
 
   constructor(handler: ConnectionHandler) {
     this.#handler = handler
@@ -70,8 +71,29 @@ export class Listeners {
     return { port, env: proxyVariables(`http://${login}@127.0.0.1:${port}`, []) }
   }
 
+  /**
+   * For a process on another machine, whose connections come through `accept`. It has only the proxy, even for
+   * the host's loopback. With no sandbox there, other users can reach its port, so that takes a login.
+   */
+  openRemotely(origins: readonly string[], login: string | undefined): Environment {
+    this.#keep(proxyServer(this.#handler, login))
+    const local = origins.map((origin) => hostOf(new URL(origin)))
+    const address = login ? `${login}@127.0.0.1:{proxy_port}` : `127.0.0.1:${portInNamespace}`
+    if (!login) this.handover = { path: '{scratch}/network', addresses: [['127.0.0.1', portInNamespace]] }
+    this.#isRemote = true
+    return proxyVariables(
+      `http://${address}`,
+      loopbackNames.filter((name) => !local.includes(name)),
+    )
+  }
+
+  accept(client: Socket): void {
+    this.#servers[0]?.emit('connection', client)
+  }
+
   /** A connection to a port of the namespace, if the process itself listens there. */
   async connectInside(port: number): Promise<Socket | undefined> {
+    if (this.#isRemote) return undefined
     return this.handover?.addresses.every(([, each]) => each !== port) ? this.#namespace.connect(port) : undefined
   }
 

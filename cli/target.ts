@@ -1,0 +1,41 @@
+import { type Command, InvalidArgumentError } from 'commander'
+import type { Connection, SessionHandle, SessionRequest } from '#sdk'
+import { hasCode } from '#sdk/error-codes'
+import { UsageError } from './exit.ts'
+
+export interface TargetOptions {
+  on?: string
+  resources?: SessionRequest['resources']
+}
+
+export function withTargetOptions(command: Command): Command {
+  return command
+    .option('--on <target>', 'run the kernel on this remote-compute target; TARGET:FOLDER names its workspace there')
+    .option('--resources <list>', 'for a Slurm target, as in cpus=8,memory=64G,time=4h', toResources)
+}
+
+export function placeIn({ on, resources }: TargetOptions): Pick<SessionRequest, 'target' | 'resources'> {
+  if (resources && !on) throw new UsageError('--resources needs --on.')
+  return { target: on, resources }
+}
+
+/** A new session that cannot be given a place is not kept. */
+export async function allocate(connection: Connection, session: SessionHandle, isNew: boolean): Promise<void> {
+  try {
+    await session.call('kernel.allocate')
+  } catch (error) {
+    if (isNew) await connection.deleteSession(session.id).catch(() => {})
+    throw hasCode(error, 'unknown_method')
+      ? new UsageError('--on needs the plugin remote-compute. Add it to "plugins".')
+      : error
+  }
+}
+
+function toResources(text: string, earlier: TargetOptions['resources']): TargetOptions['resources'] {
+  const pairs = text.split(/,(?=\s*\w+\s*=)/).map((pair) => {
+    const [, name, value = ''] = /^\s*(\w+)\s*=\s*(\S.*?)\s*$/.exec(pair) ?? []
+    if (!name) throw new InvalidArgumentError('Expected NAME=VALUE, as in cpus=8,memory=64G,time=4h.')
+    return [name.toLowerCase(), /^(cpus|gpus)$/i.test(name) && /^\d+$/.test(value) ? Number(value) : value]
+  })
+  return { ...earlier, ...Object.fromEntries(pairs) }
+}
