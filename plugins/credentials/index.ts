@@ -18,12 +18,17 @@ export default definePlugin({
     const leasesOf = sessionMemory('leases', () => new Leases())
 
     function namesIn(session: Session): string[] {
-      return [...new Set([...valuesOf(session).keys(), ...secrets.grantedTo(session)])].sort()
+      return [...new Set([...valuesOf(session).keys(), ...(session.remote ? [] : secrets.grantedTo(session))])].sort()
     }
 
     function lookUp(session: Session, name: string): string {
       const names = namesIn(session)
       if (names.includes(name)) return valuesOf(session).get(name) ?? secrets.resolve(`secret://${name}`)
+      if (secrets.grantedTo(session).includes(name))
+        throw new HostError(
+          'denied',
+          `"${name}" is the host's, and does not go to a target. Give this session one with credentials.set.`,
+        )
       throw new HostError(
         'not_found',
         `This session has no credential "${name}".${didYouMean(name, names)} Set it with credentials.set, or an operator can grant it to the project under "secrets" in the config.`,

@@ -73,7 +73,7 @@ const benchmark: Benchmark = async () => {
       { plugins: [files, data, remoteCompute], options, unattendedApproval: 'allow' },
       async (host) => {
         const there = await host.openSession({ target: `box:${workspace}` })
-        const scp = () => promisify(execFile)('scp', ['-F', sshConfig, 'box:' + join(workspace, 'large'), copy])
+        const scp = () => promisify(execFile)('scp', ['-F', sshConfig, `box:${join(workspace, 'large')}`, copy])
         return compare(host.session, there, scp).finally(() => host.deleteSession(there.id))
       },
     )

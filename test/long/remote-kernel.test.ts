@@ -1,13 +1,22 @@
+import { spawn } from 'node:child_process'
+import { readdirSync } from 'node:fs'
+import { dirname } from 'node:path'
 import record from 'labhost/plugins/record'
-import { expect, test } from 'vitest'
+import checkpoints from 'labhost/plugins/session'
+import { expect, onTestFinished, test } from 'vitest'
 import { sessionOn, sharedCluster } from '../support/cluster.ts'
-import { errorOf, noticeKinds, printed } from '../support/host.ts'
+import { errorOf, eventually, noticeKinds, printed } from '../support/host.ts'
 import { olderPython } from '../support/ipykernel.ts'
-import { remoteHost } from '../support/remote.ts'
+import { mcpOverStdio } from '../support/mcp.ts'
+import { openNotebook } from '../support/notebook.ts'
+import { remoteHost, userWith } from '../support/remote.ts'
 
 const cluster = sharedCluster({ accounting: true })
 const hostWith = (settings = {}) =>
-  remoteHost(cluster.options(settings), { plugins: [record], env: { LABHOST_KERNEL_PYTHON: olderPython() } })
+  remoteHost(cluster.options(settings), {
+    plugins: [record, checkpoints],
+    env: { LABHOST_KERNEL_PYTHON: olderPython() },
+  })
 
 test('a node with no route out installs packages through the host, and runs R', async () => {
   const host = await hostWith({ host: 'behind' })
@@ -29,5 +38,43 @@ test('a time limit is warned of, reported as that, and leaves nothing running', 
   expect([cell.status, printed(cell)]).toEqual(['kernel_restarted', 'so far\n'])
   expect(noticeKinds(cell)).toContain('time_limit')
   expect(JSON.stringify(cell.notices)).toContain('reached its time limit')
+  await cluster.untilNothingRuns()
+})
+
+test('a connection that a person has opened is used, and a checkpoint takes the files there', async () => {
+  const master = spawn('ssh', ['-F', cluster.sshd.config, '-i', cluster.sshd.userKey, '-N', 'otp'])
+  onTestFinished(() => void master.kill())
+  await eventually(() => expect(readdirSync(dirname(cluster.sshd.config))).toContain('master'))
+  const session = await sessionOn(await hostWith({ host: 'otp' }), 'plain')
+  await session.run('open("a.txt", "w").write("first")')
+  const { checkpoint_id } = (await session.call('session_create_checkpoint')).checkpoint
+  await session.run('open("a.txt", "w").write("second"); open("b.txt", "w").write("new")')
+  await session.call('session_revert', { checkpoint_id })
+  expect(await session.evaluate('import os\nos.listdir(), open("a.txt").read()')).toEqual([['a.txt'], 'first'])
+})
+
+test('mcp --on and a kernelspec run there, and a notebook frees its job when it is shut down', async () => {
+  const options = { 'remote-compute': cluster.options() }
+  const user = userWith(['files', 'data', 'remote-compute'], options, {}, { LABHOST_KERNEL_PYTHON: olderPython() })
+  const whoAndWhere = 'import os; print(os.getuid(), os.environ.get("SLURM_CPUS_PER_TASK"))'
+  const agent = await mcpOverStdio(user, ['--on', 'plain'])
+  let reply = await agent.run(whoAndWhere)
+  while (reply.data.status !== 'ok' && !reply.isError) reply = await agent.tool('get_cell')
+  expect(reply.text).toContain('65534 None')
+  await agent.client.close()
+  const again = await mcpOverStdio(user, ['--on', 'plain'])
+  expect((await again.run('print(os.getuid())')).text).toContain('65534')
+  await again.call('kernel.release')
+
+  expect(await user.labhost(['kernelspec', 'install', '--on', 'cluster', '--resources', 'cpus=2'])).toMatchObject({
+    status: 0,
+  })
+  const notebook = await openNotebook(user, 'labhost-on-cluster')
+  expect((await notebook.run(whoAndWhere)).stdout).toBe('65534 2\n')
+  const jobs = cluster.jobs()
+  await notebook.manage('restart')
+  expect((await notebook.run('os')).reply.ename).toBe('NameError')
+  expect(cluster.jobs()).toEqual(jobs)
+  await notebook.send('shutdown_request', { restart: false }).until('shutdown_reply')
   await cluster.untilNothingRuns()
 })

@@ -15,31 +15,31 @@ export function sharedCluster({ accounting = false } = {}) {
   const kernels = () => (existsSync(join(root, 'kernels')) ? readdirSync(join(root, 'kernels')) : [])
   const jobs = () => slurm.run('squeue', '--noheader', '--format=%i').split('\n').filter(Boolean)
 
+  /** A folder there, which is that user's. */
+  function folder(name: string) {
+    const path = join(slurm.user.home, name)
+    mkdirSync(path, { recursive: true })
+    execFileSync('chown', ['nobody', path])
+    return path
+  }
+
   return {
     slurm,
     sshd,
     root,
     jobs,
     options(settings = {}) {
-      const plain = { host: 'box', root, pollSeconds: 0.3, ...settings }
+      const plain = { host: 'box', root, pollSeconds: 0.3, setup: `export TMPDIR=${folder('tmp')}`, ...settings }
       return { sshConfig: sshd.config, targets: { plain, cluster: { ...plain, scheduler: 'slurm' } } }
     },
-    /** A folder there, which is that user's. */
-    folder(name: string) {
-      const path = join(slurm.user.home, name)
-      mkdirSync(path, { recursive: true })
-      execFileSync('chown', ['nobody', path])
-      return path
-    },
+    folder,
     /** No job, process, socket or private folder. */
     untilNothingRuns: () =>
       eventually(() => {
         expect(jobs()).toEqual([])
         expect(pidsMatching(root)).toEqual([])
         expect(slurm.run('cat', '/proc/net/unix')).not.toMatch(/labhost-(kernel|\w{8}\/)/)
-        expect(String(execFileSync('find', ['/tmp', '-maxdepth', '1', '-name', 'labhost-*', '-user', 'nobody']))).toBe(
-          '',
-        )
+        expect(readdirSync(folder('tmp'))).toEqual([])
       }),
     kernels,
   }

@@ -1,8 +1,9 @@
 import { execFileSync } from 'node:child_process'
 import { hash } from 'node:crypto'
-import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import bash from 'labhost/plugins/bash'
+import credentials from 'labhost/plugins/credentials'
 import record from 'labhost/plugins/record'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { sessionOn, sharedCluster, withCells } from '../support/cluster.ts'
@@ -31,7 +32,11 @@ test('a kernel on a server is sandboxed, and has host, files, lineage and artifa
   symlinkSync('../diary', join(folder, 'link'))
   const host = await hostWith(
     { mounts: [reference] },
-    { plugins: [bash, record], env: { ...env, MY_API_KEY: 'k-123' } },
+    {
+      plugins: [bash, credentials, record],
+      secrets: { MY_API_KEY: { projects: ['remote'] } },
+      env: { ...env, MY_API_KEY: 'plum-orchard' },
+    },
   )
   const session = await sessionOn(host, `plain:${folder}`)
   const { call, evaluate } = session
@@ -46,6 +51,13 @@ test('a kernel on a server is sandboxed, and has host, files, lineage and artifa
     expect(errorOf(await session.run(`open(${JSON.stringify(path)}).read()`))?.ename).toMatch(/Permission|FileNotFound/)
     await expect(call('read_file', { path })).rejects.toMatchObject({ code: 'denied' })
   }
+  expect(errorOf(await session.run('host.credentials.get("MY_API_KEY")'))?.evalue).toMatch(/does not go to a target/)
+  expect(
+    readdirSync(cluster.folder('tmp')).map((name) => statSync(join(cluster.folder('tmp'), name)).mode & 0o777),
+  ).toEqual([0o700])
+  // Another user is hung up on, where its owner would be waited for.
+  const visit = `import socket; s = socket.socket(socket.AF_UNIX); s.settimeout(20); s.connect("\\0labhost-${cluster.kernels()}"); print(s.recv(1))`
+  expect(cluster.slurm.run('python3', '-c', visit)).toBe("b''\n")
   await expect(call('write_file', { path: `${reference}/x`, content: '' })).rejects.toThrow(/read-only/)
   expect(errorOf(await session.run(`open("${reference}/x", "w")`))?.evalue).toMatch(/Read-only/)
 

@@ -128,7 +128,7 @@ export class InputFinder {
     this.#left.checksumBytes -= size
     if (keeping === 'shared') this.#left.snapshotBytes -= size
 
-    return withContent(this.#context, this.#call, file.chunks(), keeping, async ({ checksum, commit }) => {
+    return withContent(this.#context, this.#call, file, keeping, async ({ checksum, commit }) => {
       const write = this.#tracer.writerOf(file)
       const same = catalog.find(this.#call.session.id, { path, checksum })
       if (same && (!write || write.cell_id === same.producing_cell_id)) {
