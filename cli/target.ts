@@ -14,7 +14,7 @@ export function withTargetOptions(command: Command): Command {
     .option('--resources <list>', 'for a Slurm target, as in cpus=8,memory=64G,time=4h', toResources)
 }
 
-export function placeIn({ on, resources }: TargetOptions): Pick<SessionRequest, 'target' | 'resources'> {
+export function targetIn({ on, resources }: TargetOptions): Pick<SessionRequest, 'target' | 'resources'> {
   if (resources && !on) throw new UsageError('--resources needs --on.')
   return { target: on, resources }
 }

@@ -76,7 +76,7 @@ export async function startEngine(plugins: readonly Plugin[], config: ParsedConf
     emit: (session, type, data) => events.emit(session.id, type, data),
     mounts: (session) => mounts.of(session),
     grantMount: (session, mount) => mounts.grant(session, mount),
-    placeSession: (session, place) => sessions.place(session, place),
+    setRemotePaths: (session, paths) => sessions.setRemotePaths(session, paths),
     deniedTargets: (session, method) => rules.deniedTargets(session, method),
     async withService(service, work) {
       const provider = registry.services.get(service.id)

@@ -28,12 +28,12 @@ export interface Remote {
   folder?: string
   resources: Record<string, string | number>
   /** Real paths there. They are known once it has first been opened. */
-  place?: { workspace: string; root: string; mounts: Mount[] }
+  paths?: { workspace: string; root: string; mounts: Mount[] }
 }
 
 /** The workspace as the session's cells see it. */
 export function workspaceOf({ remote, workspace }: Pick<Session, 'remote' | 'workspace'>): string {
-  return remote?.place?.workspace ?? workspace
+  return remote?.paths?.workspace ?? workspace
 }
 
 /** A node in a session's tree of agents. The root is the session itself, and nothing narrows it. */

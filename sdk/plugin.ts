@@ -81,7 +81,7 @@ export interface HostAccess {
   /** Opens a real path to a session's cells and file methods. Use it only in a method that asks first. */
   grantMount(session: Session, mount: Mount): void
   /** Records where a remote session's folders have turned out to be. */
-  placeSession(session: Session, place: NonNullable<Remote['place']>): void
+  setRemotePaths(session: Session, paths: NonNullable<Remote['paths']>): void
   /** The targets, as globs, that the rules now deny a method in a session. */
   deniedTargets(session: Session, method: string): string[]
   /** Uses a service that a contribution names, and so cannot be among `needs`. Its plugin is active meanwhile. */

@@ -8,13 +8,13 @@ import { closeAfterGuests, connectTo, openHost, remoteUrl } from '../connect.ts'
 import { onStopRequest } from '../exit.ts'
 import { inLastingProcess } from '../lasting-process.ts'
 import { tell } from '../print.ts'
-import { placeIn, type TargetOptions, withTargetOptions } from '../target.ts'
+import { targetIn, type TargetOptions, withTargetOptions } from '../target.ts'
 
 export function mcp(program: Command): void {
   withTargetOptions(program.command('mcp'))
     .description('be an MCP server on stdio')
     .action(async (options: TargetOptions, command: Command) => {
-      const [url, place] = [remoteUrl(command), placeIn(options)]
+      const [url, place] = [remoteUrl(command), targetIn(options)]
       if (url) await serve(remoteHost(command, url, place), new Promise(onStopRequest))
       else await inLastingProcess(({ stopped, letClientGo }) => serve(ownHost(command, place, letClientGo), stopped))
     })

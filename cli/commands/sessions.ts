@@ -2,7 +2,7 @@ import type { Command } from 'commander'
 import type { SessionRequest, SessionSummary } from '#sdk'
 import { withConnection } from '../connect.ts'
 import { formatTime, printJson, printList, tell } from '../print.ts'
-import { placeIn, type TargetOptions, withTargetOptions } from '../target.ts'
+import { targetIn, type TargetOptions, withTargetOptions } from '../target.ts'
 
 export function sessions(program: Command): void {
   const parent = program.command('sessions').description('list, open or delete sessions')
@@ -24,7 +24,7 @@ export function sessions(program: Command): void {
     .argument('[name]', 'a name to resume it by')
     .option('--project <name>', "default: the workspace's path")
     .action(async (name: string | undefined, options: SessionRequest & TargetOptions, command: Command) => {
-      const request = { name, project: options.project, ...placeIn(options) }
+      const request = { name, project: options.project, ...targetIn(options) }
       const { id } = await withConnection(command, (connection) => connection.openSession(request))
       process.stdout.write(`${id}\n`)
     })

@@ -5,7 +5,7 @@ import { makeFolder, replaceFile } from '#lib/sync'
 import { messageOf } from '#sdk/errors'
 import type { GlobalOptions } from '../connect.ts'
 import { UsageError } from '../exit.ts'
-import { placeIn, type TargetOptions } from '../target.ts'
+import { targetIn, type TargetOptions } from '../target.ts'
 
 const kernelspecs = [
   { name: 'labhost', title: 'Python', language: 'python' },
@@ -19,7 +19,7 @@ export function installKernelspecs(
 ): string[] {
   if (options.url) throw new UsageError('A kernelspec works on a data folder of this machine, and takes no --url.')
   const main = fileURLToPath(new URL('../main.js', import.meta.url))
-  const { target, resources = {} } = placeIn(given)
+  const { target, resources = {} } = targetIn(given)
   const alias = target?.split(':')[0]
   const place = [
     target ? `--on=${target}` : [],

@@ -6,7 +6,7 @@ import type { Message } from '../../plugins/kernel/jupyter/wire.ts'
 import { closeAfterGuests, openHost, refuseUrl } from '../connect.ts'
 import type { Lasting } from '../lasting-process.ts'
 import { tell } from '../print.ts'
-import { placeIn, type TargetOptions } from '../target.ts'
+import { targetIn, type TargetOptions } from '../target.ts'
 import { Prompts } from './prompts.ts'
 import { Runs } from './runs.ts'
 import { NotebookSession } from './session.ts'
@@ -30,7 +30,7 @@ export async function serveNotebook(options: KernelOptions, command: Command, la
   })()
   const session = host.then(async (opened) => {
     await opened.preflight()
-    return new NotebookSession(opened, placeIn(options), (message) => runs.receive(message))
+    return new NotebookSession(opened, targetIn(options), (message) => runs.receive(message))
   })
   session.catch((error) => tell(messageOf(error), 'error'))
   const shell = new Shell({ language: options.language, sockets, runs, session })

@@ -74,12 +74,12 @@ export class NotebookSession {
   async restartIfKept(): Promise<void> {
     const { guests, sessions } = engineOf(this.#host)
     const own = await this.#ownIfCurrent()
-    if (own && (own.remote?.place || guests.areHere || !sessions.held(own.id))) await this.call('kernel.restart', {})
+    if (own && (own.remote?.paths || guests.areHere || !sessions.held(own.id))) await this.call('kernel.restart', {})
   }
 
   /** Frees what its own session has on a target. */
   async release(): Promise<void> {
-    if ((await this.#ownIfCurrent())?.remote?.place)
+    if ((await this.#ownIfCurrent())?.remote?.paths)
       await release({ call: (method) => this.call(method, {}) }, this.#host)
   }
 

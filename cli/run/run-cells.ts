@@ -8,7 +8,7 @@ import { exitStatusIn } from '../../plugins/kernel/script.ts'
 import { type GlobalOptions, remoteUrl, withSession } from '../connect.ts'
 import { exitStatus, onStopRequest } from '../exit.ts'
 import { printJson, tell } from '../print.ts'
-import { placeIn, type TargetOptions } from '../target.ts'
+import { targetIn, type TargetOptions } from '../target.ts'
 import { cellsToRun } from './cells-to-run.ts'
 import { saveFigures } from './figures.ts'
 import type { SourceCell } from './read-cells.ts'
@@ -40,7 +40,7 @@ export async function runFile(file: string, args: string[], options: RunOptions,
     ...(await runCells(session, file, cells, options)),
     ...(await fetchStanding(session)),
   })
-  const report = await withSession(command, { mode, ...placeIn(options) }, work, { ownCode: true })
+  const report = await withSession(command, { mode, ...targetIn(options) }, work, { ownCode: true })
   if (json) printJson(report)
   else if (report.submission) showSubmission(report.submission)
   tellShortfall(report, requireSubmission || mode !== undefined)

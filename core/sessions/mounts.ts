@@ -13,7 +13,7 @@ export class Mounts {
   }
 
   of({ id, remote }: Session): readonly Mount[] {
-    if (remote) return remote.place?.mounts ?? none
+    if (remote) return remote.paths?.mounts ?? none
     return this.#bySession.get(id) ?? this.#configured
   }
 

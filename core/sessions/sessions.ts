@@ -116,9 +116,9 @@ export class Sessions {
     return { session, opened, cancel: () => this.#reservations.cancel(project, id) }
   }
 
-  place({ id }: Session, place: Remote['place']): void {
+  setRemotePaths({ id }: Session, paths: Remote['paths']): void {
     const { remote } = this.#row(localOperator, id)
-    this.#saveRemote(id, remote && { ...remote, place })
+    this.#saveRemote(id, remote && { ...remote, paths })
   }
 
   /** Looks a session up by id or name, whoever holds it. */

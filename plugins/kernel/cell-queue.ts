@@ -10,7 +10,7 @@ import { Relay } from './notebook/relay.ts'
 import { OthersCells } from './others-cells.ts'
 import { BackgroundOutput, isOutput } from './outputs/background.ts'
 import type { KernelPool } from './pool.ts'
-import { type Memento, RemoteSupply } from './remote-supply.ts'
+import { type Memento, RemoteKernels } from './remote-kernels.ts'
 
 /** Runs one frame's cells in the order in which they came, on a kernel that it replaces when it has to. */
 export class CellQueue {
@@ -19,7 +19,7 @@ export class CellQueue {
   kernel: Kernel | undefined
   readonly #context: CellContext
   readonly #pool: KernelPool
-  readonly #remote: RemoteSupply | undefined
+  readonly #remote: RemoteKernels | undefined
   /** The unfinished cells, oldest first. */
   readonly #cells = new Map<string, Cell>()
   readonly #ownConnections = new WeakSet<object>()
@@ -46,7 +46,7 @@ export class CellQueue {
     this.relay = new Relay(context)
     this.#context = context
     this.#pool = pool
-    this.#remote = context.session.remote && new RemoteSupply(context)
+    this.#remote = context.session.remote && new RemoteKernels(context)
     if (!this.#remote || context.frame.frame_id !== context.session.id) {
       this.#takingUp = Promise.resolve(null)
       return

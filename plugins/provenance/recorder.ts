@@ -150,7 +150,7 @@ function keyOf({ step, access, path, stamp }: Pick<Use, 'step' | 'access' | 'pat
 
 /** Copies that the host has handed out, and on a target its packages too. */
 function isHosts({ storageDir, remote }: Session, path: string): boolean {
-  const folders = remote ? ['kernels', 'projects'].map((name) => `${remote.place?.root}/${name}`) : [storageDir]
+  const folders = remote ? ['kernels', 'projects'].map((name) => `${remote.paths?.root}/${name}`) : [storageDir]
   return folders.some((folder) => isWithin(path, folder))
 }
 

@@ -23,7 +23,7 @@ export function activate(context: Context): Activated {
   /** By target. */
   const logins = new Map<string, Link>()
   const closing = new AbortController()
-  context.onSessionEnd((session) => (session.remote?.place ? allocations.forget(session) : undefined))
+  context.onSessionEnd((session) => (session.remote?.paths ? allocations.forget(session) : undefined))
   context.onDispose(() => {
     allocations.leaveAll()
     closing.abort(new HostError('unavailable', 'The host stopped.'))

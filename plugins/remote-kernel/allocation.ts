@@ -50,7 +50,7 @@ export class Allocation {
   }
 
   get folder(): string {
-    return `${this.#session.remote?.place?.root}/kernels/${this.id}`
+    return `${this.#session.remote?.paths?.root}/kernels/${this.id}`
   }
 
   /** Tries once. It throws if the target cannot be reached. */

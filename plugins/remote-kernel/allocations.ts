@@ -11,7 +11,7 @@ import { describeScript, endScript, startScript } from './scripts.ts'
 import type { Standing } from './standing.ts'
 import { allocations } from './tables.ts'
 
-const Place = z.object({ root: z.string(), workspace: z.string(), mounts: z.array(z.string()) })
+const Paths = z.object({ root: z.string(), workspace: z.string(), mounts: z.array(z.string()) })
 
 /** Starts and ends the sessions' allocations, and knows those that this host has reached. */
 export class Allocations {
@@ -95,7 +95,7 @@ export class Allocations {
       const last = this.stored(session)
       if (last && !last.ended_because) return null
       if (last) await this.#remove(target, last.id)
-      await this.#place(session, target, signal)
+      await this.#prepareWorkspace(session, target, signal)
       const row = { session_id: session.id, id: newId('kernel'), ended_because: null }
       db.insert(allocations).values(row).onConflictDoUpdate({ target: allocations.session_id, set: row }).run()
       try {
@@ -133,9 +133,9 @@ export class Allocations {
   /** A workspace that holds anything may hold the only copy, so it stays. */
   async forget(session: Session): Promise<void> {
     await this.release(session)
-    const { folder, place } = session.remote ?? {}
-    if (folder || !place) return
-    const script = `rmdir ${quotePath(place.workspace)} 2>/dev/null; true`
+    const { folder, paths } = session.remote ?? {}
+    if (folder || !paths) return
+    const script = `rmdir ${quotePath(paths.workspace)} 2>/dev/null; true`
     await this.targetOf(session).ssh.text({ purpose: 'tidy up', script, signal: AbortSignal.timeout(90_000) })
   }
 
@@ -159,17 +159,17 @@ export class Allocations {
     db.room.eventually(() => db.update(allocations).set({ ended_because }).where(eq(allocations.id, id)).run())
   }
 
-  async #place(session: Session, target: Target, signal: AbortSignal): Promise<void> {
-    const { folder = `${target.root}/workspaces/${session.id}`, place } = session.remote ?? {}
+  async #prepareWorkspace(session: Session, target: Target, signal: AbortSignal): Promise<void> {
+    const { folder = `${target.root}/workspaces/${session.id}`, paths } = session.remote ?? {}
     const given = target.mounts.map((each) => each.replace(/:r[ow]$/, ''))
-    const script = describeScript(target, place?.workspace ?? folder, given)
-    const found = Place.parse(JSON.parse(await target.ssh.text({ purpose: 'prepare a workspace', script, signal })))
+    const script = describeScript(target, paths?.workspace ?? folder, given)
+    const found = Paths.parse(JSON.parse(await target.ssh.text({ purpose: 'prepare a workspace', script, signal })))
     const mounts = found.mounts.map((path, at) => ({
       path,
       given: path,
       writable: target.mounts[at]?.endsWith(':rw') ?? false,
     }))
-    this.#context.host.placeSession(session, { ...found, mounts })
+    this.#context.host.setRemotePaths(session, { ...found, mounts })
   }
 
   async #remove(target: Target, id: string): Promise<void> {

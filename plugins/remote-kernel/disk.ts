@@ -29,7 +29,7 @@ const Searched = z.object({
 
 /** The roots in which the agent looks for what a cell must not have, and the patterns that it goes by. */
 export function treeRules({ host, settings }: Context, session: Session): { searched: string[]; rules: object } {
-  const { workspace = '', mounts = [] } = session.remote?.place ?? {}
+  const { workspace = '', mounts = [] } = session.remote?.paths ?? {}
   const denied = (access: string): string[] => host.deniedTargets(session, `${access}_file`).map(globSource)
   return {
     searched: [workspace, ...mounts.map(({ path }) => path).filter((path) => !settings.unsearched.includes(path))],

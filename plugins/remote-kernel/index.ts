@@ -16,6 +16,6 @@ export default definePlugin({
   needs,
   provides: { machines, remoteDisks },
   migrations,
-  cleansUp: ({ remote }) => remote?.place !== undefined,
+  cleansUp: ({ remote }) => remote?.paths !== undefined,
   activate: async (context) => (await import('./activate.ts')).activate(context),
 })

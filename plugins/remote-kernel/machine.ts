@@ -68,7 +68,7 @@ export class RemoteMachine implements Machine {
 
   get projectFolder(): string {
     const { project, user, remote } = this.#session
-    return `${remote?.place?.root}/projects/${hash('sha256', JSON.stringify([project, user])).slice(0, 12)}`
+    return `${remote?.paths?.root}/projects/${hash('sha256', JSON.stringify([project, user])).slice(0, 12)}`
   }
 
   async sandbox(): Promise<Omit<SandboxStatus, 'mode'>> {

@@ -52,7 +52,7 @@ async function compare(here: SessionHandle, there: SessionHandle, scp: () => Pro
   const baseline = await milliseconds(scp)
   return [
     ...rows,
-    { work: 'Saving a 1 GiB artifact from a target', beside: 'scp', measured, baseline, unit: 'ms', atMost: 1 / 0.7 },
+    { work: 'Saving a 1 GiB artifact from a target', beside: 'scp', measured, baseline, unit: 'ms', atMost: 1.42 },
   ]
 }
 

@@ -20,7 +20,7 @@ export interface RemoteFile extends RemoteFacts {
 }
 
 /** Below the root, no link is followed. */
-interface Place {
+interface RootedPath {
   root: string
   path: string
 }
@@ -34,11 +34,11 @@ interface Scanned {
 export interface RemoteDisk {
   /** Where a path leads, and the real paths of the secrets in its root. */
   resolve(path: string): Promise<{ path: string; secrets: string[] }>
-  look(place: Place): Promise<RemoteFacts>
-  open(place: Place): Promise<RemoteFile>
+  look(at: RootedPath): Promise<RemoteFacts>
+  open(at: RootedPath): Promise<RemoteFile>
   /** The file appears whole, or nothing changes. `based_on` is the stamp that it must still have. */
   write(
-    place: Place,
+    at: RootedPath,
     content: Chunks,
     how?: {
       confirm?(digest: Digest): Promise<unknown>
@@ -48,10 +48,10 @@ export interface RemoteDisk {
       is_autorun?: boolean
     },
   ): Promise<Digest>
-  remove(place: Place, isFolder: boolean): Promise<void>
+  remove(at: RootedPath, isFolder: boolean): Promise<void>
   /** Paths are relative to the folder. One comes before what it holds. */
   walk(
-    place: Place,
+    at: RootedPath,
     limits: { depth: number; max_entries: number; seconds: number },
   ): Promise<Scanned & { entries: (RemoteFacts & { path: string })[] }>
   grep(
@@ -71,15 +71,15 @@ export function withDisk<Result>(
   return host.withService(remoteDisks, (disks) => work(disks.of(session)))
 }
 
-export function placeOf({ remote }: Session): NonNullable<Remote['place']> {
-  if (remote?.place) return remote.place
+export function remotePathsOf({ remote }: Session): NonNullable<Remote['paths']> {
+  if (remote?.paths) return remote.paths
   const message = `The session has no workspace on "${remote?.target}" yet. Run a cell, or call kernel.allocate.`
   throw new HostError('unavailable', message)
 }
 
 /** Undefined for a path outside the workspace and the mounts. */
-export function locate(session: Session, given: string): Place | undefined {
-  const { workspace, mounts } = placeOf(session)
+export function locate(session: Session, given: string): RootedPath | undefined {
+  const { workspace, mounts } = remotePathsOf(session)
   const path = resolve(workspace, given)
   // An inner root could itself be moved, by whoever can write in the outer one.
   const roots = [workspace, ...mounts.map((mount) => mount.path)].sort((a, b) => a.length - b.length)
@@ -92,11 +92,11 @@ export async function atUsedPath<Result>(
   host: HostAccess,
   session: Session,
   path: string,
-  work: (disk: RemoteDisk, place: Place) => Promise<Result>,
+  work: (disk: RemoteDisk, at: RootedPath) => Promise<Result>,
 ): Promise<Result | undefined> {
-  const place = locate(session, path)
+  const at = locate(session, path)
   try {
-    return place && (await withDisk(host, session, (disk) => work(disk, place)))
+    return at && (await withDisk(host, session, (disk) => work(disk, at)))
   } catch (error) {
     if (error instanceof HostError || !errnoOf(error)) throw error
     return undefined

@@ -6,7 +6,7 @@ import { type Checked, Checker, holdToFileRules, type Use } from '../rules/check
 import { foldCase, foldersHiddenFrom, isInTier, type Tier } from '../rules/names.ts'
 import { type Access, type Admitted, denials, requireName } from '../rules/path-rules.ts'
 import { below } from '../rules/paths.ts'
-import { locate, placeOf, withDisk } from './disk.ts'
+import { locate, remotePathsOf, withDisk } from './disk.ts'
 
 /** Git takes programs from a repository's hooks and settings. */
 const inRepository = /(?:^|\/)\.git(?:\/|$)/
@@ -19,7 +19,7 @@ export class RemoteRules {
   readonly #hidden: string[]
 
   constructor(call: Call, given: string, { path, secrets }: { path: string; secrets: string[] }) {
-    const { workspace } = placeOf(call.session)
+    const { workspace } = remotePathsOf(call.session)
     this.given = given
     this.#call = call
     this.#real = path
@@ -27,7 +27,7 @@ export class RemoteRules {
   }
 
   admit(access: Access): Admitted {
-    const { workspace, mounts } = placeOf(this.#call.session)
+    const { workspace, mounts } = remotePathsOf(this.#call.session)
     const [path, spelled] = [this.#real, resolve(workspace, this.given)]
     const deny = (reason: string): never => {
       throw refusal('denied', this.given, reason)
@@ -48,7 +48,7 @@ export class RemoteRules {
   }
 
   nameOf(path: string): string {
-    const { workspace } = placeOf(this.#call.session)
+    const { workspace } = remotePathsOf(this.#call.session)
     return isWithin(path, workspace) ? below(path, workspace) || '.' : path
   }
 
@@ -88,7 +88,7 @@ export class RemoteChecker extends Checker<RemoteRules> {
   protected async find(call: Call, given: string, use: Use, known?: RemoteRules): Promise<Checked<RemoteRules>> {
     const access = use === 'write' ? 'write' : 'read'
     requireName(given, access)
-    const path = isAbsolute(given) ? given : `${placeOf(call.session).workspace}/${given}`
+    const path = isAbsolute(given) ? given : `${remotePathsOf(call.session).workspace}/${given}`
     const look = async (): Promise<RemoteRules> =>
       new RemoteRules(call, given, await withDisk(this.#host, call.session, (disk) => disk.resolve(path)))
     const rules = known?.given === given ? known : await look().catch((error) => Promise.reject(explain(error, given)))

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path'
 import { atUsedPath, type OpenFile, type WorkspaceFiles } from 'labhost/plugins/files/contract'
 import { type Cell, isFinished } from 'labhost/plugins/kernel/contract'
 import { fileStamp } from 'labhost/plugins/provenance/contract'
+import pLimit from 'p-limit'
 import { type Call, messageOf, type Notice, type Session } from '#sdk'
 import { checksumOf, isExecutable, openAsRead } from '../inputs.ts'
 import type { Context } from '../needs.ts'
@@ -183,7 +184,5 @@ async function forEachFile<Item>(
   items: Item[],
   work: (item: Item) => Promise<void>,
 ): Promise<void> {
-  const count = remote ? 32 : 1
-  for (let start = 0; start < items.length; start += count)
-    await Promise.all(items.slice(start, start + count).map(work))
+  await pLimit(remote ? 32 : 1).map(items, work)
 }

@@ -21,7 +21,7 @@ export type Memento = z.output<typeof Memento>
 export type Earlier = { kernel: Kernel; memento: Memento } | { endedBecause: string } | undefined
 
 /** Where a frame of a session with a target gets its kernels. */
-export class RemoteSupply {
+export class RemoteKernels {
   /** What a cell that has no kernel yet is waiting for. */
   progress: string | undefined
   readonly #context: CellContext
