@@ -1,6 +1,9 @@
 import { spawn } from 'node:child_process'
 import { readdirSync } from 'node:fs'
 import { dirname } from 'node:path'
+import completion from 'labhost/plugins/completion'
+import delegation from 'labhost/plugins/delegation'
+import llm from 'labhost/plugins/llm'
 import record from 'labhost/plugins/record'
 import checkpoints from 'labhost/plugins/session'
 import { expect, onTestFinished, test } from 'vitest'
@@ -8,6 +11,7 @@ import { sessionOn, sharedCluster } from '../support/cluster.ts'
 import { errorOf, eventually, noticeKinds, printed } from '../support/host.ts'
 import { olderPython } from '../support/ipykernel.ts'
 import { mcpOverStdio } from '../support/mcp.ts'
+import { cell as runCell, scriptedModel } from '../support/model.ts'
 import { openNotebook } from '../support/notebook.ts'
 import { remoteHost, userWith } from '../support/remote.ts'
 
@@ -61,8 +65,10 @@ test('mcp --on and a kernelspec run there, and a notebook frees its job when it 
   let reply = await agent.run(whoAndWhere)
   while (reply.data.status !== 'ok' && !reply.isError) reply = await agent.tool('get_cell')
   expect(reply.text).toContain('65534 None')
+  const { cell_id } = (await agent.run('import time; print("begun"); time.sleep(4); print("ended")', { wait: 1 })).data
   await agent.client.close()
   const again = await mcpOverStdio(user, ['--on', 'plain'])
+  expect((await again.tool('get_cell', { cell_id })).text).toContain('begun\nended\n')
   expect((await again.run('print(os.getuid())')).text).toContain('65534')
   await again.call('kernel.release')
 
@@ -77,4 +83,25 @@ test('mcp --on and a kernelspec run there, and a notebook frees its job when it 
   expect(cluster.jobs()).toEqual(jobs)
   await notebook.send('shutdown_request', { restart: false }).until('shutdown_reply')
   await cluster.untilNothingRuns()
+})
+
+test('a slow value comes back from its snapshot, an export replaces no other file, and a child agent works there', async () => {
+  const model = await scriptedModel(() => runCell('import os; host.submit_output(os.getuid(), ["Looked"])'))
+  const config = {
+    plugins: [record, completion, llm, delegation],
+    env: { ...model.env, LABHOST_KERNEL_PYTHON: olderPython() },
+  }
+  const session = await sessionOn(await remoteHost(cluster.options(), config), 'plain')
+  await session.run('import os, time\nslow = [os.urandom(8).hex(), time.sleep(2.5)]')
+  const before = await session.evaluate('time.sleep(1)\nslow')
+  await session.call('kernel.release')
+  expect((await session.call('kernel.restore', { names: ['slow'] })).restored).toEqual(['slow'])
+  expect(await session.evaluate('slow')).toEqual(before)
+
+  await session.call('write_file', { path: 'mine.ipynb', content: '{}' })
+  await expect(session.call('session_export', { path: 'mine.ipynb' })).rejects.toThrow(
+    /already exists, with other content/,
+  )
+  expect(await session.call('session_export', { path: 'out/a.ipynb' })).toMatchObject({ path: 'out/a.ipynb' })
+  expect(await session.evaluate('host.delegate("Look", output_schema={"type": "integer"})["output"]')).toBe(65534)
 })

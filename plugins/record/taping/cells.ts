@@ -184,5 +184,6 @@ async function forEachFile<Item>(
   items: Item[],
   work: (item: Item) => Promise<void>,
 ): Promise<void> {
-  await pLimit(remote ? 32 : 1).map(items, work)
+  const limit = pLimit(remote ? 32 : 1)
+  await Promise.all(items.map((item) => limit(work, item)))
 }
