@@ -7,6 +7,7 @@ import { audit } from './commands/audit.ts'
 import { backup } from './commands/backup.ts'
 import { call } from './commands/call.ts'
 import { canary } from './commands/canary.ts'
+import { connect } from './commands/connect.ts'
 import { webConsole } from './commands/console.ts'
 import { doctor } from './commands/doctor.ts'
 import { exportCommand } from './commands/export.ts'
@@ -30,6 +31,7 @@ const commands = [
   serve,
   webConsole,
   mcp,
+  connect,
   kernelspec,
   kernel,
   run,

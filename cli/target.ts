@@ -39,3 +39,11 @@ function toResources(text: string, earlier: TargetOptions['resources']): TargetO
   })
   return { ...earlier, ...Object.fromEntries(pairs) }
 }
+
+export function targetFlags(options: TargetOptions): string[] {
+  const { target, resources = {} } = targetIn(options)
+  return [
+    ...(target ? [`--on=${target}`] : []),
+    ...Object.entries(resources).map((pair) => `--resources=${pair.join('=')}`),
+  ]
+}

@@ -8,7 +8,7 @@ import { closeAfterGuests, connectTo, openHost, remoteUrl } from '../connect.ts'
 import { onStopRequest } from '../exit.ts'
 import { inLastingProcess } from '../lasting-process.ts'
 import { tell } from '../print.ts'
-import { targetIn, type TargetOptions, withTargetOptions } from '../target.ts'
+import { type TargetOptions, targetIn, withTargetOptions } from '../target.ts'
 
 export function mcp(program: Command): void {
   withTargetOptions(program.command('mcp'))

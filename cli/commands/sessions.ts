@@ -2,7 +2,7 @@ import type { Command } from 'commander'
 import type { SessionRequest, SessionSummary } from '#sdk'
 import { withConnection } from '../connect.ts'
 import { formatTime, printJson, printList, tell } from '../print.ts'
-import { targetIn, type TargetOptions, withTargetOptions } from '../target.ts'
+import { type TargetOptions, targetIn, withTargetOptions } from '../target.ts'
 
 export function sessions(program: Command): void {
   const parent = program.command('sessions').description('list, open or delete sessions')

@@ -5,7 +5,8 @@ import { makeFolder, replaceFile } from '#lib/sync'
 import { messageOf } from '#sdk/errors'
 import type { GlobalOptions } from '../connect.ts'
 import { UsageError } from '../exit.ts'
-import { targetIn, type TargetOptions } from '../target.ts'
+import { flagsOf } from '../launch-flags.ts'
+import { type TargetOptions, targetFlags } from '../target.ts'
 
 const kernelspecs = [
   { name: 'labhost', title: 'Python', language: 'python' },
@@ -19,17 +20,12 @@ export function installKernelspecs(
 ): string[] {
   if (options.url) throw new UsageError('A kernelspec works on a data folder of this machine, and takes no --url.')
   const main = fileURLToPath(new URL('../main.js', import.meta.url))
-  const { target, resources = {} } = targetIn(given)
-  const alias = target?.split(':')[0]
-  const place = [
-    target ? `--on=${target}` : [],
-    Object.entries(resources).map((pair) => `--resources=${pair.join('=')}`),
-  ].flat()
+  const alias = given.on?.split(':')[0]
   return kernelspecs.map(({ name: plain, title, language }) => {
     const name = alias ? `${plain}-on-${alias.toLowerCase().replace(/[^\w.-]/g, '_')}` : plain
     const spec = { display_name: `${title} (labhost${alias ? ` on ${alias}` : ''})`, language }
     const folder = join(prefix ? resolve(prefix, 'share', 'jupyter') : userFolder(), 'kernels', name)
-    const own = ['kernel', '--language', language.toLowerCase(), ...place, '-f', '{connection_file}']
+    const own = ['kernel', '--language', language.toLowerCase(), ...targetFlags(given), '-f', '{connection_file}']
     const argv = [process.execPath, main, ...flagsOf(options), ...own]
     try {
       makeFolder(folder)
@@ -42,17 +38,6 @@ export function installKernelspecs(
     }
     return folder
   })
-}
-
-/** A kernel starts in its notebook's folder, so paths are made absolute. */
-function flagsOf({ config, dataDir, workspace, mcpConfig, mount = [], flag = [], env }: GlobalOptions): string[] {
-  const paths = { config, 'data-dir': dataDir, workspace, 'mcp-config': mcpConfig }
-  return [
-    ...Object.entries(paths).flatMap(([name, path]) => (path ? `--${name}=${resolve(path)}` : [])),
-    ...mount.map((path) => `--mount=${resolve(path)}`),
-    ...flag.map((name) => `--flag=${name}`),
-    ...(env ? [`--env=${env.includes('/') ? resolve(env) : env}`] : []),
-  ]
 }
 
 function userFolder(): string {

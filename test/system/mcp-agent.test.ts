@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import science from 'labhost/plugins/science'
 import { fixtureReplies, startMirror } from 'labhost/testing'
 import { expect, onTestFinished, test } from 'vitest'
+import { variableNames } from '../../cli/clients/variables.ts'
 import { checkout, testUser } from '../support/cli.ts'
 import { eventually, tempFolder } from '../support/host.ts'
 import { mcpOverStdio } from '../support/mcp.ts'
@@ -12,12 +13,13 @@ const manual = (page: string) => readFileSync(join(checkout, 'docs', page), 'utf
 /** Codex gives a server these variables, and those that its config names. */
 function asCodexStarts(user: ReturnType<typeof testUser>) {
   const always = ['HOME', 'LOGNAME', 'PATH', 'SHELL', 'USER', 'LANG', 'LC_ALL', 'TERM', 'TMPDIR', 'TZ']
-  const named = /env_vars = \[(.*?)\]/s.exec(manual('mcp.md'))?.[1].match(/\w+/g) ?? []
-  const env = Object.fromEntries(Object.entries(user.env).filter(([name]) => [...always, ...named].includes(name)))
+  const env = Object.fromEntries(
+    Object.entries(user.env).filter(([name]) => [...always, ...variableNames].includes(name)),
+  )
   return { ...user, env } as typeof user
 }
 
-test("the manual's set-up for Codex passes on the settings, keys, proxies and the SSH agent", () => {
+test('the entry for Codex passes on the settings, keys, proxies and the SSH agent', () => {
   const settings = ['cli.md', 'science.md', 'models.md'].flatMap((page) =>
     manual(page).match(/\bLABHOST_(?!OPERATOR_TOKEN)\w+|\b[A-Z_]+_API_KEY\b/g),
   )
