@@ -21,19 +21,21 @@ test('an excerpt is the two ends of the text, and counts all that lies between',
   )
 })
 
-test('a table is the same whatever its separator, line ends and empty rows', () => {
+test('a table is shown as it is, whatever its line ends', () => {
   const rows = [
     ['gene', 'note'],
-    ['EGFR', 'a, b; c'],
-    ['TP53', '1,5'],
+    ['', ''],
+    ['EGFR', 'a, b;\t"c"\nd'],
+    ['TP53;BAX', '5" disc'],
   ]
-  for (const separator of [',', ';', '\t'])
-    for (const end of ['\n', '\r\n', '\r', '\n\n']) {
-      const quoted = (field: string) => (field.includes(separator) ? `"${field}"` : field)
-      const text = rows.map((row) => row.map(quoted).join(separator) + end).join('')
-      expect(parseRows(text + separator)).toEqual(rows)
-      expect(parseRows(`Counts, by gene${end}${text}`).slice(1)).toEqual(rows)
+  for (const delimiter of [',', '\t'])
+    for (const end of ['\n', '\r\n', '\r']) {
+      const quoted = (field: string) => (field.includes(delimiter) ? `"${field.replaceAll('"', '""')}"` : field)
+      expect(parseRows(rows.map((row) => row.map(quoted).join(delimiter) + end).join(''), delimiter)).toEqual(rows)
     }
+  expect(parseRows('name\n1,2-dichloroethane\n', '\t')).toEqual([['name'], ['1,2-dichloroethane']])
+  expect(parseRows('pair\nTP53;BAX\n', ',')).toEqual([['pair'], ['TP53;BAX']])
+  expect(parseRows('a\t"b\nc\td\n', '\t')).toBeUndefined()
 })
 
 test('sizes keep three digits', () => {

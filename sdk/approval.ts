@@ -18,6 +18,7 @@ export const Approval = z.object({
   scopes: z.array(z.enum(answerScopes)),
   sub_agent: z.string().nullable().describe('The child agent that asks, if it is one.'),
   dangerous: z.boolean(),
+  asker_has_gone: z.literal(true).optional().describe('To allow it then lets the next such call through, once.'),
   created_at: z.number(),
   expires_at: z.number(),
 })

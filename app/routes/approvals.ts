@@ -1,6 +1,7 @@
-import { defineRoute, z } from '#sdk'
+import { defineRoute, type Route, z } from '#sdk'
 import { Answer, Answered, Approval } from '#sdk/approval'
 import { Rule } from '#sdk/rule'
+import type { Engine } from '../../core/engine.ts'
 import { Ok, ok } from './ok.ts'
 
 /** Approvals, and the rules that answers save. */
@@ -42,3 +43,24 @@ export const approvalRoutes = [
     },
   }),
 ]
+
+export function addRuleRoute({ rules }: Pick<Engine, 'rules'>): Route {
+  return defineRoute({
+    method: 'POST',
+    path: '/v1/rules',
+    operationId: 'addRule',
+    summary: 'Save a rule, as an answer does. It takes an operator token.',
+    body: z.strictObject({
+      scope: Rule.shape.scope,
+      scope_id: z.string().max(4096).nullable(),
+      method: z.string().min(1).max(200),
+      target: z.string().min(1).max(100_000),
+      decision: Answer.shape.decision,
+    }),
+    reply: Ok,
+    handle({ principal, body }) {
+      rules.add(principal, body)
+      return ok
+    },
+  })
+}

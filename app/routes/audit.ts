@@ -15,8 +15,10 @@ const Query = z.strictObject({
   surface: text,
   except_surface: text.describe('Such as "view", to leave out what operators looked at.'),
   status: z.enum(['ok', 'error', 'started']).optional(),
+  error_code: text.describe('Such as "denied".'),
   text: text.describe('Text in the target or the arguments.'),
   since: whole.optional().describe('Epoch milliseconds.'),
+  until: whole.optional(),
   before: whole.optional().describe('The next_before of the page that came first.'),
   limit: whole.max(1000).default(100),
 })
@@ -39,10 +41,17 @@ export function auditRoute({ audit, sessions }: Pick<Engine, 'audit' | 'sessions
     }),
     async handle({ principal, query, http }): Promise<AuditPage> {
       requireOperator(principal, 'read the audit')
-      const { limit, before, except_surface: exceptSurface, ...filter } = query
+      const { limit, before, except_surface: exceptSurface, error_code: errorCode, ...filter } = query
       const within = principal.role === 'administrator' ? undefined : sessions.everWith('user', principal.user)
       const rows: AuditRow[] = []
-      for (const page of audit.pages({ ...filter, within, exceptSurface, after: before, newestFirst: true })) {
+      for (const page of audit.pages({
+        ...filter,
+        within,
+        exceptSurface,
+        errorCode,
+        after: before,
+        newestFirst: true,
+      })) {
         if (rows.push(...page) > limit) break
         // A filter that few rows match reads the whole audit, and must not hold up the cells.
         await setImmediate()

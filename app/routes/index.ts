@@ -1,7 +1,7 @@
 import { ConfigError, defineRoute, type Route, routes, z } from '#sdk'
 import { hostIsStopping } from '../../core/dispatch/workload.ts'
 import type { Engine } from '../../core/engine.ts'
-import { approvalRoutes } from './approvals.ts'
+import { addRuleRoute, approvalRoutes } from './approvals.ts'
 import { auditRoute } from './audit.ts'
 import { callRoutes } from './calls.ts'
 import { consoleRoutes } from './console.ts'
@@ -21,6 +21,7 @@ export function routesOf(engine: Engine): Route[] {
     ...sessionRoutes(engine),
     ...callRoutes(engine),
     ...approvalRoutes,
+    addRuleRoute(engine),
     ...identityRoutes(engine),
     ...consoleRoutes,
     auditRoute(engine),

@@ -27,6 +27,7 @@ export const host = {
   approvals: () => list<Api.Approval>('approvals'),
   answer: (id: string, body: Api.Answer) => transport().json<Api.Answered>('POST', pathOf('approvals', id), { body }),
   rules: () => list<Api.Rule>('rules'),
+  addRule: ({ id: _, created_by: __, ...body }: Api.Rule) => transport().json('POST', '/v1/rules', { body }),
   removeRule: (id: string) => transport().json('DELETE', pathOf('rules', id)),
 
   /** Looks, and leaves the session with whoever holds it. */

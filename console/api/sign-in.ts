@@ -1,3 +1,4 @@
+import { nullIf } from '../../sdk/error-codes.ts'
 import { messageOf } from '../../sdk/errors.ts'
 import { keepToken, signInProblem, transport } from './connection.ts'
 
@@ -13,7 +14,13 @@ export async function redeemLink(): Promise<void> {
 
 /** The pasted token is not kept: the browser gets one of its own, which expires. */
 export async function signInWith(operatorToken: string): Promise<void> {
-  await redeem(await transport(operatorToken).field<string>('code', 'POST', '/v1/sign-in-codes'))
+  const wrong = new Error('That is no operator token of this host. Make one with "labhost token create --operator".')
+  if (!/^[!-~]+$/.test(operatorToken)) throw wrong
+  const code = await transport(operatorToken)
+    .field<string>('code', 'POST', '/v1/sign-in-codes')
+    .catch(nullIf('unauthorized'))
+  if (code === null) throw wrong
+  await redeem(code)
 }
 
 export async function signOut(): Promise<void> {

@@ -26,6 +26,7 @@ interface Methods {
   children: typeof delegation.children
   'jobs.last_known': typeof jobMethods.lastKnown
   'kernel.cell': typeof kernel.cell
+  'kernel.cells': typeof kernel.cells
   'kernel.choose': typeof python.choose
   'kernel.execute': typeof kernel.execute
   'kernel.interrupt': typeof kernel.interrupt
@@ -40,6 +41,7 @@ interface Methods {
   'science.canary_history': typeof science.canaryHistory
   'science.list_databases': typeof science.listDatabases
   'science.search': typeof science.search
+  stop_child: typeof delegation.stopChild
 }
 
 export type MethodName = keyof Methods

@@ -9,6 +9,7 @@ import { Text } from '../outputs/text.tsx'
 import { WhenLoaded } from '../ui/feedback.tsx'
 import { Time } from '../ui/layout.tsx'
 import { Status } from '../ui/status.tsx'
+import { Stop } from '../ui/stop.tsx'
 import { Calls, Notices } from './calls.tsx'
 import { type Action, isUnfinished } from './entries.ts'
 
@@ -60,6 +61,9 @@ export function Cell({ cell, session, agents }: Props): VNode {
               {frame_id !== session.id && <span class="tag">{agents.get(frame_id) ?? 'child agent'}</span>}
               {language === 'r' && <span class="tag">R</span>}
               <span class="grow" />
+              {frame_id === session.id && !isFinal && session.owner && (
+                <Stop what="this cell" stop={() => host.call(session.id, 'kernel.interrupt', { cell_id: cell.key })} />
+              )}
               {ran_by && <span class="muted">{`${ran_by.user}, through ${ran_by.surface}`}</span>}
               <span class="muted">
                 <Time at={created_at} />

@@ -70,7 +70,8 @@ export class Entries {
     const { cell_id, status, changes } = event.data
     const cell = this.#entries.get(String(cell_id))
     if (cell?.kind !== 'cell') return
-    if (status === 'queued') cell.live = new LiveOutputs()
+    // On an idle kernel, a cell is never queued.
+    if (event.type === 'cell_status' && (status === 'queued' || cell.revision === 1)) cell.live = new LiveOutputs()
     if (!isUnfinished(cell.status)) cell.live = undefined
     if (event.type === 'cell_output') for (const change of changes as OutputChange[]) this.#changeOutputs(cell, change)
   }

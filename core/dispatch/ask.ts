@@ -2,7 +2,7 @@ import { hash } from 'node:crypto'
 import { escapeGlob } from '#lib/glob'
 import { stringifyJson } from '#lib/json'
 import { maskPlainSecrets, maskSecrets, showInFull, withoutKeys } from '#lib/masking'
-import { type Assessment, HostError, messageOf, type Secrets, type Settings } from '#sdk'
+import { type Assessment, HostError, messageOf, type Rule, type Secrets, type Settings } from '#sdk'
 import { answerScopes } from '../../sdk/approval.ts'
 import type { Waiting } from '../../sdk/egress.ts'
 import type { Approvals, Request } from '../policy/approvals.ts'
@@ -24,6 +24,8 @@ export interface Question extends Assessment, Waiting {
   subject: string
   /** How to do without the approval, for when nobody is there to give it. */
   remedy: string
+  /** The rule that would now answer it, if there is one. Another request's answer may have saved it. */
+  decidingRule?(): Rule | undefined
 }
 
 /** Returns if the question is approved, and throws if not. */
@@ -61,7 +63,7 @@ async function askAPerson(parts: AskParts, state: CallState, question: Question)
 
   const signal = question.signal ?? state.signal
   const resumers = [state.pauseFor(id), question.onWait?.()]
-  const status = await approvals.wait(id, state.call.session.id, signal).finally(() => {
+  const status = await approvals.wait(id, state.call.session.id, signal, question.decidingRule).finally(() => {
     for (const resume of resumers) resume?.()
   })
   // A request outlives a host that stops, so that it can be answered after the restart.

@@ -25,7 +25,20 @@ export function permission(parts: PermissionParts): Stage {
     // Whoever views is the person who would be asked.
     if (state.call.caller.isViewing) return next()
     if (!((decision === 'ask' && !policy.follows) || needsPerson)) return next()
-    return ask(parts, state, { ...state.assessment, ...questionAbout(state, state.target) }).then(next)
+    function laterRule(): Rule | undefined {
+      const later = decidingRule(parts.rules.inScope(state.call.caller), {
+        method: name,
+        target: state.target,
+        aliases,
+        compound,
+      })
+      return later?.decision === 'deny' || (later?.decision === 'allow' && !needsPerson) ? later : undefined
+    }
+    return ask(parts, state, {
+      ...state.assessment,
+      ...questionAbout(state, state.target),
+      decidingRule: laterRule,
+    }).then(next)
   }
 }
 

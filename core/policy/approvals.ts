@@ -3,7 +3,7 @@ import type { z } from 'zod'
 import { matchesGlob } from '#lib/glob'
 import { newId } from '#lib/ids'
 import { clip } from '#lib/wording'
-import { type Answer, type Answered, type Database, HostError, messageOf, type Principal } from '#sdk'
+import { type Answer, type Answered, type Database, HostError, messageOf, type Principal, type Rule } from '#sdk'
 import { Approval } from '../../sdk/approval.ts'
 import { requireOperator, type Team } from '../identity/team.ts'
 import type { Events } from '../sessions/events.ts'
@@ -13,7 +13,7 @@ import type { RuleBook } from './rule-book.ts'
 
 type Row = typeof approvals.$inferSelect
 type FinalStatus = Exclude<Row['status'], 'pending'>
-export type Request = Omit<Approval, 'id' | 'created_at' | 'expires_at'> & Pick<Row, 'fingerprint'>
+export type Request = Omit<Approval, 'id' | 'asker_has_gone' | 'created_at' | 'expires_at'> & Pick<Row, 'fingerprint'>
 
 interface Parts {
   store: Database
@@ -54,12 +54,19 @@ export class Approvals {
     return id
   }
 
-  /** Returns `pending` if the signal aborts first. */
-  async wait(id: string, sessionId: string, signal: AbortSignal): Promise<Row['status']> {
+  /** Returns `pending` if the signal aborts first. `decidingRule` gives a rule that has come to settle it. */
+  async wait(
+    id: string,
+    sessionId: string,
+    signal: AbortSignal,
+    decidingRule?: () => Rule | undefined,
+  ): Promise<Row['status']> {
     for (;;) {
       const row = this.#db.select().from(approvals).where(eq(approvals.id, id)).get()
       if (row?.status !== 'pending' || signal.aborted) return row?.status ?? 'cancelled'
+      const rule = decidingRule?.()
       if (row.expires_at <= Date.now()) this.#expire()
+      else if (rule) this.#settle(eq(approvals.id, id), { status: statusOf(rule.decision), decided_by: rule.id })
       else await this.#parts.events.nextChance(sessionId)
     }
   }
@@ -96,7 +103,11 @@ export class Approvals {
   pending(isWanted: (row: Row) => boolean): Approval[] {
     this.#expire()
     const rows = this.#db.select().from(approvals).where(eq(approvals.status, 'pending')).orderBy(sql`rowid`).all()
-    return rows.filter(isWanted).map((row) => Approval.parse(row))
+    return rows
+      .filter(isWanted)
+      .map((row) =>
+        Approval.parse({ ...row, ...(!this.#parts.processes.isAlive(row.process) && { asker_has_gone: true }) }),
+      )
   }
 
   answer(principal: Principal, id: string, answer: z.output<typeof Answer>): Answered {
@@ -138,7 +149,7 @@ export class Approvals {
       )
     }
 
-    const status = decision === 'allow' ? 'allowed' : 'denied'
+    const status = statusOf(decision)
     const requires_continue = status === 'allowed' && !processes.isAlive(row.process)
     const admits_until = requires_continue ? Date.now() + this.#waitMs : null
     if (scope !== 'once') {
@@ -176,4 +187,8 @@ export class Approvals {
       })
     }
   }
+}
+
+function statusOf(decision: Rule['decision']): 'allowed' | 'denied' {
+  return decision === 'allow' ? 'allowed' : 'denied'
 }

@@ -72,10 +72,22 @@ export class RuleBook {
         'Only an administrator can save a global rule. Answer for the project or the session.',
       )
     }
+    const isSame = (other: Rule): boolean =>
+      other.created_by === principal.user &&
+      Object.entries(rule).every(([key, value]) => other[key as keyof Rule] === value)
+    if (this.list(principal).some(isSame)) return
     this.#db
       .insert(rules)
       .values({ ...rule, id: newId('rule'), created_by: principal.user })
       .run()
+  }
+
+  /** For one that was removed by mistake. */
+  add(principal: Principal, rule: Omit<Rule, 'id' | 'created_by'>): void {
+    requireOperator(principal, 'change rules')
+    if ((rule.scope === 'global') !== (rule.scope_id === null) || !this.#concerns(principal, rule))
+      throw new HostError('not_found', `There is no ${rule.scope} "${clip(String(rule.scope_id), 100)}" for this rule.`)
+    this.save(principal, rule)
   }
 
   remove(principal: Principal, id: string): void {
@@ -98,7 +110,7 @@ export class RuleBook {
       .run()
   }
 
-  #concerns(principal: Principal, { scope, scope_id }: Rule): boolean {
+  #concerns(principal: Principal, { scope, scope_id }: Pick<Rule, 'scope' | 'scope_id'>): boolean {
     if (scope_id === null) return true
     if (scope === 'project') return this.#team.isInProject(principal, scope_id)
     const session = this.#db.select().from(sessions).where(eq(sessions.id, scope_id)).get()

@@ -1,4 +1,4 @@
-import { and, between, desc, eq, getTableColumns, gte, ne, type SQL, sql } from 'drizzle-orm'
+import { and, between, desc, eq, getTableColumns, gte, lte, ne, type SQL, sql } from 'drizzle-orm'
 import type { Store } from './open.ts'
 import { audit } from './tables.ts'
 
@@ -21,6 +21,8 @@ export interface AuditFilter {
   status?: AuditRow['status']
   /** Epoch milliseconds. */
   since?: number
+  until?: number
+  errorCode?: string
   newestFirst?: boolean
   /** The id of the last row already seen. */
   after?: number
@@ -38,6 +40,9 @@ export class Audit {
 
   constructor(db: Store) {
     this.#db = db
+    db.$client.function('holds_text', { deterministic: true }, (json, text) =>
+      Number(holdsText(String(json), String(text))),
+    )
     // Every call pays for this, and drizzle's placeholders would add a third to it.
     this.#write = db.$client.prepare(
       `INSERT OR REPLACE INTO audit (id, ${columns.join(', ')}) VALUES (?${', ?'.repeat(columns.length)})`,
@@ -101,17 +106,26 @@ export class Audit {
 }
 
 function conditionOf(filter: AuditFilter): SQL | undefined {
-  const { session, within, action, text, method, caller, surface, exceptSurface, status, since } = filter
+  const { session, within, action, text, method, caller, surface, exceptSurface, status, errorCode, since, until } =
+    filter
   return and(
     session ? eq(audit.session_id, session) : undefined,
     within && sql`${audit.session_id} IN (SELECT value FROM json_each(${JSON.stringify(within)}))`,
     action ? eq(audit.action_id, action) : undefined,
-    text ? sql`instr(lower(${audit.resources} || ${audit.args}), lower(${text}))` : undefined,
+    text ? sql`holds_text(${audit.resources} || ${audit.args}, ${text})` : undefined,
     method ? sql`${audit.method} GLOB ${method}` : undefined,
     caller ? eq(audit.caller, caller) : undefined,
     surface ? eq(audit.surface, surface) : undefined,
     exceptSurface ? ne(audit.surface, exceptSurface) : undefined,
     status ? eq(audit.status, status) : undefined,
+    errorCode ? sql`${audit.error_code} = ${errorCode}` : undefined,
     since ? gte(audit.at, since) : undefined,
+    until ? lte(audit.at, until) : undefined,
   )
+}
+
+/** SQLite folds only ASCII, and the columns hold JSON, in which quotes and line ends are escaped. */
+function holdsText(json: string, text: string): boolean {
+  const [stored, wanted] = [json.normalize().toLowerCase(), text.normalize().toLowerCase()]
+  return stored.includes(wanted) || stored.includes(JSON.stringify(wanted).slice(1, -1))
 }

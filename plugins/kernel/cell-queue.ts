@@ -392,7 +392,7 @@ export class CellQueue {
     host.emit(session, 'kernel_lost', {
       frame_id: frame.frame_id,
       generation: kernel.generation,
-      message: loss.message,
+      message: this.#closing.signal.aborted ? `The kernel ended: ${reason}.` : loss.message,
     })
     if (this.#isKernelUsed) this.#notices.push(loss)
     this.kernel = undefined

@@ -86,6 +86,7 @@ export const methods = {
     output: z.object({ cells: z.array(CellSummary) }),
     policy: { effect: 'read', default: 'allow' },
     quiet: true,
+    viewable: true,
   }),
 
   output: defineMethod({

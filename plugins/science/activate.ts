@@ -66,8 +66,9 @@ export function activate(
     route: Route,
     question: unknown,
     work: (retrieval: Retrieval) => Promise<Result>,
+    isFresh = false,
   ): Promise<Result> {
-    let result = cache.get<Result>(route.connector, question, route.call.track)
+    let result = isFresh ? undefined : cache.get<Result>(route.connector, question, route.call.track)
     if (!result) {
       const retrieval = retrievalOver(route)
       result = await work(retrieval)
@@ -123,12 +124,12 @@ export function activate(
 
     search: {
       guard: namedAs('search'),
-      async handle({ database, timeout, ...input }, call) {
+      async handle({ database, timeout, fresh, ...input }, call) {
         const connector = catalogue.find(database)
         if (!connector.search) throw lacking(connector, 'search')
         const asked = { ...input, filters: readFilters(connector, input.filters) }
         const question = [connector.id, asked.query, asked.filters, asked.limit, asked.cursor]
-        return answer(routeTo(connector, call, timeout), question, (retrieval) => search(retrieval, asked))
+        return answer(routeTo(connector, call, timeout), question, (retrieval) => search(retrieval, asked), fresh)
       },
     },
 

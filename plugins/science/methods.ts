@@ -99,6 +99,7 @@ export const methods = {
       cursor: z.string().max(8000).optional().describe('The next_cursor of the page before.'),
       filters: z.record(z.string(), z.unknown()).optional(),
       timeout,
+      fresh: z.boolean().optional().describe('Ask the database even if the cache has the answer.'),
     }),
     output: SearchResult,
     policy: asksUpstream,

@@ -51,7 +51,7 @@ pd.DataFrame({"gene": ["EGFR"]})`)
   await page.getByLabel('Scope').selectOption('session')
   await click('button', 'Allow')
   await click('button', 'Remove the rule for bash')
-  await see('No rules')
+  await see(/^removed$/)
   await page.goBack()
   await see('42 approved')
 

@@ -1,5 +1,7 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
+import { hasCode } from '../../../sdk/error-codes.ts'
+import { messageOf } from '../../../sdk/errors.ts'
 import { host } from '../../api/host.ts'
 import type { Answer, Answered, Approval } from '../../api/types.ts'
 import { escapeInvisible } from '../../format.ts'
@@ -18,7 +20,8 @@ const scopeNames: Record<Scope, string> = {
 interface Props {
   approval: Approval
   isReady: boolean
-  onAnswered(reply: Answered): void
+  /** A text says why the answer came too late. */
+  onAnswered(reply: Answered | string): void
 }
 
 export function AnswerForm({ approval, isReady, onAnswered }: Props): VNode {
@@ -27,6 +30,12 @@ export function AnswerForm({ approval, isReady, onAnswered }: Props): VNode {
   const [patternIndex, setPatternIndex] = useState(0)
   const answering = useAction()
 
+  function tooLate(error: unknown): string {
+    const status = hasCode(error, 'conflict') && /settled: (\w+)/.exec(messageOf(error))?.[1]
+    if (!status) throw error
+    return `The request for ${approval.method} was already ${status.replace('_', ' ')}, so your answer changed nothing.`
+  }
+
   const button = (decision: Answer['decision'], label: string): VNode => (
     <button
       type="button"
@@ -34,7 +43,7 @@ export function AnswerForm({ approval, isReady, onAnswered }: Props): VNode {
       disabled={!isReady || answering.isBusy}
       onClick={() => {
         const pattern = scope === 'once' || patternIndex === 0 ? undefined : suggested_patterns[patternIndex]
-        answering.run(() => host.answer(id, { decision, scope, pattern }).then(onAnswered))
+        answering.run(() => host.answer(id, { decision, scope, pattern }).catch(tooLate).then(onAnswered))
       }}
     >
       {label}

@@ -5,7 +5,7 @@ import type { Answered, Approval } from '../../api/types.ts'
 import { counted, escapeInvisible, formatJson } from '../../format.ts'
 import { useLoad } from '../../hooks/use-load.ts'
 import { useOverview } from '../../overview.ts'
-import { WhenLoaded } from '../../ui/feedback.tsx'
+import { Problem, WhenLoaded } from '../../ui/feedback.tsx'
 import { Disclosure, Facts, SessionLink, Time } from '../../ui/layout.tsx'
 import { AnswerForm } from './answer-form.tsx'
 
@@ -15,14 +15,15 @@ const settleMs = 400
 
 export function Requests({ approvals }: { approvals: Approval[] }): VNode {
   const { reload } = useOverview().approvals
-  const [answered, setAnswered] = useState<Answered>()
-  const onAnswered = (reply: Answered): void => {
+  const [answered, setAnswered] = useState<Answered | string>()
+  const onAnswered = (reply: Answered | string): void => {
     setAnswered(reply)
     void reload()
   }
   return (
     <div class="stack requests">
-      {answered?.requires_continue && (
+      <Problem error={typeof answered === 'string' && answered} />
+      {typeof answered === 'object' && answered.requires_continue && (
         <p role="status" class="note warn">
           You allowed the call, but the host that asked has stopped. Nothing ran: the call has to be made again.
         </p>
@@ -38,7 +39,7 @@ export function Requests({ approvals }: { approvals: Approval[] }): VNode {
 interface RequestProps {
   approval: Approval
   position: number
-  onAnswered(reply: Answered): void
+  onAnswered(reply: Answered | string): void
 }
 
 function Request({ approval, position, onAnswered }: RequestProps): VNode {
@@ -64,6 +65,12 @@ function Request({ approval, position, onAnswered }: RequestProps): VNode {
       </header>
       {target && <pre class="code">{escapeInvisible(target)}</pre>}
       {approval.scopes.length === 1 && <p class="note warn">{escapeInvisible(title)}</p>}
+      {approval.asker_has_gone && (
+        <p class="note warn">
+          The host that asked has stopped, so nothing will run now. If you allow it, the session's next such call goes
+          through unasked.
+        </p>
+      )}
       <Arguments input={input} target={target} />
       {action_id.startsWith('cell_') && <AskingCell session={session_id} cell_id={action_id} />}
       <AnswerForm approval={approval} isReady={settledAt === position} onAnswered={onAnswered} />

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact'
+import { useState } from 'preact/hooks'
 import { host } from '../../api/host.ts'
 import type { Rule } from '../../api/types.ts'
 import { escapeInvisible } from '../../format.ts'
@@ -8,22 +9,44 @@ import { Empty, Problem, WhenLoaded } from '../../ui/feedback.tsx'
 import { SessionLink, Table } from '../../ui/layout.tsx'
 import { Status } from '../../ui/status.tsx'
 
+/** A removed rule's row stays where it is, and its Undo waits this long, so that a second click meets nothing. */
+const settleMs = 1000
+
 export function Rules({ revision }: { revision?: string }): VNode {
   const rules = useLoad([], host.rules, { everyMs: 5000, revision })
-  const removing = useAction()
-  const remove = (id: string): void => removing.run(() => host.removeRule(id).then(rules.reload))
+  const [removed, setRemoved] = useState<{ rule: Rule; position: number }[]>([])
+  const changing = useAction()
+  const rows = (rules.value ?? []).filter(({ id }) => !removed.some(({ rule }) => rule.id === id))
+  for (const { rule, position } of removed.toSorted((a, b) => a.position - b.position)) rows.splice(position, 0, rule)
+
+  async function toggle(rule: Rule, position: number, isRemoved: boolean): Promise<void> {
+    await (isRemoved ? host.addRule(rule) : host.removeRule(rule.id))
+    setRemoved(isRemoved ? removed.filter((each) => each.rule !== rule) : [...removed, { rule, position }])
+    await Promise.all([rules.reload(), new Promise((resolve) => setTimeout(resolve, settleMs))])
+  }
+
   return (
     <>
-      <Problem error={removing.error} />
+      <Problem error={changing.error} />
       <WhenLoaded loaded={rules}>
-        {(all) =>
-          all.length === 0 ? (
+        {() =>
+          rows.length === 0 ? (
             <Empty title="No rules">An answer for a session, a project or everywhere is kept as a rule.</Empty>
           ) : (
             <Table columns={['Decision', 'Method', 'Target', 'Applies to', 'Made by', '']}>
-              {all.map((rule) => (
-                <RuleRow key={rule.id} rule={rule} onRemove={() => remove(rule.id)} />
-              ))}
+              {rows.map((rule, position) => {
+                const isRemoved = removed.some((each) => each.rule === rule)
+                const onToggle = (): void => changing.run(() => toggle(rule, position, isRemoved))
+                return (
+                  <RuleRow
+                    key={rule.id}
+                    rule={rule}
+                    isRemoved={isRemoved}
+                    isBusy={changing.isBusy}
+                    onToggle={onToggle}
+                  />
+                )
+              })}
             </Table>
           )
         }
@@ -32,12 +55,19 @@ export function Rules({ revision }: { revision?: string }): VNode {
   )
 }
 
-function RuleRow({ rule, onRemove }: { rule: Rule; onRemove(): void }): VNode {
+interface RowProps {
+  rule: Rule
+  isRemoved: boolean
+  isBusy: boolean
+  onToggle(): void
+}
+
+function RuleRow({ rule, isRemoved, isBusy, onToggle }: RowProps): VNode {
   const { decision, method, target, scope, scope_id, created_by } = rule
   return (
     <tr>
       <td>
-        <Status status={decision} />
+        <Status status={isRemoved ? 'removed' : decision} />
       </td>
       <td class="mono">{method}</td>
       <td class="mono wraps">{escapeInvisible(target)}</td>
@@ -48,8 +78,14 @@ function RuleRow({ rule, onRemove }: { rule: Rule; onRemove(): void }): VNode {
       <td class="muted">{created_by ?? 'the config'}</td>
       <td class="end">
         {created_by && (
-          <button type="button" class="quiet" aria-label={`Remove the rule for ${method}`} onClick={onRemove}>
-            Remove
+          <button
+            type="button"
+            class="quiet"
+            aria-label={`${isRemoved ? 'Undo removing' : 'Remove'} the rule for ${method}`}
+            aria-disabled={isBusy}
+            onClick={onToggle}
+          >
+            {isRemoved ? 'Undo' : 'Remove'}
           </button>
         )}
       </td>

@@ -4,12 +4,12 @@ import type { Lineage } from '../../api/types.ts'
 import { escapeInvisible, formatBytes, formatTime } from '../../format.ts'
 import { useAction } from '../../hooks/use-action.ts'
 import { useLoad } from '../../hooks/use-load.ts'
-import { Text } from '../../outputs/text.tsx'
 import { goTo } from '../../route.ts'
 import { Problem, WhenLoaded } from '../../ui/feedback.tsx'
-import { Facts, Section, Table, Time } from '../../ui/layout.tsx'
+import { Facts, Section, Time } from '../../ui/layout.tsx'
 import { download } from './bytes.ts'
 import { LineageGraph } from './graph.tsx'
+import { Making } from './making.tsx'
 import { Preview } from './preview.tsx'
 
 interface Props {
@@ -26,25 +26,10 @@ export function Artifact({ session, version_id }: { session: string; version_id:
           <>
             <Heading session={session} version={version} />
             <Preview session={session} version={version} />
+            <Making session={session} version={version} />
             <Section title="Lineage">
               <LineageGraph session={session} root={version} />
             </Section>
-            {version.code !== null && (
-              <Section title={version.producer_inferred ? 'The cell that wrote it' : 'The cell named as its source'}>
-                <Text class="code" text={version.code} />
-              </Section>
-            )}
-            {version.script && (
-              <Section title="The statements that it needed">
-                <Text class="code" text={version.script} />
-              </Section>
-            )}
-            {version.producing_cell_id && !version.complete && (
-              <Section title="Why an input may be missing">
-                <Text text={version.gaps.join('\n')} />
-              </Section>
-            )}
-            {version.retrievals.length > 0 && <Responses retrievals={version.retrievals} />}
             <Facts
               facts={{
                 Saved: <Time at={version.created_at} />,
@@ -62,7 +47,9 @@ export function Artifact({ session, version_id }: { session: string; version_id:
 
 function Heading({ session, version }: Props): VNode {
   const { artifact_id, version_id, filename, size_bytes, has_snapshot } = version
-  const history = useLoad([artifact_id], () => host.view(session, 'list_artifact_versions', { artifact_id }))
+  const history = useLoad([artifact_id], () => host.view(session, 'list_artifact_versions', { artifact_id }), {
+    everyMs: 5000,
+  })
   const downloading = useAction()
   return (
     <>
@@ -90,30 +77,5 @@ function Heading({ session, version }: Props): VNode {
       </header>
       <Problem error={downloading.error ?? history.error} />
     </>
-  )
-}
-
-function Responses({ retrievals }: Pick<Lineage, 'retrievals'>): VNode {
-  return (
-    <Section title="Database responses">
-      <Table columns={['Database', 'Request', 'Retrieved', 'SHA-256']}>
-        {retrievals.flatMap(({ database, retrieved_at, responses }) =>
-          responses.map(({ url, sha256 }) => (
-            <tr key={`${retrieved_at} ${url}`}>
-              <td>{database}</td>
-              <td class="mono fills" title={url}>
-                {url}
-              </td>
-              <td class="muted">
-                <Time at={retrieved_at} />
-              </td>
-              <td class="mono" title={sha256}>
-                {sha256.slice(0, 12)}…
-              </td>
-            </tr>
-          )),
-        )}
-      </Table>
-    </Section>
   )
 }

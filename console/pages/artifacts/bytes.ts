@@ -20,8 +20,13 @@ export async function download(session: string, { version_id, filename, size_byt
     pages.push(new Blob([fromBase64(page.base64)]))
     offset = page.next_offset as number | null
   }
+  offer(pages, filename)
+}
+
+/** Has the browser save it. */
+export function offer(parts: BlobPart[], filename: string): void {
   // A blob has the console's origin, so it never gets a type that a browser would display.
-  const href = URL.createObjectURL(new Blob(pages, { type: 'application/octet-stream' }))
+  const href = URL.createObjectURL(new Blob(parts, { type: 'application/octet-stream' }))
   Object.assign(document.createElement('a'), { href, download: filename.split('/').at(-1) }).click()
   setTimeout(() => URL.revokeObjectURL(href), 60_000)
 }

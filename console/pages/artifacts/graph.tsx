@@ -1,6 +1,6 @@
 import { Graph, layout, type Point } from '@dagrejs/dagre'
 import type { VNode } from 'preact'
-import { useMemo } from 'preact/hooks'
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
 import type { Lineage } from '../../api/types.ts'
 import { useLoad } from '../../hooks/use-load.ts'
 import { linkTo } from '../../route.ts'
@@ -8,6 +8,9 @@ import { WhenLoaded } from '../../ui/feedback.tsx'
 import { type Ancestry, loadAncestry } from './ancestry.ts'
 
 const box = { width: 184, height: 48 }
+/** A little less than the frame's greatest height, in its style. */
+const fittedHeight = 590
+const zoomStep = 1.5
 
 export function LineageGraph({ session, root }: { session: string; root: Lineage }): VNode {
   const loaded = useLoad([root.version_id], () => loadAncestry(session, root))
@@ -32,41 +35,58 @@ export function LineageGraph({ session, root }: { session: string; root: Lineage
 
 function Drawing({ session, rootId, ancestry }: { session: string; rootId: string; ancestry: Ancestry }): VNode {
   const graph = useMemo(() => laidOut(ancestry), [ancestry])
-  const { width, height } = graph.graph()
+  const { width = 1, height = 1 } = graph.graph()
+  const frame = useRef<HTMLDivElement>(null)
+  const [zoom, setZoom] = useState(1)
+  const fit = (): void => setZoom(Math.min(1, (frame.current?.clientWidth ?? width) / width, fittedHeight / height))
+  useLayoutEffect(fit, [graph])
   return (
-    <div class="card lineage">
-      <div style={{ width: `${width}px`, height: `${height}px` }}>
-        <svg width={width} height={height} aria-hidden="true">
-          <marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" orient="auto">
-            <path d="M0 0 8 4 0 8z" />
-          </marker>
-          {ancestry.edges.map(({ from, to, inferred }) => (
-            <path
-              key={`${from} ${to}`}
-              class={inferred ? 'edge inferred' : 'edge'}
-              d={curve(graph.edge(from, to).points)}
-            />
-          ))}
-        </svg>
-        {ancestry.nodes.map(({ id, kind, title, detail }) => {
-          const { x, y } = graph.node(id)
-          const place = { left: x - box.width / 2, top: y - box.height / 2, ...box }
-          return (
-            <a
-              key={id}
-              class={`node ${kind}`}
-              href={kind === 'version' ? linkTo('artifacts', { session, version: id }) : undefined}
-              aria-current={id === rootId}
-              title={`${title}\n${detail}`}
-              style={Object.fromEntries(Object.entries(place).map(([side, length]) => [side, `${length}px`]))}
-            >
-              <strong class="clipped">{title}</strong>
-              <span class="small muted clipped">{detail}</span>
-            </a>
-          )
-        })}
+    <>
+      <div class="row">
+        <button type="button" onClick={() => setZoom(Math.min(2, zoom * zoomStep))}>
+          Zoom in
+        </button>
+        <button type="button" onClick={() => setZoom(zoom / zoomStep)}>
+          Zoom out
+        </button>
+        <button type="button" onClick={fit}>
+          Fit
+        </button>
       </div>
-    </div>
+      <div class="card lineage" ref={frame}>
+        <div style={{ width: `${width}px`, height: `${height}px`, zoom: `${zoom}` }}>
+          <svg width={width} height={height} aria-hidden="true">
+            <marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" orient="auto">
+              <path d="M0 0 8 4 0 8z" />
+            </marker>
+            {ancestry.edges.map(({ from, to, inferred }) => (
+              <path
+                key={`${from} ${to}`}
+                class={inferred ? 'edge inferred' : 'edge'}
+                d={curve(graph.edge(from, to).points)}
+              />
+            ))}
+          </svg>
+          {ancestry.nodes.map(({ id, kind, title, detail }) => {
+            const { x, y } = graph.node(id)
+            const place = { left: x - box.width / 2, top: y - box.height / 2, ...box }
+            return (
+              <a
+                key={id}
+                class={`node ${kind}`}
+                href={kind === 'version' ? linkTo('artifacts', { session, version: id }) : undefined}
+                aria-current={id === rootId}
+                title={`${title}\n${detail}`}
+                style={Object.fromEntries(Object.entries(place).map(([side, length]) => [side, `${length}px`]))}
+              >
+                <strong class="clipped">{title}</strong>
+                <span class="small muted clipped">{detail}</span>
+              </a>
+            )
+          })}
+        </div>
+      </div>
+    </>
   )
 }
 

@@ -9,7 +9,7 @@ import { Image, imageTypes } from '../../outputs/image.tsx'
 import { Text } from '../../outputs/text.tsx'
 import { Empty, WhenLoaded } from '../../ui/feedback.tsx'
 import { fromBase64, pageBytes } from './bytes.ts'
-import { parseRows } from './rows.ts'
+import { delimiters, parseRows } from './rows.ts'
 
 const limits = { textBytes: 500_000, rows: 100, columns: 50 }
 
@@ -41,13 +41,16 @@ export function Preview({ session, version }: { session: string; version: Versio
 
 function TextPreview({ type, page }: { type: string; page: Result<'artifact_read'> }): VNode {
   const isCut = page.next_offset !== null
-  const text = useMemo(() => new TextDecoder().decode(fromBase64(page.base64)), [page])
+  const text = useMemo(() => decoded(page.base64, isCut), [page])
   if (text === '') return <Empty title="This file is empty" />
-  if (text.includes('\0'))
+  if (text === undefined || text.includes('\0'))
     return <Empty title="No preview">This is not an image or UTF-8 text. Download it to open it.</Empty>
-  if (type === 'text/csv' || type === 'text/tab-separated-values') return <TablePreview text={text} isCut={isCut} />
+  const delimiter = delimiters[type]
+  const rows = delimiter && parseRows(isCut ? text.slice(0, text.lastIndexOf('\n') + 1) || text : text, delimiter)
+  if (rows) return <TablePreview whole={rows} isCut={isCut} />
   return (
     <>
+      {delimiter && <p class="note warn">A quote opens a field and does not end it, so this is shown as text.</p>}
       <div class="card preview">
         {type === 'text/html' ? (
           <HtmlFrame html={text} />
@@ -62,6 +65,15 @@ function TextPreview({ type, page }: { type: string; page: Result<'artifact_read
   )
 }
 
+/** Undefined unless it is UTF-8. */
+function decoded(base64: string, isCut: boolean): string | undefined {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(fromBase64(base64), { stream: isCut })
+  } catch {
+    return undefined
+  }
+}
+
 /** Only if nothing but the spacing changes: parsing would round a long integer. */
 function indented(text: string): string {
   try {
@@ -72,8 +84,7 @@ function indented(text: string): string {
   }
 }
 
-function TablePreview({ text, isCut }: { text: string; isCut: boolean }): VNode {
-  const whole = useMemo(() => parseRows(text).slice(0, isCut ? -1 : undefined), [text, isCut])
+function TablePreview({ whole, isCut }: { whole: string[][]; isCut: boolean }): VNode {
   const rows = whole.slice(0, limits.rows)
   const isPart = isCut || whole.length > limits.rows || rows.some(({ length }) => length > limits.columns)
   return (
@@ -84,7 +95,7 @@ function TablePreview({ text, isCut }: { text: string; isCut: boolean }): VNode 
             {rows.map((row, position) => (
               <tr key={position}>
                 {row.slice(0, limits.columns).map((field, column) => (
-                  <td key={column} class="clipped">
+                  <td key={column} class="clipped" title={field}>
                     {field}
                   </td>
                 ))}

@@ -3,14 +3,20 @@ import { useOverview } from '../../overview.ts'
 import type { Params } from '../../route.ts'
 import { Form } from '../../ui/form.tsx'
 
-const hourMs = 3_600_000
+const minuteMs = 60_000
+const hourMs = 60 * minuteMs
 
 /** The API's query for what the operator chose. A method with no wildcard matches any name that holds it. */
-export function toQuery({ method, hours, views, ...exact }: Params): Params {
+export function toQuery({ method: typed, status, hours, from, to, views, ...exact }: Params): Params {
+  const method = typed?.replace(/^host\./i, '')
+  const [since, until] = [from, to].map((time) => Date.parse(time ?? '') || 0) as [number, number]
+  const earliest = Math.max(since, hours ? Date.now() - Number(hours) * hourMs : 0)
   return {
     ...exact,
     method: method && (method.includes('*') ? method : `*${method}*`).toLowerCase(),
-    since: hours && String(Date.now() - Number(hours) * hourMs),
+    ...(status === 'denied' ? { error_code: status } : { status }),
+    since: earliest ? String(earliest) : undefined,
+    until: until ? String(until + minuteMs - 1) : undefined,
     except_surface: views ? undefined : 'view',
   }
 }
@@ -31,6 +37,12 @@ export function Filters({ filters, onSubmit }: { filters: Params; onSubmit(filte
       class="grow"
     />
   )
+  const time = (name: string, label: string): VNode => (
+    <label class="row muted">
+      {label}
+      <input key={filters[name]} name={name} type="datetime-local" defaultValue={filters[name]} />
+    </label>
+  )
   const choice = (name: string, label: string, options: Record<string, string>): VNode => (
     <select name={name} aria-label={label} value={filters[name] ?? ''} onChange={submit}>
       <option value="">Any {label.toLowerCase()}</option>
@@ -49,8 +61,15 @@ export function Filters({ filters, onSubmit }: { filters: Params; onSubmit(filte
       {text('caller', 'Caller')}
       {filters.action && text('action', 'Cell')}
       {choice('session', 'Session', Object.fromEntries(sessions))}
-      {choice('status', 'Outcome', { ok: 'Succeeded', error: 'Failed or refused', started: 'Not ended' })}
+      {choice('status', 'Outcome', {
+        ok: 'Succeeded',
+        error: 'Failed or refused',
+        denied: 'Denied',
+        started: 'Not ended',
+      })}
       {choice('hours', 'Time', { 1: 'Last hour', 24: 'Last day', 168: 'Last week' })}
+      {time('from', 'From')}
+      {time('to', 'To')}
       <label class="row muted" title="What operators looked at">
         <input name="views" type="checkbox" checked={Boolean(filters.views)} onChange={submit} />
         Views

@@ -22,7 +22,7 @@ export function Search({ databases }: { databases: Database[] }): VNode {
         label="Search"
         onSubmit={({ database = '', query }) =>
           searching.run(async () =>
-            host.call(await trialSession(), 'science.search', { database, query: query || example }),
+            host.call(await trialSession(), 'science.search', { database, query: query || example, fresh: true }),
           )
         }
       >

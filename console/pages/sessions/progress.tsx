@@ -6,6 +6,7 @@ import { type Loaded, useLoad } from '../../hooks/use-load.ts'
 import { WhenLoaded } from '../../ui/feedback.tsx'
 import { Section } from '../../ui/layout.tsx'
 import { Mark } from '../../ui/status.tsx'
+import { Stop } from '../../ui/stop.tsx'
 
 interface Props {
   session: string
@@ -16,9 +17,9 @@ type Children = Result<'children'> | null
 export function Plan({ session, revision }: Props): VNode {
   const plan = useLoad([session], () => orNothing(host.view(session, 'plan_read', {})), { revision })
   return (
-    <Panel title="Plan" loaded={plan} heading={plan.value?.title}>
+    <Panel title="Plan" loaded={plan} heading={plan.value ? `${plan.value.title} (${plan.value.status})` : undefined}>
       {plan.value?.steps.map(({ id, title, status, note }) => (
-        <Item key={id} status={status} title={title} details={[note]} />
+        <Item key={id} status={status} title={status === 'skipped' ? `${title} (skipped)` : title} details={[note]} />
       ))}
     </Panel>
   )
@@ -28,12 +29,20 @@ export function agentNames(children?: Children): Map<string, string> {
   return new Map(children?.map(({ frame_id, name }, index) => [frame_id, `${name ?? 'Agent'} ${index + 1}`]))
 }
 
-export function Agents({ agents }: { agents: Loaded<Children> }): VNode {
+export function isAtWork({ status }: { status: string }): boolean {
+  return status === 'queued' || status === 'running'
+}
+
+export function Agents({ session, agents }: { session: string; agents: Loaded<Children> }): VNode {
   const names = agentNames(agents.value)
   return (
     <Panel title="Child agents" loaded={agents}>
-      {agents.value?.map(({ frame_id, status, request, detail }) => (
-        <Item key={frame_id} status={status} title={`${names.get(frame_id)}: ${status}`} details={[request, detail]} />
+      {agents.value?.map(({ frame_id, child_id, status, request, detail }) => (
+        <Item key={frame_id} status={status} title={`${names.get(frame_id)}: ${status}`} details={[request, detail]}>
+          {isAtWork({ status }) && (
+            <Stop what={`${names.get(frame_id)}`} stop={() => host.call(session, 'stop_child', { child_id })} />
+          )}
+        </Item>
       ))}
     </Panel>
   )
@@ -75,7 +84,14 @@ function Panel({ title, heading, loaded, children = [] }: PanelProps): VNode {
   )
 }
 
-function Item({ status, title, details }: { status: string; title: string; details: (string | null)[] }): VNode {
+interface ItemProps {
+  status: string
+  title: string
+  details: (string | null)[]
+  children?: ComponentChildren
+}
+
+function Item({ status, title, details, children }: ItemProps): VNode {
   return (
     <li>
       <Mark status={status} />
@@ -87,6 +103,7 @@ function Item({ status, title, details }: { status: string; title: string; detai
           </p>
         ))}
       </div>
+      {children}
     </li>
   )
 }

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
+import { hasCode } from '../../../sdk/error-codes.ts'
 import { host, orNothing } from '../../api/host.ts'
 import type { SessionSummary } from '../../api/types.ts'
 import { useLoad } from '../../hooks/use-load.ts'
@@ -7,7 +8,7 @@ import { useOverview } from '../../overview.ts'
 import { linkTo } from '../../route.ts'
 import { useTimeline } from '../../timeline/timeline.ts'
 import { TimelineView } from '../../timeline/view.tsx'
-import { WhenLoaded } from '../../ui/feedback.tsx'
+import { Empty, WhenLoaded } from '../../ui/feedback.tsx'
 import { Status } from '../../ui/status.tsx'
 import { Requests } from '../approvals/requests.tsx'
 import { Composer } from './composer.tsx'
@@ -18,7 +19,11 @@ export function Session({ id }: { id: string }): VNode {
   const session = useLoad([id], () => host.session(id), { everyMs: 2000 })
   return (
     <div class="session">
-      <WhenLoaded loaded={session}>{(summary) => <SessionView session={summary} />}</WhenLoaded>
+      <WhenLoaded loaded={session}>
+        {(summary) =>
+          hasCode(session.error, 'not_found') ? <Empty title="Deleted" /> : <SessionView session={summary} />
+        }
+      </WhenLoaded>
     </div>
   )
 }
@@ -38,7 +43,10 @@ function SessionView({ session }: { session: SessionSummary }): VNode {
       <header class="row">
         <h1 class="clipped">{name ?? id}</h1>
         <Status status={owner ? 'live' : 'closed'} />
-        <span class="muted clipped grow">Project {project}</span>
+        <span class="muted clipped grow">
+          Project {project}
+          {session.target && `, on ${session.target}`}
+        </span>
         <a href={linkTo('artifacts', { session: id })}>Its artifacts</a>
         <a href={linkTo('audit', { session: id })}>Its audit</a>
       </header>
@@ -46,11 +54,11 @@ function SessionView({ session }: { session: SessionSummary }): VNode {
         <div class="main-column">
           <TimelineView session={session} timeline={timeline} agents={agentNames(children.value)} jumps={cellsSent} />
           <Requests approvals={approvals.value?.filter(({ session_id }) => session_id === id) ?? []} />
-          <Composer session={session} onSent={() => setCellsSent(cellsSent + 1)} />
+          <Composer session={session} agents={children.value ?? []} onSent={() => setCellsSent(cellsSent + 1)} />
         </div>
         <aside aria-label="About this session">
           <Plan session={id} revision={revisions.plan} />
-          <Agents agents={children} />
+          <Agents session={id} agents={children} />
           <Jobs session={id} revision={revisions.jobs} />
           <KernelPanel session={id} revision={revisions.kernel} />
         </aside>
