@@ -2,8 +2,10 @@
 
 import { homedir } from 'node:os'
 import { join } from 'node:path'
-import type { ClientName } from '../commands/connect.ts'
 import type { Variables } from './variables.ts'
+
+export const clientNames = ['claude-code', 'claude-desktop', 'codex', 'cursor', 'vscode'] as const
+export type ClientName = (typeof clientNames)[number]
 
 export interface Entry {
   command: string

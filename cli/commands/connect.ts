@@ -1,8 +1,6 @@
 import { Argument, type Command } from 'commander'
+import { type ClientName, clientNames } from '../clients/clients.ts'
 import { type TargetOptions, withTargetOptions } from '../target.ts'
-
-export const clientNames = ['claude-code', 'claude-desktop', 'codex', 'cursor', 'vscode'] as const
-export type ClientName = (typeof clientNames)[number]
 
 export function connect(program: Command): void {
   withTargetOptions(program.command('connect'))
