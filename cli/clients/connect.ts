@@ -52,6 +52,8 @@ export async function connectClient(client: ClientName, options: TargetOptions, 
   replaceFile(realPath(file), text, (statSync(file, { throwIfNoEntry: false })?.mode ?? 0o600) & 0o777)
   process.stdout.write(`${file}\n`)
   tell(`The server starts${workspace ? `, and cells run in ${workspace}` : ''}. Restart ${title} to use it.`)
+  const copied = Object.keys(fields.env ?? {}).filter((name) => name in variables.values)
+  if (copied.length > 0) tell(`The entry keeps the present values of ${copied.join(', ')}.`)
   if (dropped.length > 0)
     tell(
       `${title} takes variables only from that file, so these were left out: ${dropped.join(', ')}. Keep a key in a file, under "secrets" in the config.`,

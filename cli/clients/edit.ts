@@ -10,6 +10,9 @@ type Table = Record<string, unknown>
 /** With these, a client would go on using an address in place of the command. */
 const ofHttp = ['url', 'headers', 'http_headers', 'env_http_headers', 'bearer_token_env_var']
 
+/** The comments right above a table are its own. */
+const beforeTable = /(?<=\n)(?<!(?:^|\n)[ \t]*#.*\r?\n)(?=(?:[ \t]*#.*\r?\n)*[ \t]*\[)/
+
 export function withJsonEntry(given: string, keys: string[], entry: Entry): string {
   const [mark, text] = [/^\uFEFF?/.exec(given)?.[0], given.replace(/^\uFEFF/, '')]
   const errors: ParseError[] = []
@@ -23,31 +26,31 @@ export function withJsonEntry(given: string, keys: string[], entry: Entry): stri
   return mark + applyEdits(base, modify(base, keys, merged(tableAt(settings, keys), entry), { formattingOptions }))
 }
 
-export function withTomlEntry(given: string, keys: string[], entry: Entry): string {
-  const before = parseToml(given.replace(/^\uFEFF/, ''))
-  const wanted = merged(tableAt(before, keys), entry)
-  const header = new RegExp(`^\\s*\\[\\s*${keys.map((key) => `["']?${key}["']?`).join('\\s*\\.\\s*')}\\s*[.\\]]`)
-  const ours = stringifyToml(keys.reduceRight<Table>((inner, key) => ({ [key]: inner }), wanted))
+/** No library edits TOML in place, so the text is cut at its tables, and the outcome is checked. */
+export function withTomlEntry(given: string, [servers = '', name = '']: string[], entry: Entry): string {
   const end = lineEndOf(given)
-  // The comments above a table are its own.
-  const parts = given.split(/(?<=^|\n)(?<!#.*\r?\n)(?=(?:[ \t]*#.*\r?\n)*[ \t]*\[)/)
-  const rest = parts.map((part) =>
-    header.test(part.replace(/^(\s*#.*\r?\n)*/, '')) ? (/^(\s*#.*\r?\n)*/.exec(part)?.[0] ?? '') : undefined,
-  )
-  const first = rest.findIndex((comments) => comments !== undefined)
-  const written = ours.trim().replaceAll('\n', end) + end
-  const text =
-    first < 0
-      ? `${given}${/(^|\n)$/.test(given) ? '' : end}${given ? end : ''}${written}`
-      : parts
-          .map((part, index) =>
-            index === first ? `${rest[index]}${written}${index < parts.length - 1 ? end : ''}` : (rest[index] ?? part),
-          )
-          .join('')
-  const after = parseToml(text.replace(/^\uFEFF/, ''))
-  for (const settings of [before, after]) delete tableAt(settings, keys.slice(0, -1))[keys.at(-1) ?? '']
-  if (isDeepStrictEqual(structuredClone({ [keys[0] ?? '']: {}, ...before }), structuredClone({ ...after }))) return text
+  const table = { [servers]: { [name]: merged(tableAt(settingsIn(given), [servers, name]), entry) } }
+  const written = stringifyToml(table).trim().replaceAll('\n', end) + end
+  const ours = new RegExp(String.raw`^\s*\[\s*"?${servers}"?\s*\.\s*["']?${name}["']?\s*[.\]]`)
+  const parts = given.split(beforeTable).map((text) => {
+    const comments = /^(?:[ \t]*#.*\r?\n)*/.exec(text)?.[0] ?? ''
+    return ours.test(text.slice(comments.length)) ? { text: comments, isOurs: true } : { text, isOurs: false }
+  })
+  const first = parts.find(({ isOurs }) => isOurs)
+  if (first) first.text += first === parts.at(-1) ? written : written + end
+  else parts.push({ text: (given && (given.endsWith('\n') ? end : end + end)) + written, isOurs: true })
+
+  const edited = parts.map(({ text }) => text).join('')
+  const [before, after] = [given, edited].map((text) => {
+    const settings = settingsIn(text)
+    return structuredClone({ ...settings, [servers]: { ...tableAt(settings, [servers]), [name]: null } })
+  })
+  if (isDeepStrictEqual(before, after)) return edited
   throw new Error('its servers are written in a form that cannot be added to')
+}
+
+function settingsIn(toml: string): Table {
+  return parseToml(toml.replace(/^\uFEFF/, ''))
 }
 
 /** What the user has added to an earlier entry stays. */

@@ -79,7 +79,7 @@ export class RemoteRuntime implements Runtime {
     ]
     this.program = {
       executable,
-      folders: [state.shared, `${state.own}/conda`, ...prefixOf(state.chosen)],
+      folders: [state.shared, `${state.own}/conda`, ...folderOf(state.chosen)],
       packageFolder: overlay,
       path: [`${overlay}/bin`, dirname(executable)],
       env: { VIRTUAL_ENV: overlay, PYTHONHASHSEED: state.seeds.hash_seed },
@@ -196,8 +196,8 @@ function machineOf({ host }: Context, session: Session): Promise<Machine> {
   return withMachines(host, async (machines) => machines.machineOf(session))
 }
 
-function prefixOf(python: string | null): string[] {
-  return python ? [dirname(dirname(python))] : []
+function folderOf(python: string | null): string[] {
+  return python ? [dirname(python)] : []
 }
 
 async function buildThere(
@@ -215,7 +215,7 @@ async function buildThere(
   const answer = await machine.exchange(file, JSON.stringify(given), async () => {
     const { ok, log } = await machine.install(who, {
       argv: [machine.python, '-Ic', pythonSource('remote_build.py'), file],
-      readable: prefixOf(chosen),
+      readable: folderOf(chosen),
       writable: [shared, own],
       onOutput: (text) => text.match(/^Installing .*/gm)?.forEach((line) => void onProgress(line)),
     })

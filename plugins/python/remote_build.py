@@ -104,7 +104,11 @@ class Builder:
             shutil.rmtree(folder, ignore_errors=True)
         minor = lock["python"].rpartition(".")[0]
         python = None if lock["conda"] else shutil.which(f"python{minor}")
-        if not python:
+        # A version manager's may be only a script, which finds no Python in here.
+        if (
+            not python
+            or subprocess.run([python, "-Ic", "import venv"], capture_output=True).returncode
+        ):
             self._conda(base, self._specs("conda") or [f"python={minor}"], [])
             python = str(base / "bin/python")
         print(f"Installing {len(lock['packages'])} Python packages there.", flush=True)

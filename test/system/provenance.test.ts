@@ -91,7 +91,7 @@ with open("merged", "w") as merged:
 
   await run(`
 from labhost_kernel.inspection import TOPICS
-watcher = TOPICS["files"].__self__._tracker._watcher
+watcher = TOPICS["files"].__self__.tracker._watcher
 watcher.close(); watcher.unwatched.append(watcher.root)`)
   expect((await run('!sleep 0.05; echo hi > unwatched.txt')).files_written).toEqual(['unwatched.txt'])
 })

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process'
 import { hash } from 'node:crypto'
-import { existsSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import bash from 'labhost/plugins/bash'
 import credentials from 'labhost/plugins/credentials'
@@ -29,9 +29,12 @@ test('a kernel on a server is sandboxed, and has host, files, lineage and artifa
   writeFileSync(join(folder, '.env'), 'KEY=1')
   writeFileSync(join(reference, 'genes.txt'), 'TP53\n')
   writeFileSync(join(cluster.slurm.user.home, 'diary'), 'private')
+  const tools = join(cluster.slurm.user.home, '../shared-tools')
+  mkdirSync(join(tools, 'bin'), { recursive: true })
+  for (const name of ['bin/tool', 'notes']) writeFileSync(join(tools, name), '')
   symlinkSync('../diary', join(folder, 'link'))
   const host = await hostWith(
-    { mounts: [reference] },
+    { mounts: [reference], setup: `export PATH=$PATH:${tools}/bin TMPDIR=${cluster.folder('tmp')}` },
     {
       plugins: [bash, credentials, record],
       secrets: { MY_API_KEY: { projects: ['remote'] } },
@@ -47,6 +50,7 @@ test('a kernel on a server is sandboxed, and has host, files, lineage and artifa
     false,
   ])
   expect((await call('capabilities')).sandbox).toMatchObject({ kind: 'bubblewrap', direct_network: false })
+  expect(await evaluate(`os.listdir("${tools}"), os.listdir("${tools}/bin")`)).toEqual([['bin'], ['tool']])
   for (const path of ['.env', 'link', '../diary']) {
     expect(errorOf(await session.run(`open(${JSON.stringify(path)}).read()`))?.ename).toMatch(/Permission|FileNotFound/)
     await expect(call('read_file', { path })).rejects.toMatchObject({ code: 'denied' })

@@ -30,21 +30,25 @@ def why_none() -> str | None:
 
 
 def _installations(env: dict[str, str], programs: list[str]) -> list[str]:
-    """What a site's modules have loaded. In the home folder, only whole installations count."""
+    """What a site's modules have loaded, and the Pythons behind the given folders."""
     home = os.path.realpath(Path.home())
     names = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "R_LIBS", "R_LIBS_SITE", "R_LIBS_USER")
     listed = [each for name in names for each in env.get(name, "").split(":") if each[:1] == "/"]
-    prefixes = [os.path.dirname(it) for it in listed if re.search(r"/(bin|lib|lib64)/?$", it)]
-    marks = ("conda-meta", "pyvenv.cfg")
-    whole = [
-        each
-        for each in prefixes
-        if not each.startswith(home) or any(os.path.exists(f"{each}/{it}") for it in marks)
-    ]
-    pythons = filter(os.path.exists, (f"{each}/bin/python" for each in programs))
-    bases = [os.path.dirname(os.path.dirname(os.path.realpath(each))) for each in pythons]
-    paths = [sys.base_prefix, *whole, *listed, *programs, *bases]
+    pythons = [sys.executable, *filter(os.path.exists, (f"{each}/python" for each in programs))]
+    behind = [os.path.dirname(way(it)) for it in pythons for way in (str, os.path.realpath)]
+    paths = [it for each in (*listed, *programs, *behind) for it in _needed_with(each, home)]
     return [it for it in paths if not f"{home}/".startswith(os.path.realpath(it).rstrip("/") + "/")]
+
+
+def _needed_with(folder: str, home: str) -> list[str]:
+    """The folder above a `bin` may hold anything, as `/scratch/me` or `~/.local` does."""
+    prefix, name = os.path.split(folder.rstrip("/"))
+    if name not in ("bin", "lib", "lib64"):
+        return [folder]
+    if any(os.path.exists(f"{prefix}/{mark}") for mark in ("conda-meta", "pyvenv.cfg")):
+        return [prefix]
+    shared = [] if f"{os.path.realpath(prefix)}/".startswith(f"{home}/") else ["share"]
+    return [f"{prefix}/{part}" for part in ("bin", "lib", "lib64", "libexec", "include", *shared)]
 
 
 class Sandbox:
