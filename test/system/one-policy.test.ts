@@ -65,7 +65,7 @@ test.each(Object.keys(ways))('a deny rule stops a call from %s, and the audit sa
 })
 
 test('these methods ask by default, and every other is allowed', async () => {
-  const asking = `bash credentials.set endpoints.approve envs.create envs.delete fold jobs.submit kernel.choose kernel.install materialise_artifact
+  const asking = `bash credentials.set endpoints.approve envs.create envs.delete fold jobs.submit kernel.allocate kernel.choose kernel.install materialise_artifact
     mcp.call mcp.get_prompt mcp.read_resource register_remote_capability request_mount request_network_access
     restore_artifact_version score_mutations session_revert skills.delete skills.publish skills.rollback`
   const others = (await describeMethods()).filter((method) => method.default !== 'allow')
