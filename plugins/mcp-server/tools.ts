@@ -89,7 +89,7 @@ export const tools: Record<string, Tool> = {
       name: z.string().optional().describe('An existing name resumes that session.'),
       project: z.string().optional(),
       mode: z.enum(taskModes).optional(),
-      target: z.string().optional().describe('A machine from jobs.targets for its kernel and files, or TARGET:FOLDER.'),
+      target: z.string().optional().describe('A remote-compute target for its kernel and files, or TARGET:FOLDER.'),
       resources: z.looseObject({}).optional().describe('For Slurm: cpus, memory, gpus, time, partition.'),
     }),
     annotations: { destructiveHint: false, openWorldHint: false },
