@@ -84,7 +84,7 @@ export async function withSession<Result>(
       : connection.openSession(wanted))
     return withApprovals(connection, { sessionId: session.id, isRemote: url !== undefined }, async () => {
       if (typeof wanted === 'string' || !wanted?.target) return work(session)
-      await allocate(connection, session, true)
+      await allocate(connection, session)
       return work(session).finally(() => release(session, host))
     })
   }

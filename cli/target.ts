@@ -20,11 +20,11 @@ export function targetIn({ on, resources }: TargetOptions): Pick<SessionRequest,
 }
 
 /** A new session that cannot be given a place is not kept. */
-export async function allocate(connection: Connection, session: SessionHandle, isNew: boolean): Promise<void> {
+export async function allocate(connection: Connection, session: SessionHandle): Promise<void> {
   try {
     await session.call('kernel.allocate')
   } catch (error) {
-    if (isNew) await connection.deleteSession(session.id).catch(() => {})
+    await connection.deleteSession(session.id).catch(() => {})
     throw hasCode(error, 'unknown_method')
       ? new UsageError('--on needs the plugin remote-compute. Add it to "plugins".')
       : error

@@ -128,8 +128,9 @@ export class Kernel {
   remember(cell: { id: string; msg_id: string } | null): void {
     const { generation, bridge, runtime, process } = this
     if (!process.detachable || this.endedBecause !== undefined) return
-    const isKnown = this.#remembered === runtime.fingerprint()
-    this.#remembered = runtime.fingerprint()
+    const fingerprint = runtime.fingerprint()
+    const isKnown = this.#remembered === fingerprint
+    this.#remembered = fingerprint
     process.detachable.remember({
       generation,
       token: bridge.token,

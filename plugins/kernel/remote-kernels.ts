@@ -31,13 +31,13 @@ export class RemoteKernels {
   }
 
   /** `caller` is asked for the approval. `unwanted` aborts if nobody needs the kernel any more. */
-  async start(caller: Caller, closing: AbortSignal, unwanted: AbortSignal | undefined): Promise<Kernel> {
+  async start(caller: Caller, closing: AbortSignal, unwanted: AbortSignal): Promise<Kernel> {
     const { host, session, frame, language } = this.#context
-    const signal = AbortSignal.any([closing, unwanted ?? []].flat())
+    const signal = AbortSignal.any([closing, unwanted])
     try {
       const machine = await withMachines(host, (machines) =>
         machines.acquire({ ...caller, signal }, this.#tell).catch(async (error) => {
-          if (unwanted?.aborted && !closing.aborted) await machines.stopWaiting(session)
+          if (unwanted.aborted && !closing.aborted) await machines.stopWaiting(session)
           throw error
         }),
       )

@@ -11,7 +11,6 @@ import { type Standing, standingOf } from './standing.ts'
 export const KernelFacts = z.object({ memento: z.looseObject({}), seen: z.int(), scratch: z.string() })
 
 const Facts = z.object({
-  node: z.string(),
   python: z.string(),
   no_sandbox: z.string().nullable(),
   kernel: KernelFacts.extend({ name: z.string() }).nullable(),

@@ -42,11 +42,14 @@ export function Preview({ session, version }: { session: string; version: Versio
 function TextPreview({ type, page }: { type: string; page: Result<'artifact_read'> }): VNode {
   const isCut = page.next_offset !== null
   const text = useMemo(() => decoded(page.base64, isCut), [page])
+  const delimiter = delimiters[type]
+  const rows = useMemo(() => {
+    if (!text || !delimiter) return undefined
+    return parseRows(isCut ? text.slice(0, text.lastIndexOf('\n') + 1) || text : text, delimiter)
+  }, [page, delimiter])
   if (text === '') return <Empty title="This file is empty" />
   if (text === undefined || text.includes('\0'))
     return <Empty title="No preview">This is not an image or UTF-8 text. Download it to open it.</Empty>
-  const delimiter = delimiters[type]
-  const rows = delimiter && parseRows(isCut ? text.slice(0, text.lastIndexOf('\n') + 1) || text : text, delimiter)
   if (rows) return <TablePreview whole={rows} isCut={isCut} />
   return (
     <>

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import json
-import os
 import signal
 import sys
 import time
@@ -56,8 +55,7 @@ class Keeper:
 
     def describe(self) -> dict[str, Any]:
         main = self._main and {"name": self._main.name, **self._main.describe()}
-        facts = {"node": os.uname().nodename, "python": sys.executable}
-        return {**facts, "no_sandbox": sandbox.why_none(), "kernel": main}
+        return {"python": sys.executable, "no_sandbox": sandbox.why_none(), "kernel": main}
 
     async def launch(self, name: str, is_main: bool, **how: Any) -> dict[str, Any]:
         kernel = self._processes[name] = Kernel(name, self._link, self._streams, self._trees)
