@@ -1,7 +1,6 @@
+import { fork } from 'node:child_process'
 import { once } from 'node:events'
-import { createServer } from 'node:net'
 import { join } from 'node:path'
-import { createInterface } from 'node:readline'
 import Sqlite from 'better-sqlite3'
 import type { TestHost, TestHostOptions } from 'labhost/testing'
 import { alternate, type Benchmark, type Comparison, withHost } from './benchmark.ts'
@@ -34,13 +33,11 @@ interface Timers {
   echo(): Promise<number>
 }
 
-/** The call and the echo run in the same kernel, and are answered by the same Node process. */
+/** The call and the echo run in the same kernel, and each is answered by a Node process of its own. */
 function withTimers(options: TestHostOptions, work: (timers: Timers) => Promise<Comparison>): Promise<Comparison> {
   return withHost({ ...options, env: { LABHOST_SANDBOX: 'required' } }, async (host) => {
-    const echo = createServer((socket) =>
-      createInterface(socket).on('line', (line) => socket.write(`${JSON.stringify(JSON.parse(line))}\n`)),
-    )
-    await once(echo.listen(join(host.workspace, 'echo.sock')).unref(), 'listening')
+    const echo = fork(new URL('echo.ts', import.meta.url), [join(host.workspace, 'echo.sock')])
+    await once(echo, 'message')
     const run = async (code: string): Promise<number> => {
       const { status, outputs } = await host.run(code)
       if (status !== 'ok') throw new Error(JSON.stringify(outputs))
@@ -49,6 +46,7 @@ function withTimers(options: TestHostOptions, work: (timers: Timers) => Promise<
 
     await run(setUp)
     const row = await work({ host, call: () => run('median_ms(host.todo_read)'), echo: () => run('median_ms(bare)') })
+    echo.disconnect()
     const audited = [...host.audit({ method: 'todo_read', status: 'ok' })].length
     if (audited !== rounds * callsPerRound) throw new Error(`Only ${audited} calls were audited.`)
     return row
@@ -89,7 +87,7 @@ const withFullAudit = (): Promise<Comparison> =>
   )
 
 const benchmark: Benchmark = async () => [
-  await besideEcho('An audited call in a cell', {}, 2.5),
+  await besideEcho('An audited call in a cell', {}, 2),
   await besideEcho('The same, with full durability', { durability: 'full' }),
   await withFullAudit(),
 ]

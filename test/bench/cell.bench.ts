@@ -11,7 +11,7 @@ async function trivialCell(served: Served, jupyter: Jupyter): Promise<Comparison
     () => timeTrivialCells(served, session, count),
     async () => (await jupyter('1 + 1', { count })).ms,
   )
-  return { work: 'A trivial cell over HTTP', beside: 'jupyter_client', ...sides, unit: 'ms', atMost: 1.1 }
+  return { work: 'A trivial cell over HTTP', beside: 'jupyter_client', ...sides, unit: 'ms', atMost: 1 }
 }
 
 async function printedLines(served: Served, jupyter: Jupyter): Promise<Comparison> {
@@ -34,7 +34,7 @@ async function printedLines(served: Served, jupyter: Jupyter): Promise<Compariso
       return ms
     },
   )
-  return { work: '100,000 printed lines', beside: 'jupyter_client', ...sides, unit: 'ms', atMost: 1 }
+  return { work: '100,000 printed lines', beside: 'jupyter_client', ...sides, unit: 'ms', atMost: 0.5 }
 }
 
 async function newSession(served: Served, jupyter: Jupyter): Promise<Comparison> {
