@@ -21,8 +21,10 @@ export function activate({
   needs,
   settings,
   options,
+  onDispose,
 }: PluginContext<Options, { provenance: typeof provenance }>): Activated {
   const checker = new AccessChecker(settings, options)
+  onDispose(() => checker.close())
   const context: Context = { checker, disk: new Disk(options.openVia), options, ...needs }
   const [service, text] = [createService(context), localTextFiles(context)]
   const remote = new RemoteFiles(host, options, needs.provenance)

@@ -93,12 +93,13 @@ describe('secrets', () => {
     expect(await host.read('a.txt')).toBe('fine')
   })
 
-  test('include the target of a link made just before the call, for as long as it lasts', async () => {
-    const host = await hostWith({ 'vault/x': 'key', 'a/b/keep': '' })
+  test.each([0, 20])('include the target of a link made just before the call, among %i more folders', async (more) => {
+    const others = Object.fromEntries(Array.from({ length: more }, (_, n) => [`${n}/keep`, '']))
+    const host = await hostWith({ 'vault/x': 'key', 'a/b/keep': '', ...others })
     for (let round = 0; round < 50; round++) {
       // Some rounds find the folders old, and so remembered, and some find them just changed.
       if (round % 10 === 0) await setTimeout(40)
-      expect(await host.read('vault/x')).toBe('key')
+      for (let read = 0; read <= round % 4; read++) expect(await host.read('vault/x')).toBe('key')
       host.link('a/b/.ssh', '../../vault')
       await refused(host.read('vault/x'), /also reached as "a\/b\/.ssh\/x"/)
       rmSync(join(host.workspace, 'a/b/.ssh'))

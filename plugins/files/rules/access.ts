@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache'
 import { isWithin } from '#lib/paths'
 import { type Call, HostError, messageOf, type Settings } from '#sdk'
 import { Budget, OverBudget, type ScanLimits } from '../budget.ts'
+import { RestingTree } from '../watch/resting-tree.ts'
 import { Aliases } from './aliases.ts'
 import { type Checked, Checker, holdToFileRules, type Use } from './checker.ts'
 import { PathRules, privatePathsIn } from './path-rules.ts'
@@ -14,7 +15,7 @@ const treesRemembered = 64
 export class AccessChecker extends Checker<PathRules> {
   readonly #settings: Settings
   readonly #limits: ScanLimits
-  readonly #indexes: LRUCache<string, TreeIndex>
+  readonly #workspaces: LRUCache<string, RestingTree>
   readonly #mounts: LRUCache<string, SecretSearch>
 
   constructor(settings: Settings, limits: ScanLimits) {
@@ -26,26 +27,34 @@ export class AccessChecker extends Checker<PathRules> {
       max: treesRemembered,
       memoMethod: (root) => new SecretSearch(root, (folder) => !skip.includes(`${root}/${folder}`)),
     })
-    this.#indexes = new LRUCache({
+    this.#workspaces = new LRUCache({
       max: treesRemembered,
+      dispose: (tree) => tree.close(),
       memoMethod(workspace) {
         const hidden = privatePathsIn(settings, workspace)
-        return new TreeIndex(workspace, (folder) => !hidden.includes(`${workspace}/${folder}`))
+        const index = new TreeIndex(workspace, (folder) => !hidden.includes(`${workspace}/${folder}`))
+        return new RestingTree(workspace, index)
       },
     })
   }
 
-  rules(call: Call): Promise<PathRules> {
+  /** A search walks by name, so it must know of a change even before its event has come. A read opens by descriptor. */
+  rules(call: Call, use?: Use): Promise<PathRules> {
     const { workspace } = call.session
     return this.#searching(call, async (budget) => {
-      const tree = await this.#indexes.memo(workspace).refresh(budget)
+      const known = this.#workspaces.memo(workspace)
+      const tree = await (use === 'read' ? known.look(budget) : known.index.refresh(budget))
       return new PathRules(this.#settings, call, tree, await Aliases.of(workspace, tree.links, budget))
     })
   }
 
+  close(): void {
+    this.#workspaces.clear()
+  }
+
   protected async find(call: Call, given: string, use: Use, known?: PathRules): Promise<Checked<PathRules>> {
     const access = use === 'write' ? 'write' : 'read'
-    const rules = known ?? (await this.rules(call))
+    const rules = known ?? (await this.rules(call, use))
     const target = rules.admit(given, access)
     if (use !== 'list') holdToFileRules(call, target, access)
     const roots = call.mounts

@@ -78,6 +78,10 @@ export class TreeIndex {
     }
   }
 
+  hasSameRoot(): boolean {
+    return this.#statFolder('')?.ino === this.#listings.get('')?.inode
+  }
+
   async #unnamable(listings: Map<string, Listing>, budget: Budget): Promise<string[]> {
     const pending = [...listings].flatMap(([folder, { isGarbled }]) =>
       isGarbled ? Buffer.from(`${this.#root}/${folder}`) : [],

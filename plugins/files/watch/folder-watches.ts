@@ -1,10 +1,17 @@
 import { type FSWatcher, watch } from 'node:fs'
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { errnoOf } from '#lib/errno'
 import { isLocal } from '#lib/file-system'
 import type { Tree } from '../rules/tree-index.ts'
 
 /** Every program of this user draws on one allowance of watches. */
 const maxWatches = 20_000
+
+/** Only the second turn is sure to come after the event loop has read the changes that were waiting. */
+export async function hearWaitingChanges(): Promise<void> {
+  await nextTurn()
+  await nextTurn()
+}
 
 /** Says when anything in a tree has changed, so that a tree at rest need not be searched again. */
 export class FolderWatches {

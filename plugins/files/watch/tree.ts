@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs'
-import { setImmediate as nextTurn } from 'node:timers/promises'
 import pLimit from 'p-limit'
 import { isWithin } from '#lib/paths'
 import { AutorunGuard } from '../autorun/guard.ts'
@@ -9,7 +8,7 @@ import { isSecretPath } from '../rules/names.ts'
 import { below, selfAndParents } from '../rules/paths.ts'
 import { type Searched, SecretSearch } from '../rules/secret-paths.ts'
 import { type DeniedTargets, deniedBy, type IsDenied } from './denials.ts'
-import { FolderWatches } from './folder-watches.ts'
+import { FolderWatches, hearWaitingChanges } from './folder-watches.ts'
 
 export interface TreeRequest {
   /** The real path of the workspace or of a mount. */
@@ -82,9 +81,7 @@ export class WatchedTree {
   }
 
   async #look(): Promise<Guarded> {
-    // Only the second turn is sure to come after the event loop has read the changes that were waiting.
-    await nextTurn()
-    await nextTurn()
+    await hearWaitingChanges()
     if (this.#guarded && !this.#hasChanged && this.#watches.isComplete) return this.#guarded
     this.#guarded = undefined
     this.#guarded = this.#whatToGuard(await this.#searchAndWatch())
