@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto'
 import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
-import { createRequire } from 'node:module'
 import { dirname, join } from 'node:path'
 import { whileLocked } from './lock.js'
 import { binOf, onStderr, root, run } from './shell.js'
@@ -50,7 +49,8 @@ function withNodeHeaders() {
 export function build() {
   const sources = sourcesIn(sourceFolders, /\.(ts|py|R|json|md|yaml)$/)
   const page = sourcesIn(['console'], /\.\w+$/)
-  const wanted = digest([...sources, ...page, 'index.ts', 'tsconfig.json', 'tsconfig.build.json', 'package-lock.json'])
+  const recipe = ['scripts/bundle.js', 'tsconfig.json', 'tsconfig.build.json', 'package-lock.json']
+  const wanted = digest([...sources, ...page, 'index.ts', ...recipe])
   const dist = join(root, 'dist')
   if (read(join(dist, '.built')) === wanted) return
 
@@ -58,10 +58,10 @@ export function build() {
   const draft = `${dist}.${process.pid}`
   process.once('exit', () => rmSync(draft, { recursive: true, force: true }))
   run(process.execPath, [binOf('typescript', 'tsc'), '-p', 'tsconfig.build.json', '--outDir', draft], onStderr)
+  run(process.execPath, ['scripts/bundle.js', draft], onStderr)
   for (const file of sources.filter((each) => !each.endsWith('.ts'))) cpSync(join(root, file), join(draft, file))
   // The path from which the manual has people copy it.
   cpSync(join(root, 'plugins/protein/labhost_esm.py'), join(draft, 'plugins/remote-compute/models/labhost_esm.py'))
-  bundleConsole(join(draft, 'console'))
   chmodSync(join(draft, 'cli', 'main.js'), 0o755)
   writeFileSync(join(draft, '.built'), wanted)
   if (read(join(dist, '.built')) === wanted) return
@@ -79,33 +79,6 @@ function sourcesIn(folders, pattern) {
     .flatMap((folder) => readdirSync(join(root, folder), { recursive: true }).map((file) => `${folder}/${file}`))
     .filter((file) => pattern.test(file) && !/\.test\.ts$|\/fixtures\//.test(file))
     .sort()
-}
-
-/** @param {string} outdir */
-function bundleConsole(outdir) {
-  /** @type {typeof import('esbuild')} */
-  const esbuild = createRequire(import.meta.url)('esbuild')
-  const { metafile } = esbuild.buildSync({
-    absWorkingDir: root,
-    entryPoints: ['console/main.tsx', 'console/index.html', 'console/icon.svg'],
-    loader: { '.html': 'copy', '.svg': 'copy' },
-    bundle: true,
-    conditions: ['labhost-source'],
-    minify: true,
-    format: 'esm',
-    metafile: true,
-    outdir,
-  })
-  // The bundle holds other people's code, so their licences travel with it.
-  const folders = Object.keys(metafile.inputs).flatMap(
-    (file) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? [],
-  )
-  const licences = [...new Set(folders)].flatMap((folder) =>
-    readdirSync(join(root, folder))
-      .filter((name) => /^licen[cs]e|^notice/i.test(name))
-      .map((name) => `${folder.replace(/.*node_modules\//, '')}\n\n${read(join(root, folder, name))}`),
-  )
-  writeFileSync(join(outdir, 'licences.txt'), licences.join('\n\n'))
 }
 
 /** @param {string[]} files */

@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { promisify } from 'node:util'
 import { missingSandbox, type SandboxStatus } from 'labhost/plugins/kernel/contract'
+import { getOrSet } from '#lib/maps'
 import { findOnPath } from '#lib/programs'
 import { type Finding, messageOf, type Settings } from '#sdk'
 import type { Backend } from './backend.ts'
@@ -54,11 +55,16 @@ async function findBubblewrap(settings: Settings): Promise<string | undefined> {
   return installed ?? obtainBubblewrap(settings.cacheDir, env)
 }
 
+/** Those that have worked. A start asks twice, for its checks and for its first kernel. */
+const working = new Map<string, Backend>()
+
 async function tryBubblewrap(program: string | undefined): Promise<Backend> {
   if (!program) throw new Error('bubblewrap is not installed, and could not be fetched')
+  const known = working.get(program)
+  if (known) return known
   const trial = ['--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', '--dev', '/dev', '/bin/sh', '-c', ':']
   const [{ stdout }] = await Promise.all([run(program, ['--help']), run(program, trial)])
-  return bubblewrap(program, stdout)
+  return getOrSet(working, program, () => bubblewrap(program, stdout))
 }
 
 /** A host with no sandbox still starts unless one is required, since only its cells need one. */

@@ -23,7 +23,7 @@ const routes: Record<string, (response: ServerResponse) => unknown> = {
   '/binary': (response) => response.end(Buffer.from([1, 0, 2])),
   '/empty': (response) => response.end(),
   '/huge': (response) => response.write(Buffer.alloc(2 ** 20, 'a')),
-  '/nested': (response) => response.end(`<html>${'<div>'.repeat(100_000)}`),
+  '/nested': (response) => response.end(`<html>${'<div>'.repeat(1_000_000)}`),
   '/stall': (response) => response.write('a'),
   '/cut': (response) => response.writeHead(200, { 'content-length': 9 }).write('abc', () => response.destroy()),
   '/unsized.fasta': (response) => unsized(response).end('>P1\nMRPS'),
