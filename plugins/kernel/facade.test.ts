@@ -82,6 +82,7 @@ list(ThreadPoolExecutor(16).map(lambda n: host.probe.echo(n)["value"], range(400
 
   test('a call with a wrong token is refused', async () => {
     const code = `import gc, labhost_kernel.bridge as module
+gc.unfreeze()
 real = next(item for item in gc.get_objects() if type(item) is module.Bridge)
 module.Bridge(real._path, "0" * 64, 1000, 8, real._answer, real._around).call("probe.echo", {})`
     expect(await failureOf(code)).toContain('[unauthorized]')

@@ -251,7 +251,7 @@ export class PythonRuntime implements KernelRuntime {
 }
 
 export function kernelArgv(python: string, connectionFile: string, isSandboxed: boolean): string[] {
-  const kernel = [python, '-m', 'ipykernel_launcher', '-f', connectionFile, ...kernelFlags]
+  const kernel = [python, '-c', pythonSource('launch.py'), '-f', connectionFile, ...kernelFlags]
   return isSandboxed ? [python, '-ISc', pythonSource('supervisor.py'), ...kernel] : kernel
 }
 

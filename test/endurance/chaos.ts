@@ -10,7 +10,7 @@ const callsBetweenKills = 500
 
 const prey = {
   // The sandbox's own processes have these words among their arguments, but not as the first.
-  kernel: { count: 'kernels killed', is: ({ command }: Process) => /^\S+ -m ipykernel_launcher /.test(command) },
+  kernel: { count: 'kernels killed', is: ({ command }: Process) => /^\S+ -c """Starts ipykernel /.test(command) },
   mcp: { count: 'MCP servers killed', is: ({ command }: Process) => command.includes(mcpServerScript) },
 } as const
 

@@ -46,6 +46,15 @@ inspect.signature = lambda it, **named: looks.append(str(it)) or signature(it, *
     expect(await evaluate(host, 'inspect.signature = signature\n[it for it in looks if "run_cell" in it]')).toEqual([])
   },
 
+  async extract_dates(host) {
+    expect(await evaluate(host, 'type(get_ipython().parent_header["header"]["date"]).__name__')).toBe('str')
+  },
+
+  async init_control(host) {
+    const code = 'import sys, threading\n[[it.name for it in threading.enumerate()], "debugpy" in sys.modules]'
+    expect(await evaluate(host, code)).toEqual([expect.not.arrayContaining(['Shell channel']), false])
+  },
+
   async sndhwm(host) {
     // All at once, from the thread that owns the socket, so that the host cannot keep up.
     const cell = await host.run(`import threading, types
@@ -194,7 +203,7 @@ print("shown first" in saved.getvalue())`
 }
 
 test('each patch has a test here', () => {
-  const folder = join(import.meta.dirname, '../../plugins/python/labhost_kernel')
+  const folder = join(import.meta.dirname, '../../plugins/python')
   const sources = readdirSync(folder, { recursive: true }).filter((file) => file.endsWith('.py'))
   const comments = sources.flatMap((file) => [
     ...readFileSync(join(folder, file), 'utf8').matchAll(/# Patch: (.+?)\.\s/g),

@@ -63,14 +63,8 @@ class Bridge:
 
     def call(self, method: str, arguments: Mapping[str, Any]) -> Any:
         given = to_arguments(method, arguments, self._max_depth) if arguments else {}
-        request = {
-            "type": "host_call",
-            "id": next(self._ids),
-            "token": self._token,
-            "method": method,
-            "input": given,
-        }
-        line = (_encode(request) + "\n").encode()
+        rest = f'"id":{next(self._ids)},"method":{_encode(method)},"input":{_encode(given)}'
+        line = f'{{"type":"host_call","token":"{self._token}",{rest}}}\n'.encode()
         if len(line) > self._max_request_bytes:
             message = f"{method}: the arguments are over {self._max_request_bytes} bytes."
             raise HostError(f"{message} Write them to a file, and pass its path.", "too_large")

@@ -41,6 +41,8 @@ def variable(name: str, value: Any) -> dict[str, Any]:
         with suppress(Exception):
             facts["preview"] = Preview().repr(value)[:200]
             facts["length"] = len(value)
+    elif isinstance(value, getattr(sys.modules.get("numpy"), "generic", ())):
+        facts["preview"] = str(value)[:200]
     return facts
 
 

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import Any
 
+from jupyter_client.jsonutil import json_default
+
 from .shell import kernel, shell
 
 # A multiple of four, so that each piece of base64 decodes by itself.
@@ -21,11 +23,17 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 
 Content = dict[str, Any]
 
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=json_default).encode
+
 
 def keep_output_whole(max_rich_chars: int) -> None:
     pack, send, thread = kernel.session.pack, kernel.session.send, kernel.iopub_thread
 
     def pack_any_text(value: Any) -> Any:
+        try:
+            return _encode(value).encode()
+        except (TypeError, ValueError):
+            pass
         try:
             return pack(value)
         except UnicodeEncodeError:

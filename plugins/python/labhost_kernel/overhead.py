@@ -13,6 +13,9 @@ def cut_overhead() -> None:
     # Each debugging line is otherwise made, and then dropped by the handlers.
     kernel.log.setLevel(min((handler.level for handler in kernel.log.handlers), default=0))
 
+    # Patch: extract_dates. A header's date is only ever sent back, as text again.
+    vars(sys.modules["jupyter_client.session"])["extract_dates"] = lambda header: header
+
     publish = kernel._publish_status
 
     def publish_unless_busy(status: str, *rest: Any, **named: Any) -> None:
