@@ -38,7 +38,7 @@ export async function startEngine(plugins: readonly Plugin[], config: ParsedConf
   const secrets = new SecretBroker(settings, scrub)
   const log = createLog(settings.log, { write: launch.log, mask: (text) => secrets.maskAll(text) })
   const workload = new Workload(log)
-  const audit = new Audit(store)
+  const audit = new Audit(store, log)
   const events = new Events(store, secrets, log)
   const notices = new WaitingNotices(store)
   const team = new Team(config.team)
@@ -131,6 +131,7 @@ export async function startEngine(plugins: readonly Plugin[], config: ParsedConf
   function scrub(session: Session): void {
     const mask = <Value>(value: Value): Value => secrets.mask(session, value)
     const masks = plugins.flatMap((plugin) => plugin.masks ?? [])
+    audit.writeBatch()
     store.transaction(() => {
       maskStored(store, session, masks, mask)
       for (const { declaration, options } of registry.plugins)
@@ -147,6 +148,7 @@ export async function startEngine(plugins: readonly Plugin[], config: ParsedConf
     await dispatcher.abort(hostIsStopping())
     await lifecycle.close()
     await network.close()
+    audit.writeBatch()
     // Sessions whose last rows found no room stay held, so that the next host recovers them.
     if (store.room.flush()) store.room.promptly(() => sessions.releaseAll())
     guests.close()

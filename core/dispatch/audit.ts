@@ -4,6 +4,7 @@ import { maskSecrets, preview, withoutKeys } from '#lib/masking'
 import { clip } from '#lib/wording'
 import { HostError, toFailure } from '../../sdk/errors.ts'
 import type { Secrets } from '../../sdk/plugin.ts'
+import type { Settings } from '../../sdk/settings.ts'
 import type { Audit, AuditEntry } from '../store/audit-log.ts'
 import type { Store } from '../store/open.ts'
 import type { CallState, Stage } from './call-state.ts'
@@ -20,7 +21,7 @@ const maxChars = 500
  * Records every call, refused ones too, and syncs what its reply will tell of.
  * A call whose row cannot be written fails, unless it is urgent: that row waits for room.
  */
-export function audit({ audit, store, secrets }: AuditParts): Stage {
+export function audit({ audit, store, secrets, settings }: AuditParts & { settings: Settings }): Stage {
   return async (state, next) => {
     const at = Date.now()
     const began = performance.now()
@@ -35,8 +36,12 @@ export function audit({ audit, store, secrets }: AuditParts): Stage {
     const recordEnd = (ending: Partial<AuditEntry>): void => {
       const row = Object.assign(auditEntry(secrets, state, at), ending)
       row.duration_ms = Math.round((performance.now() - began) * 1000) / 1000
-      const write = (): unknown => (state.call.caller.isViewing ? audit.recordView(row) : audit.record(row, startedRow))
-      if (refusal) store.room.ifPossible(write)
+      const { isViewing, generation } = state.call.caller
+      const isCellsRead = row.effect === 'read' && row.status === 'ok' && generation !== undefined
+      const mayWait = isCellsRead && settings.durability !== 'full' && !store.room.isBehind && !store.refusal()
+      const write = (): unknown => (isViewing ? audit.recordView(row) : audit.record(row, startedRow))
+      if (mayWait) audit.recordInBatch(row)
+      else if (refusal) store.room.ifPossible(write)
       else if (!store.room.promptly(write) && !isUrgent) throw notRecorded(store, state.request.method)
       store.commits.settle()
     }

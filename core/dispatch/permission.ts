@@ -15,23 +15,19 @@ export function permission(parts: PermissionParts): Stage {
   return (state, next) => {
     const { name, policy } = state.entry.method
     const { aliases, compound, needsPerson } = state.assessment
-    const rules = parts.rules.inScope(state.call.caller)
-    const rule =
+    const { caller } = state.call
+    const ruleAmong = (rules: Rule[]): Rule | undefined =>
       rules.length > 0 ? decidingRule(rules, { method: name, target: state.target, aliases, compound }) : undefined
+    const rule = ruleAmong(parts.rules.inScope(caller))
     state.decisionId = rule?.id ?? null
 
     const decision = rule?.decision ?? defaultFor(state)
     if (decision === 'deny') throw denial(state, state.target, rule)
     // Whoever views is the person who would be asked.
-    if (state.call.caller.isViewing) return next()
+    if (caller.isViewing) return next()
     if (!((decision === 'ask' && !policy.follows) || needsPerson)) return next()
     function laterRule(): Rule | undefined {
-      const later = decidingRule(parts.rules.inScope(state.call.caller), {
-        method: name,
-        target: state.target,
-        aliases,
-        compound,
-      })
+      const later = ruleAmong(parts.rules.inScope(caller))
       return later?.decision === 'deny' || (later?.decision === 'allow' && !needsPerson) ? later : undefined
     }
     return ask(parts, state, {

@@ -1,4 +1,6 @@
 import { and, between, desc, eq, getTableColumns, gte, lte, ne, type SQL, sql } from 'drizzle-orm'
+import { messageOf } from '../../sdk/errors.ts'
+import type { Log } from '../log.ts'
 import type { Store } from './open.ts'
 import { audit } from './tables.ts'
 
@@ -30,16 +32,21 @@ export interface AuditFilter {
 
 const pageSize = 500
 const scanSize = 10_000
+const batch = { rows: 256, ms: 20 }
 const hourMs = 3_600_000
 const columns = Object.keys(getTableColumns(audit)).filter((name) => name !== 'id') as (keyof AuditEntry)[]
 
 export class Audit {
   readonly #db: Store
+  readonly #log: Log
   readonly #write
+  #batch: AuditEntry[] = []
+  #batchTimer?: NodeJS.Timeout
   #views = { hour: 0, seen: new Set<string>() }
 
-  constructor(db: Store) {
+  constructor(db: Store, log: Log) {
     this.#db = db
+    this.#log = log
     db.$client.function('holds_text', { deterministic: true }, (json, text) =>
       Number(holdsText(String(json), String(text))),
     )
@@ -54,14 +61,35 @@ export class Audit {
    * The row of a call that can change something is synced at once, and with it all that came before.
    */
   record(entry: AuditEntry, id: number | null = null): number {
-    const values = columns.map((name) => entry[name])
-    const stored = values.map((value) => (typeof value === 'object' && value ? JSON.stringify(value) : value))
-    const write = (): number => Number(this.#write.run(id, ...stored).lastInsertRowid)
+    this.writeBatch()
+    const write = (): number => this.#insert(entry, id)
     const { commits } = this.#db
     if (entry.effect === 'read') return commits.inGroup(write)
     const rowId = commits.beforeReply(write)
     commits.settle()
     return rowId
+  }
+
+  /** For a cell's reads, which can come by the thousand. They share a commit, which precedes any later row or look. */
+  recordInBatch(entry: AuditEntry): void {
+    if (this.#batch.push(entry) >= batch.rows) this.writeBatch()
+    else this.#batchTimer ??= setTimeout(() => this.writeBatch(), batch.ms)
+  }
+
+  writeBatch(): void {
+    if (this.#batch.length === 0) return
+    const entries = this.#batch.splice(0)
+    clearTimeout(this.#batchTimer)
+    this.#batchTimer = undefined
+    const { commits, room } = this.#db
+    const insertAll = (): void => {
+      for (const entry of entries) this.#insert(entry, null)
+    }
+    try {
+      room.promptly(() => commits.inGroup(() => this.#db.transaction(insertAll)))
+    } catch (error) {
+      this.#log(`Could not audit ${entries.length} reads: ${messageOf(error)}`, { level: 'error' })
+    }
   }
 
   /** A page that is left open repeats its views all day, so only each hour's first of a kind gets a row. */
@@ -76,6 +104,7 @@ export class Audit {
 
   /** 0 if there is no row. */
   newestId(): number {
+    this.writeBatch()
     return this.#db.get<{ id: number }>(sql`SELECT coalesce(max(id), 0) AS id FROM audit`).id
   }
 
@@ -102,6 +131,12 @@ export class Audit {
       else low = (cutAt ?? to) + 1
       yield page
     }
+  }
+
+  #insert(entry: AuditEntry, id: number | null): number {
+    const values = columns.map((name) => entry[name])
+    const stored = values.map((value) => (typeof value === 'object' && value ? JSON.stringify(value) : value))
+    return Number(this.#write.run(id, ...stored).lastInsertRowid)
   }
 }
 

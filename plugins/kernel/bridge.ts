@@ -65,6 +65,7 @@ type OnCall = (method: string, input: unknown, connection: BridgeConnection) => 
 /** Takes the host calls of one generation of a kernel, on connections that its launcher brings. */
 export class Bridge {
   readonly token: string
+  readonly #tokenBytes: Buffer
   readonly #connections = new Set<BridgeConnection>()
   readonly #maxBytes: number
   readonly #onCall: OnCall
@@ -72,6 +73,7 @@ export class Bridge {
 
   constructor(maxBytes: number, onCall: OnCall, token: string = randomBytes(32).toString('hex')) {
     this.token = token
+    this.#tokenBytes = Buffer.from(token)
     this.#maxBytes = maxBytes
     this.#onCall = onCall
   }
@@ -111,7 +113,7 @@ export class Bridge {
       busy = true
       const outcome = await this.#onCall(message.method, message.input, connection)
       busy = false
-      connection.send({ type: 'host_response', id: message.id, ...outcome })
+      connection.send(Object.assign({ type: 'host_response', id: message.id }, outcome))
     }
     const onOverflow = (): void =>
       connection.refuse({ code: 'too_large', message: `A host call may be at most ${this.#maxBytes} bytes.` })
@@ -119,7 +121,7 @@ export class Bridge {
   }
 
   #isToken(token: string): boolean {
-    const [given, expected] = [Buffer.from(token), Buffer.from(this.token)]
-    return given.length === expected.length && timingSafeEqual(given, expected)
+    const given = Buffer.from(token)
+    return given.length === this.#tokenBytes.length && timingSafeEqual(given, this.#tokenBytes)
   }
 }

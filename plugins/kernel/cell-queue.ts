@@ -248,9 +248,10 @@ export class CellQueue {
     generation: number,
   ): Promise<Outcome & { observed: unknown }> {
     this.#ownConnections.add(connection)
-    const caller = { ...this.#caller(), generation, via: connection, signal: connection.signal }
+    // Spreading these would add a tenth to a trivial call.
+    const caller = Object.assign(this.#caller(), { generation, via: connection, signal: connection.signal })
     const outcome = await this.#context.host.dispatch(caller, method, input)
-    return { ...outcome, observed: this.#context.needs.observer.afterCall(caller) }
+    return Object.assign(outcome, { observed: this.#context.needs.observer.afterCall(caller) })
   }
 
   #onBackground(message: MessageBody): void {

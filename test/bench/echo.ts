@@ -2,6 +2,7 @@
 import { createServer } from 'node:net'
 import { createInterface } from 'node:readline'
 
-createServer((socket) => createInterface(socket).on('line', (line) => socket.write(`${JSON.stringify(JSON.parse(line))}\n`)))
-  .listen(process.argv[2], () => process.send?.('listening'))
+createServer((socket) =>
+  createInterface(socket).on('line', (line) => socket.write(`${JSON.stringify(JSON.parse(line))}\n`)),
+).listen(process.argv[2], () => process.send?.('listening'))
 process.once('disconnect', () => process.exit())

@@ -53,7 +53,13 @@ const benchmark: Benchmark = () =>
         () => timeReads(empty),
       )
       return [
-        { work: 'A 1 KB read_file among 20,000 files', beside: 'an empty workspace', ...reads, unit: 'ms', atMost: 1.3 },
+        {
+          work: 'A 1 KB read_file among 20,000 files',
+          beside: 'an empty workspace',
+          ...reads,
+          unit: 'ms',
+          atMost: 1.3,
+        },
         await compareGrep(full, 'sample 42\\b', folders),
         await compareGrep(full, 'sample \\d+', folders * filesPerFolder),
       ]

@@ -4,7 +4,10 @@ import { readdirSync } from 'node:fs'
 import { parseArgs } from 'node:util'
 import type { Comparison } from './benchmark.ts'
 
-const { values, positionals } = parseArgs({ options: { runs: { type: 'string', default: '1' } }, allowPositionals: true })
+const { values, positionals } = parseArgs({
+  options: { runs: { type: 'string', default: '1' } },
+  allowPositionals: true,
+})
 const runs = Number(values.runs)
 const all = readdirSync(new URL('.', import.meta.url)).flatMap((file) => /^(.*)\.bench\.ts$/.exec(file)?.[1] ?? [])
 const unknown = positionals.find((name) => !all.includes(name))

@@ -13,7 +13,10 @@ const rounds = 11
 const here = (path: string): string => fileURLToPath(new URL(path, import.meta.url))
 
 /** From the spawn, by way of the list of tools as a client would go, to the end of `work`. */
-async function timeClient(server: Omit<StdioServerParameters, 'command'>, work?: (client: Client) => unknown): Promise<number> {
+async function timeClient(
+  server: Omit<StdioServerParameters, 'command'>,
+  work?: (client: Client) => unknown,
+): Promise<number> {
   const client = new Client({ name: 'bench', version: '1' })
   return milliseconds(async () => {
     await client.connect(new StdioClientTransport({ command: process.execPath, ...server }))
@@ -29,7 +32,13 @@ async function tools(dataDir: string): Promise<Comparison> {
     () => timeClient({ args: [here('../support/mcp-minimal-server.js')] }),
   )
   if (existsSync(dataDir)) throw new Error('Listing the tools started a host, which may have started Python.')
-  return { work: '`labhost mcp` lists its tools', beside: 'a minimal server on the SDK', ...sides, unit: 'ms', atMost: 2 }
+  return {
+    work: '`labhost mcp` lists its tools',
+    beside: 'a minimal server on the SDK',
+    ...sides,
+    unit: 'ms',
+    atMost: 2,
+  }
 }
 
 async function firstCell(dataDir: string, cwd: string): Promise<Comparison> {
