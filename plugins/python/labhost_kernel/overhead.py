@@ -1,10 +1,14 @@
 """Leaves out work that ipykernel does for each cell, and that the host has no use for."""
 
 import functools
+import re
 import sys
 from typing import Any
 
 from .shell import kernel, shell
+
+# Each of IPython's magics, shell escapes, help requests and automatic calls has one of these.
+MAY_BE_SPECIAL = re.compile(r"[%!?]|^\s*[,;/]")
 
 
 def cut_overhead() -> None:
@@ -24,6 +28,16 @@ def cut_overhead() -> None:
 
     # Patch: _publish_status.
     kernel._publish_status = publish_unless_busy
+
+    manager = shell.input_transformer_manager
+    by_token, usual = manager.do_token_transforms, list(manager.token_transformers)
+
+    def tokenize_if_special(lines: list[str]) -> Any:
+        is_plain = manager.token_transformers == usual and not any(map(MAY_BE_SPECIAL.search, lines))
+        return lines if is_plain else by_token(lines)
+
+    # Patch: do_token_transforms.
+    manager.do_token_transforms = tokenize_if_special
 
     transform = shell.transform_cell
     last: list[str] = []
