@@ -31,7 +31,7 @@ export function connectionOf(engine: Engine, origin: Origin): Connection {
     listApprovals: async () => approvals.pending((approval) => team.reaches(principal, approval)),
     answerApproval: async (id, answer) =>
       approvals.answer(principal, id, parseArguments('answerApproval', Answer, answer, 2)),
-    listRules: async () => rules.list(principal),
+    listRules: async () => rules.list(principal, engine.processes.othersRules()),
     removeRule: async (id) => rules.remove(principal, id),
     createSignInCode: async () => tokens.signIns.createCode(principal),
   }

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander'
 import type { Connection, SessionHandle, SessionRequest } from '#sdk'
 import { hasCode } from '#sdk/error-codes'
+import { parseResources } from '../client/resources.ts'
 import { UsageError } from './exit.ts'
 
 export interface TargetOptions {
@@ -32,12 +33,9 @@ export async function allocate(connection: Connection, session: SessionHandle): 
 }
 
 function toResources(text: string, earlier: TargetOptions['resources']): TargetOptions['resources'] {
-  const pairs = text.split(/,(?=\s*\w+\s*=)/).map((pair) => {
-    const [, name, value = ''] = /^\s*(\w+)\s*=\s*(\S.*?)\s*$/.exec(pair) ?? []
-    if (!name) throw new InvalidArgumentError('Expected NAME=VALUE, as in cpus=8,memory=64G,time=4h.')
-    return [name.toLowerCase(), /^(cpus|gpus)$/i.test(name) && /^\d+$/.test(value) ? Number(value) : value]
-  })
-  return { ...earlier, ...Object.fromEntries(pairs) }
+  const resources = parseResources(text)
+  if (!resources) throw new InvalidArgumentError('Expected NAME=VALUE, as in cpus=8,memory=64G,time=4h.')
+  return { ...earlier, ...resources }
 }
 
 export function targetFlags(options: TargetOptions): string[] {

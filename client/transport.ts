@@ -21,6 +21,7 @@ const reconnect = { attempts: 20, pauseMs: 500 }
 
 /** Requests to a running host. Each failure is a `HostError`. */
 export interface Transport {
+  request(method: string, path: string, sending?: Sending): Promise<Response>
   json<Reply>(method: string, path: string, sending?: Sending): Promise<Reply>
   /** One key of the reply, which must be there. */
   field<Value>(key: string, method: string, path: string, sending?: Sending): Promise<Value>
@@ -99,7 +100,13 @@ export function createTransport({ url, token, fetch: send = fetch }: ClientOptio
     body?.pipeTo(new WritableStream()).then(ended, ended)
   }
 
-  return { json: async (method, path, sending) => parse(await request(method, path, sending)), field, follow, hold }
+  return {
+    request,
+    json: async (method, path, sending) => parse(await request(method, path, sending)),
+    field,
+    follow,
+    hold,
+  }
 }
 
 /** Through a reader, since Safari cannot iterate over a stream. */

@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { escapeInvisible, formatBytes } from './format.ts'
 import { excerpt } from './outputs/excerpt.ts'
-import { parseRows } from './pages/artifacts/rows.ts'
+import { parseRows, parseTable } from './pages/artifacts/rows.ts'
 
 test('characters that hide or reorder text are spelt out, and others are left', () => {
   expect(escapeInvisible('ls \u202e; rm\u200b\r\u001b[2K')).toBe('ls \\u{202e}; rm\\u{200b}\\u{d}\\u{1b}[2K')
@@ -36,6 +36,23 @@ test('a table is shown as it is, whatever its line ends', () => {
   expect(parseRows('name\n1,2-dichloroethane\n', '\t')).toEqual([['name'], ['1,2-dichloroethane']])
   expect(parseRows('pair\nTP53;BAX\n', ',')).toEqual([['pair'], ['TP53;BAX']])
   expect(parseRows('a\t"b\nc\td\n', '\t')).toBeUndefined()
+})
+
+test('another separator is taken only where every row agrees with the header', () => {
+  expect(parseTable('gene;mean\r\n"a;b";1,5\r\n', ',')).toEqual([
+    ['gene', 'mean'],
+    ['a;b', '1,5'],
+  ])
+  expect(parseTable('gene\tmean\nTP53\t1\n', ',')).toEqual([
+    ['gene', 'mean'],
+    ['TP53', '1'],
+  ])
+  expect(parseTable('pair\nTP53;BAX\n', ',')).toEqual([['pair'], ['TP53;BAX']])
+  expect(parseTable('a;b\nc\n', ',')).toEqual([['a;b'], ['c']])
+  expect(parseTable('a;b,c\nd;e,f\n', ',')).toEqual([
+    ['a;b', 'c'],
+    ['d;e', 'f'],
+  ])
 })
 
 test('sizes keep three digits', () => {

@@ -1,3 +1,5 @@
+import { stringifyJson } from '#lib/json'
+
 const dateAndTime = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' })
 const timeOnly = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium' })
 
@@ -22,7 +24,7 @@ export function counted(count: number, noun: string): string {
 }
 
 export function formatJson(value: unknown): string {
-  return JSON.stringify(value, null, 2) ?? ''
+  return stringifyJson(value, undefined, 2) ?? ''
 }
 
 /** Spells out the characters that could hide or reorder a part of what a person is asked to approve. */

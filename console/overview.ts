@@ -21,3 +21,10 @@ export function useOverview(): Overview {
 export function useSessionName(id: string): string {
   return useOverview().sessions.value?.find((session) => session.id === id)?.name ?? id
 }
+
+/** Two sessions may have one name, if they differ in user or project. */
+export function labelsOf(sessions: SessionSummary[]): Map<string, string> {
+  const isShared = (key: 'user' | 'project'): boolean => sessions.every((each) => each[key] === sessions[0]?.[key])
+  const keys = (['user', 'project'] as const).filter((key) => !isShared(key))
+  return new Map(sessions.map((each) => [each.id, [each.name ?? each.id, ...keys.map((key) => each[key])].join(' · ')]))
+}

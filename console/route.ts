@@ -1,6 +1,6 @@
 import { Store, useObservable } from './store.ts'
 
-export type Page = 'sessions' | 'approvals' | 'artifacts' | 'plugins' | 'audit'
+export type Page = 'sessions' | 'approvals' | 'artifacts' | 'databases' | 'plugins' | 'audit'
 export type Params = Record<string, string | undefined>
 
 const fragment = new Store(location.hash)

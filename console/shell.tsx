@@ -9,6 +9,7 @@ import { OverviewContext, useOverview } from './overview.ts'
 import { ApprovalsPage } from './pages/approvals/page.tsx'
 import { ArtifactsPage } from './pages/artifacts/page.tsx'
 import { AuditPage } from './pages/audit/page.tsx'
+import { DatabasesPage } from './pages/databases/page.tsx'
 import { PluginsPage } from './pages/plugins/page.tsx'
 import { SessionsPage } from './pages/sessions/page.tsx'
 import { linkTo, type Page, type Params, useRoute } from './route.ts'
@@ -19,6 +20,7 @@ const pages = [
   { id: 'sessions', title: 'Sessions', Content: SessionsPage },
   { id: 'approvals', title: 'Approvals', Content: ApprovalsPage },
   { id: 'artifacts', title: 'Artifacts', Content: ArtifactsPage },
+  { id: 'databases', title: 'Databases', Content: DatabasesPage },
   { id: 'plugins', title: 'Plugins', Content: PluginsPage },
   { id: 'audit', title: 'Audit', Content: AuditPage },
 ] as const satisfies { id: Page; title: string; Content: FunctionComponent<{ params: Params }> }[]

@@ -48,7 +48,7 @@ export async function startEngine(plugins: readonly Plugin[], config: ParsedConf
   const mounts = new Mounts(settings.mounts)
   const declaredMethods = [...registry.methods.values()].map(({ method }) => method)
   const frames = new Frames(store, declaredMethods)
-  const processes = new Processes(store, settings.dataDir, launch.label ?? 'a program using labhost')
+  const processes = new Processes(store, settings.dataDir, launch.label ?? 'a program using labhost', rules.configured)
   const approvals = new Approvals({ store, events, processes, rules, team }, settings.limits.approvalSeconds)
 
   const dispatch: Dispatcher['dispatch'] = (...request) => dispatcher.dispatch(...request)

@@ -71,14 +71,23 @@ const $require = $createRequire(import.meta.url), require = $require`,
   }),
   build({
     ...shared,
-    entryPoints: ['console/main.tsx', 'console/index.html', 'console/icon.svg'],
+    entryPoints: ['console/main.tsx', 'console/math.css', 'console/index.html', 'console/icon.svg'],
     outdir: join(outdir, 'console'),
-    loader: { '.html': 'copy', '.svg': 'copy' },
+    loader: { '.html': 'copy', '.svg': 'copy', '.woff2': 'dataurl' },
+    minify: true,
+  }),
+  // Plain scripts, since a frame with no origin could load a module only with CORS.
+  build({
+    ...shared,
+    entryPoints: ['frame.html', 'frame.ts', 'plotly.ts', 'vega.ts'].map((file) => `console/charts/${file}`),
+    outdir: join(outdir, 'console', 'charts'),
+    format: 'iife',
+    loader: { '.html': 'copy' },
     minify: true,
   }),
 ])
 
-// Both hold other people's code, so their licences travel with them.
+// All hold other people's code, so their licences travel with them.
 const folders = results
   .flatMap(({ metafile }) => Object.keys(metafile?.inputs ?? {}))
   .flatMap((file) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? [])

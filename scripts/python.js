@@ -13,6 +13,7 @@ const usual = [
   'mypy',
   'ipywidgets',
   'plotly',
+  'altair',
   'tqdm',
   'jinja2',
 ]

@@ -12,5 +12,6 @@ export const Rule = z.object({
   target: z.string(),
   decision: z.enum(decisions),
   created_by: z.string().nullable().describe('Null for a rule from the config.'),
+  origin: z.string().optional().describe('The other process whose config has it. It binds only the calls made there.'),
 })
 export type Rule = z.output<typeof Rule>

@@ -45,7 +45,7 @@ const unmasked = {
   llm_usage: 'model',
   mcp_saved_calls: 'server tool',
   migrations: 'owner',
-  processes: 'description',
+  processes: 'description rules',
   progress_reviews: 'verdict',
   protein_design_attempts: 'tool run_mode',
   provenance_uses: 'access',

@@ -52,7 +52,7 @@ export function addRuleRoute({ rules }: Pick<Engine, 'rules'>): Route {
     summary: 'Save a rule, as an answer does. It takes an operator token.',
     body: z.strictObject({
       scope: Rule.shape.scope,
-      scope_id: z.string().max(4096).nullable(),
+      scope_id: z.string().max(4096).nullable().default(null),
       method: z.string().min(1).max(200),
       target: z.string().min(1).max(100_000),
       decision: Answer.shape.decision,

@@ -5,6 +5,7 @@ import { addRuleRoute, approvalRoutes } from './approvals.ts'
 import { auditRoute } from './audit.ts'
 import { callRoutes } from './calls.ts'
 import { consoleRoutes } from './console.ts'
+import { exportRoute } from './export.ts'
 import { identityRoutes } from './identity.ts'
 import { metricsRoute } from './metrics.ts'
 import { Ok, ok } from './ok.ts'
@@ -20,6 +21,7 @@ export function routesOf(engine: Engine): Route[] {
     healthRoute(engine),
     ...sessionRoutes(engine),
     ...callRoutes(engine),
+    exportRoute(engine),
     ...approvalRoutes,
     addRuleRoute(engine),
     ...identityRoutes(engine),

@@ -65,6 +65,7 @@ export function approvals(program: Command): void {
         target: 'target',
         scope: 'scope',
         of: 'scope_id',
+        'only in': 'origin',
       })
     })
 

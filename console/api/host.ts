@@ -17,8 +17,9 @@ export const host = {
 
   sessions: () => list<Api.SessionSummary>('sessions'),
   session: (id: string) => get<Api.SessionSummary>(pathOf('sessions', id)),
-  openSession: (name?: string, target?: string) =>
-    transport().field<string>('id', 'POST', '/v1/sessions', { body: { name, target } }),
+  openSession: (body: Api.SessionRequest) => transport().field<string>('id', 'POST', '/v1/sessions', { body }),
+  crate: (id: string, only: string[]) =>
+    transport().request('POST', `${pathOf('sessions', id)}/crate`, { body: { only } }),
   timeline: (id: string, before?: number) =>
     get<Api.TimelinePage>(`${pathOf('sessions', id)}/timeline${queryString({ before })}`),
   events: (id: string, after: number, signal: AbortSignal) =>

@@ -1,16 +1,18 @@
 import DOMPurify from 'dompurify'
-import { marked } from 'marked'
 import type { VNode } from 'preact'
 import { useMemo, useState } from 'preact/hooks'
+import { latexToHtml, markdownToHtml } from './math.ts'
 import { Text } from './text.tsx'
 
-const head = '<!doctype html><meta name="color-scheme" content="light dark">'
+const head =
+  '<!doctype html><meta name="color-scheme" content="light dark"><link rel="stylesheet" href="/console/math.css">'
 const style = `
   html { overflow: auto; color: light-dark(#1c2024, #e4e7ea); font: 13px/1.5 Inter, system-ui, sans-serif }
   body { margin: 0; display: flow-root }
   table { border-collapse: collapse; border: 0; font-variant-numeric: tabular-nums; white-space: nowrap }
   th, td { border: 0; border-bottom: 1px solid #8883; padding: 3px 12px; text-align: right }
-  img, svg { max-width: 100% }`
+  img, svg { max-width: 100% }
+  math { font-size: 120% }`
 
 /** The second of two walls. A link would only lead the frame to an error page. */
 function cleaned(html: string): string {
@@ -46,12 +48,12 @@ export function HtmlFrame({ html }: { html: string }): VNode {
 }
 
 /** Parsing some texts takes time that grows with the square of their length. */
-const maxMarkdownChars = 50_000
+const maxMarkupChars = 50_000
+const converters = { 'text/markdown': markdownToHtml, 'text/latex': latexToHtml }
 
-export function Markdown({ text }: { text: string }): VNode {
+export function Markup({ text, type }: { text: string; type: keyof typeof converters }): VNode {
   return useMemo(
-    () =>
-      text.length > maxMarkdownChars ? <Text text={text} /> : <HtmlFrame html={marked.parse(text, { async: false })} />,
-    [text],
+    () => (text.length > maxMarkupChars ? <Text text={text} /> : <HtmlFrame html={converters[type](text)} />),
+    [text, type],
   )
 }

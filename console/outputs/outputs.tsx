@@ -3,7 +3,8 @@ import { useMemo, useState } from 'preact/hooks'
 import type { Output } from '../api/types.ts'
 import { counted, formatJson } from '../format.ts'
 import { Boundary } from '../ui/feedback.tsx'
-import { HtmlFrame, Markdown } from './html-frame.tsx'
+import { Chart, chartIn } from './chart.tsx'
+import { HtmlFrame, Markup } from './html-frame.tsx'
 import { Image, imageTypes } from './image.tsx'
 import { Text } from './text.tsx'
 
@@ -11,7 +12,7 @@ type Display = Extract<Output, { data: unknown }>
 
 const atOnce = 30
 /** Most wanted first. */
-const mediaTypes = [...imageTypes, 'text/html', 'text/markdown', 'application/json', 'text/plain', 'text/latex']
+const mediaTypes = [...imageTypes, 'text/html', 'text/markdown', 'text/latex', 'application/json', 'text/plain']
 
 /** Of very many, the last ones are shown: that is where an error is. */
 export function Outputs({ outputs }: { outputs: Output[] }): VNode | null {
@@ -42,12 +43,14 @@ function OneOutput({ output }: { output: Output }): VNode {
 }
 
 function RichOutput({ data, metadata }: Display): VNode {
+  const chart = useMemo(() => chartIn(data, textOf(data['text/html'])), [data])
+  if (chart) return <Chart key={chart.json} {...chart} />
   const type = mediaTypes.find((each) => each in data)
   if (!type) return <p class="note">The console cannot show {Object.keys(data).join(', ') || 'an empty output'}.</p>
   if (type === 'application/json') return <Text text={formatJson(data[type])} />
   const content = textOf(data[type])
   if (type === 'text/html') return <HtmlFrame html={content} />
-  if (type === 'text/markdown') return <Markdown text={content} />
+  if (type === 'text/markdown' || type === 'text/latex') return <Markup text={content} type={type} />
   if (!imageTypes.includes(type)) return <Text text={content} />
   const encoded = type === 'image/svg+xml' ? `,${encodeURIComponent(content)}` : `;base64,${content}`
   const width = Number((metadata[type] as { width?: unknown } | undefined)?.width) || undefined

@@ -6,11 +6,22 @@ import { excerpt } from './excerpt.ts'
 
 const maxColouredChars = 50_000
 
-/** Text as a terminal would colour it. The middle of a long one is folded. */
-export function Text({ text, class: style = '' }: { text: string; class?: string }): VNode {
+export type Pieces = (VNode | string)[]
+
+interface Props {
+  text: string
+  class?: string
+  /** Default: as a terminal would. */
+  colour?(text: string): Pieces
+}
+
+/** The middle of a long text is folded. */
+export function Text({ text, class: style = '', colour = asInTerminal }: Props): VNode {
   const [isWhole, setIsWhole] = useState(false)
   return useMemo(() => {
     const { head, skipped, tail } = isWhole ? { head: text, skipped: 0, tail: '' } : excerpt(text)
+    const coloured = (part: string): Pieces =>
+      part.length > maxColouredChars ? [Anser.ansiToText(part)] : colour(part)
     return (
       <pre class={style}>
         {coloured(head)}
@@ -22,11 +33,10 @@ export function Text({ text, class: style = '' }: { text: string; class?: string
         {coloured(tail)}
       </pre>
     )
-  }, [text, style, isWhole])
+  }, [text, style, colour, isWhole])
 }
 
-function coloured(text: string): (VNode | string)[] {
-  if (text.length > maxColouredChars) return [Anser.ansiToText(text)]
+function asInTerminal(text: string): Pieces {
   return Anser.ansiToJson(text, { use_classes: true, remove_empty: true }).map(
     ({ content, fg, decorations }, index) => {
       const classes = [fg?.replace('bright-', ''), decorations.includes('bold') && 'ansi-bold']

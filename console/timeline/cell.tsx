@@ -2,15 +2,15 @@ import type { VNode } from 'preact'
 import { useRef } from 'preact/hooks'
 import { host } from '../api/host.ts'
 import type { Output, SessionSummary } from '../api/types.ts'
+import { Code } from '../code/code.tsx'
 import { useIsNear } from '../hooks/use-is-near.ts'
 import { useLoad } from '../hooks/use-load.ts'
 import { Outputs } from '../outputs/outputs.tsx'
-import { Text } from '../outputs/text.tsx'
 import { WhenLoaded } from '../ui/feedback.tsx'
 import { Time } from '../ui/layout.tsx'
 import { Status } from '../ui/status.tsx'
 import { Stop } from '../ui/stop.tsx'
-import { Calls, Notices } from './calls.tsx'
+import { Calls, Connections, Notices } from './calls.tsx'
 import { type Action, isUnfinished } from './entries.ts'
 
 interface Props {
@@ -69,10 +69,11 @@ export function Cell({ cell, session, agents }: Props): VNode {
                 <Time at={created_at} />
               </span>
             </header>
-            <Text class="code" text={code} />
+            <Code code={code} language={language} />
             <Outputs outputs={streamed.current ?? outputs} />
             <Notices notices={isFinal ? notices : cell.notices} />
             <Calls action={cell} isLive={!isFinal} />
+            <Connections action={cell} />
             {files_written.length > 0 && <footer class="small muted clipped">Wrote {files_written.join(', ')}</footer>}
           </>
         )}

@@ -13,6 +13,8 @@ export interface Action {
   kind: 'cell' | 'call'
   key: string
   order: number
+  /** The frame of the agent whose own call it is. */
+  agent?: string
   /** The latest ones, oldest first. */
   calls: Call[]
   omittedCalls: number
@@ -22,6 +24,8 @@ export interface Action {
   /** Rises whenever the stored cell has changed. */
   revision: number
   notices: Notice[]
+  /** Where its own code connected to, with each outcome. */
+  connections: { origin: string; outcome: string }[]
   /** Only for a cell that has been followed from its start, until it ends. */
   live?: LiveOutputs
 }
@@ -80,6 +84,11 @@ export class Entries {
     const { id, type, data } = event
     if (type === 'cell_status') this.#setStatus(String(data.cell_id), data.status as CellStatus, id)
     else if (type === 'cell_notice') this.#action(String(data.cell_id), Infinity).notices.push(noticeIn(data))
+    else if (type === 'connection')
+      this.#action(String(data.action_id), Infinity).connections.push({
+        origin: String(data.origin),
+        outcome: String(data.outcome),
+      })
     else if (type === 'notice' && data.step_id) this.#call(data).notices.push(noticeIn(data))
     else if (type === 'activity' && data.phase === 'end') this.#call(data).end = data as Call['end']
     else if (type === 'activity') this.#begin(event)
@@ -93,7 +102,10 @@ export class Entries {
   }
 
   #begin({ id, data }: HostEvent): void {
-    const action = this.#action(String(data.action_id), id)
+    // All of an agent's turns have its frame as their action, and each belongs where it happened.
+    const isTurn = /^(frame|ses)_/.test(String(data.action_id))
+    const action = this.#action(String(isTurn ? data.step_id : data.action_id), id)
+    if (isTurn) action.agent = String(data.action_id)
     const call = this.#call(data)
     call.begin = { id, kind: String(data.kind), title: String(data.title), input: data.input }
     action.calls.push(call)
@@ -119,7 +131,18 @@ export class Entries {
     const action: Action =
       known && known.kind !== 'note'
         ? known
-        : { kind, key, order, calls: [], omittedCalls: 0, status: 'running', statusId: 0, revision: 0, notices: [] }
+        : {
+            kind,
+            key,
+            order,
+            calls: [],
+            omittedCalls: 0,
+            status: 'running',
+            statusId: 0,
+            revision: 0,
+            notices: [],
+            connections: [],
+          }
     action.order = Math.min(action.order, order)
     this.#entries.set(key, action)
     return action

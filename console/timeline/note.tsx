@@ -1,6 +1,10 @@
 import type { VNode } from 'preact'
+import { host } from '../api/host.ts'
 import type { HostEvent } from '../api/types.ts'
+import { formatJson } from '../format.ts'
+import { useLoad } from '../hooks/use-load.ts'
 import { Text } from '../outputs/text.tsx'
+import { WhenLoaded } from '../ui/feedback.tsx'
 
 type Data = HostEvent['data']
 interface Wording {
@@ -18,6 +22,14 @@ const wordings: Record<string, (data: Data, agent: string) => Wording> = {
   permission_resolved: ({ tool, status, decided_by }) => ({
     text: `The request for ${tool} was ${spaced(status)}${decided_by ? ` (${decided_by})` : ''}`,
     isWarning: status !== 'allowed',
+  }),
+  submission_accepted: ({ task_status, verified }, agent) => ({
+    text: `${agent} submitted its result as ${task_status}${verified ? '' : ', and it is not verified'}`,
+    isWarning: !verified,
+  }),
+  submission_withdrawn: ({ reason }, agent) => ({
+    text: `${agent}'s result was withdrawn: ${reason}`,
+    isWarning: true,
   }),
   agent_started: (_, agent) => ({ text: `${agent} started` }),
   agent_step: ({ step, text }, agent) => ({ text: `${agent}, step ${step}`, quote: text ? String(text) : undefined }),
@@ -37,13 +49,36 @@ function byName(type: string, { message, reason }: Data): Wording {
   return { text: [spaced(type), message ?? reason].filter(Boolean).join(': '), isWarning: Boolean(reason) }
 }
 
-export function NoteLine({ event: { type, data }, agents }: { event: HostEvent; agents: Map<string, string> }): VNode {
-  const agent = agents.get(String(data.frame_id)) ?? 'The agent'
-  const { text, isWarning, quote } = wordings[type]?.(data, agent) ?? byName(type, data)
+interface Props {
+  session: string
+  event: HostEvent
+  agents: Map<string, string>
+}
+
+export function NoteLine({ session, event: { type, data }, agents }: Props): VNode {
+  const child = agents.get(String(data.frame_id))
+  const { text, isWarning, quote } = wordings[type]?.(data, child ?? 'The agent') ?? byName(type, data)
   return (
     <div class={isWarning ? 'note warn' : 'aside'}>
       {text}
       {quote && <Text class="quote" text={quote} />}
+      {type === 'agent_ended' && child && data.stop_reason === 'submitted' && (
+        <ChildResult session={session} child_id={String(data.frame_id)} />
+      )}
     </div>
+  )
+}
+
+function ChildResult({ session, child_id }: { session: string; child_id: string }): VNode {
+  const result = useLoad([child_id], () => host.view(session, 'child_result', { child_id }))
+  return (
+    <WhenLoaded loaded={result}>
+      {({ output, completion_bullets }) => (
+        <>
+          <Text class="quote" text={completion_bullets.map((bullet) => `• ${bullet}`).join('\n')} />
+          <Text class="code" text={typeof output === 'string' ? output : formatJson(output)} />
+        </>
+      )}
+    </WhenLoaded>
   )
 }

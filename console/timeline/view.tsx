@@ -65,9 +65,11 @@ export function TimelineView({ session, timeline, agents, jumps }: Props): VNode
           {entries.slice(start, end).map((entry) => (
             <div key={entry.key} class="entry">
               <Boundary>
-                {entry.kind === 'note' && <NoteLine event={entry.event} agents={agents} />}
+                {entry.kind === 'note' && <NoteLine session={session.id} event={entry.event} agents={agents} />}
                 {entry.kind === 'cell' && <Cell cell={entry} session={session} agents={agents} />}
-                {entry.kind === 'call' && <Calls action={entry} isLive={session.owner !== null} />}
+                {entry.kind === 'call' && (
+                  <Calls action={entry} isLive={session.owner !== null} by={agents.get(entry.agent ?? '')} />
+                )}
               </Boundary>
             </div>
           ))}

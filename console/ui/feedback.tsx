@@ -3,10 +3,13 @@ import { useErrorBoundary } from 'preact/hooks'
 import { messageOf } from '../../sdk/errors.ts'
 import type { Loaded } from '../hooks/use-load.ts'
 
+/** It tells a program which of its requests was wrong, and a person nothing. */
+const nameOfRoute = /^(GET|POST|DELETE) \/[^:]+: /
+
 export function Problem({ error }: { error: unknown }): VNode | null {
   return error ? (
     <p role="alert" class="note bad">
-      {messageOf(error)}
+      {messageOf(error).replace(nameOfRoute, '')}
     </p>
   ) : null
 }

@@ -71,3 +71,20 @@ export function Time({ at }: { at: number }): VNode {
 export function SessionLink({ id }: { id: string }): VNode {
   return <a href={linkTo('sessions', { session: id })}>{useSessionName(id)}</a>
 }
+
+const itemsAtOnce = 100
+
+/** A list that may be very long. */
+export function Items<Item>({ items, children }: { items: Item[]; children(item: Item): VNode }): VNode {
+  const [count, setCount] = useState(itemsAtOnce)
+  return (
+    <>
+      <ul class="card list">{items.slice(0, count).map(children)}</ul>
+      {items.length > count && (
+        <button type="button" class="quiet" onClick={() => setCount(count * 4)}>
+          Show more of the other {(items.length - count).toLocaleString()}
+        </button>
+      )}
+    </>
+  )
+}

@@ -4,7 +4,7 @@ const tones = {
   good: ['ok', 'done', 'succeeded', 'completed', 'approved', 'allow', 'allowed', 'active', 'live', 'on'],
   busy: ['running', 'in_progress', 'submitting', 'started'],
   warn: ['awaiting_approval', 'ask', 'degraded', 'unreachable', 'interrupted', 'timeout', 'timed_out', 'cancelled'],
-  bad: ['error', 'failed', 'lost', 'kernel_restarted', 'deny', 'denied', 'drift'],
+  bad: ['error', 'failed', 'lost', 'kernel_restarted', 'deny', 'denied', 'drift', 'rejected'],
 }
 
 function toneOf(status: string): string {

@@ -55,7 +55,10 @@ export function audit({ audit, store, secrets, settings }: AuditParts & { settin
       digest = hash('sha256', stringifyJson(withoutKeys(result, state.entry.method.policy.secret)))
     } catch (caught) {
       const error = store.room.explain(caught)
-      recordEnd({ status: 'error', error_code: toFailure(error, 'internal').code })
+      const { code, message } = toFailure(error, 'internal')
+      // The rule may be gone, or another config's, by the time that someone asks why.
+      if (code === 'denied') state.detail = { ...state.detail, message: clip(maskSecrets(message), maxChars) }
+      recordEnd({ status: 'error', error_code: code })
       throw error
     }
     recordEnd({ status: 'ok', result_shape: shapeOf(result), result_sha256: digest })

@@ -180,3 +180,10 @@ describe('screening', () => {
     expect([...host.audit()].map(({ method }) => method)).toEqual(['screening_failed', 'only'])
   })
 })
+
+test("a cell's reads share commits, and are all in the audit, in order, before any later row", async () => {
+  const host = await testHost()
+  await host.run('for n in range(600): host.todo_read()\nhost.write_file("a", "")\nhost.todo_read()')
+  const methods = [...host.audit()].map(({ method }) => method).filter((name) => !name.startsWith('kernel.'))
+  expect(methods).toEqual([...Array(600).fill('todo_read'), 'write_file', 'todo_read'])
+})

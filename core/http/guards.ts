@@ -37,7 +37,10 @@ export function checkOrigin(publicOrigins: readonly string[]): MiddlewareHandler
     const host = context.req.header('host')?.toLowerCase() ?? ''
     const origin = context.req.header('origin')
     if (!loopback.test(host) && !publicHosts.includes(host)) throw refuse('Host', host)
-    if (origin !== undefined && origin !== `http://${host}` && !publicOrigins.includes(origin))
+    // A sandboxed frame has no origin. It can load a script with no token, as a page that sends no Origin can.
+    const isFramesScript =
+      origin === 'null' && context.req.method === 'GET' && context.req.header('sec-fetch-dest') === 'script'
+    if (origin !== undefined && !isFramesScript && origin !== `http://${host}` && !publicOrigins.includes(origin))
       throw refuse('Origin', origin)
     return next()
   }

@@ -82,13 +82,15 @@ export class Tokens {
     return { id, token }
   }
 
+  /** A browser's token is revoked with the one that signed it in. */
   list(): TokenSummary[] {
-    return this.#db
-      .select()
-      .from(tokens)
-      .orderBy(sql`rowid`)
-      .all()
-      .map(({ sha256: _, parent_sha256: __, issuer: ___, ...summary }) => summary)
+    const rows = this.#db.select().from(tokens).orderBy(sql`rowid`).all()
+    const revokedAt = new Map<string | null, number | null>()
+    return rows.map(({ sha256, parent_sha256, issuer: _, ...summary }) => {
+      const revoked_at = summary.revoked_at ?? revokedAt.get(parent_sha256) ?? null
+      revokedAt.set(sha256, revoked_at)
+      return { ...summary, revoked_at }
+    })
   }
 
   revoke(id: string): void {

@@ -135,7 +135,10 @@ export class Approvals {
         `There is no approval "${clip(id, 100)}". List the pending ones with "labhost approvals".`,
       )
     }
-    if (row.status !== 'pending') throw new HostError('conflict', `Approval ${id} is already settled: ${row.status}.`)
+    if (row.status !== 'pending') {
+      const ending = row.status === 'timed_out' ? 'has expired' : `was already ${row.status}`
+      throw new HostError('conflict', `The request for ${row.method} ${ending}, so this answer changed nothing.`)
+    }
     if (decision === 'allow' && !row.scopes.includes(scope)) {
       throw new HostError(
         'denied',

@@ -10,6 +10,8 @@ import { rules, sessions } from '../store/tables.ts'
 import type { ConfiguredRule } from './rules.ts'
 
 const isDenial = ({ decision }: Rule): boolean => decision === 'deny'
+const meaningOf = ({ scope_id, method, target, decision }: Rule): string =>
+  JSON.stringify([scope_id, method, target, decision])
 const isFor =
   (project: string) =>
   ({ scope_id }: Rule): boolean =>
@@ -60,9 +62,13 @@ export class RuleBook {
     )
   }
 
-  list(principal: Principal): Rule[] {
+  /** Of `others`, which are other processes', those that this one's config has too are left out. */
+  list(principal: Principal, others: Rule[] = []): Rule[] {
     const saved = this.#db.select().from(rules).orderBy(sql`rowid`).all()
-    return [...this.configured, ...saved].filter((rule) => this.#concerns(principal, rule))
+    const own = new Set(this.configured.map(meaningOf))
+    return [...this.configured, ...others.filter((rule) => !own.has(meaningOf(rule))), ...saved].filter((rule) =>
+      this.#concerns(principal, rule),
+    )
   }
 
   save(principal: Principal, rule: Omit<Rule, 'id' | 'created_by'>): void {

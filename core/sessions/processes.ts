@@ -1,10 +1,11 @@
 import { readdirSync, rmSync, statSync } from 'node:fs'
 import { hostname } from 'node:os'
 import { basename, join } from 'node:path'
-import { eq } from 'drizzle-orm'
+import { eq, ne } from 'drizzle-orm'
 import { newId } from '#lib/ids'
 import { type FileLock, isLocked, takeNewLock } from '#lib/lock'
 import { makeFolder } from '#lib/sync'
+import type { Rule } from '../../sdk/rule.ts'
 import type { Store } from '../store/open.ts'
 import { processes } from '../store/tables.ts'
 
@@ -18,14 +19,14 @@ export class Processes {
   readonly #folder: string
   readonly #lock: FileLock
 
-  constructor(db: Store, dataDir: string, label: string) {
+  constructor(db: Store, dataDir: string, label: string, rules: readonly Rule[]) {
     this.#db = db
     this.#folder = join(dataDir, 'processes')
     makeFolder(this.#folder)
     const description = `${label} (pid ${process.pid} on ${hostname()})`
     // In a transaction, so that `forgetDead` never finds the file between its making and its locking.
     this.#lock = db.room.urgently(() => db.transaction(() => takeNewLock(this.#lockFile(this.self))))
-    db.room.promptly(() => db.insert(processes).values({ id: this.self, description }).run())
+    db.room.promptly(() => db.insert(processes).values({ id: this.self, description, rules }).run())
   }
 
   isAlive(id: string): boolean {
@@ -34,6 +35,14 @@ export class Processes {
 
   describe(id: string): string {
     return this.#db.select().from(processes).where(eq(processes.id, id)).get()?.description ?? id
+  }
+
+  /** The configured rules of each other live host. */
+  othersRules(): Rule[] {
+    const others = this.#db.select().from(processes).where(ne(processes.id, this.self)).all()
+    return others.flatMap(({ id, description, rules }) =>
+      rules && this.isAlive(id) ? rules.map((rule) => ({ ...rule, id: `${rule.id}@${id}`, origin: description })) : [],
+    )
   }
 
   /** Where a process takes the calls for its sessions. */

@@ -3,7 +3,7 @@ import { type Approval, answerScopes, approvalStatuses } from '../../sdk/approva
 import { type Principal, type Remote, taskModes } from '../../sdk/call.ts'
 import type { ChildPolicy } from '../../sdk/child-policy.ts'
 import { decisions } from '../../sdk/method.ts'
-import { ruleScopes } from '../../sdk/rule.ts'
+import { type Rule, ruleScopes } from '../../sdk/rule.ts'
 
 export const sessions = sqliteTable('sessions', {
   id: text().primaryKey(),
@@ -41,6 +41,8 @@ export const frames = sqliteTable('frames', {
 export const processes = sqliteTable('processes', {
   id: text().primaryKey(),
   description: text().notNull(),
+  /** Those of its config. */
+  rules: text({ mode: 'json' }).$type<readonly Rule[]>(),
 })
 
 export const reservations = sqliteTable('reservations', {
@@ -216,4 +218,6 @@ export const coreMigrations = [
    UPDATE tokens SET issuer = 'a host that has stopped' WHERE issuer IS NULL AND expires_at IS NOT NULL;`,
 
   'ALTER TABLE sessions ADD remote TEXT;',
+
+  'ALTER TABLE processes ADD rules TEXT;',
 ]

@@ -4,9 +4,10 @@ import type { Context, needs } from './context.ts'
 import type { artifactStore } from './contract.ts'
 import { browseFrames } from './frames.ts'
 import { viewImage } from './images.ts'
+import { changesAmong } from './lineage/changes.ts'
 import { Walker } from './lineage/walk.ts'
 import { explain } from './lineage/why.ts'
-import { listArtifacts } from './listing.ts'
+import { listArtifacts, listProjectArtifacts } from './listing.ts'
 import { materialise, planCopy } from './materialise.ts'
 import type { Saved } from './methods/artifacts.ts'
 import type { methods } from './methods/index.ts'
@@ -60,6 +61,7 @@ export function activate(plugin: PluginContext<Options, typeof needs>): Activate
       restore(context, call, versionOf(call, artifact_id, version_id)).then(withInputs),
 
     artifacts: listArtifacts(context),
+    projectArtifacts: listProjectArtifacts(context),
     getArtifactMetadata({ artifact_id, version_id }, call) {
       const artifact = catalog.artifact(call.session, artifact_id)
       return { artifact, version: version_id ? versionOf(call, artifact_id, version_id) : artifact }
@@ -91,6 +93,10 @@ export function activate(plugin: PluginContext<Options, typeof needs>): Activate
 
     lineage: ({ version_id }, call) => walker.lineage(call, version_id),
     why: { guard: assessRead, handle: ({ path }, call) => explain(context, call, path) },
+    async lineageChanges({ version_id }, call) {
+      const inputs = walker.inputs(catalog.version(call.session, version_id)).map((input) => input.version_id)
+      return { changes: await changesAmong(context, call, [version_id, ...inputs]) }
+    },
     lineageGraph: ({ version_id, ...bounds }, { session }) => walker.graph(session, version_id, bounds),
 
     async query({ df, ...query }, call) {

@@ -3,8 +3,8 @@ import type { Agent } from './agent/agent.ts'
 import { type Brief, briefOf, enabledSpecialists } from './brief.ts'
 import type { Child, Details, Item, methods } from './methods.ts'
 import { type Context, runtimeOf } from './needs.ts'
-import { childrenOf } from './records.ts'
-import { findChildren, reportOn, summarise, tellOfShortfalls } from './reports.ts'
+import { childrenOf, descendantsOf } from './records.ts'
+import { findAmong, reportOn, summarise, tellOfShortfalls } from './reports.ts'
 import { Supervisor } from './supervisor.ts'
 import { Waiting } from './waiting.ts'
 
@@ -54,9 +54,9 @@ export function activate(context: Context): Implementation<typeof methods> {
     return reports
   }
 
-  function ownAgents(ids: string[], call: Call): Agent[] {
+  function ownAgents(ids: string[], call: Call, among = childrenOf): Agent[] {
     runtimeOf(context)
-    return supervisor.find(findChildren(context, call, ids).map(({ frame_id }) => frame_id))
+    return supervisor.find(findAmong(among(db, call), ids).map(({ frame_id }) => frame_id))
   }
 
   return {
@@ -70,7 +70,11 @@ export function activate(context: Context): Implementation<typeof methods> {
       return Array.isArray(request) ? reports : (reports[0] as Child)
     },
 
-    children: (_, call) => childrenOf(db, call).map(summarise).map(withProgress),
+    children: ({ descendants }, call) =>
+      (descendants ? descendantsOf : childrenOf)(db, call).map(summarise).map(withProgress),
+
+    childResult: ({ child_id }, call) =>
+      reportOn(context, call, [child_id], descendantsOf).map(withProgress)[0] as Child,
 
     async collect({ child_ids, timeout }, call) {
       const ids = child_ids ?? childrenOf(db, call).map(({ frame_id }) => frame_id)
@@ -81,8 +85,8 @@ export function activate(context: Context): Implementation<typeof methods> {
     },
 
     async stopChild({ child_id }, call) {
-      await supervisor.stop(ownAgents([child_id], call), 'Its parent stopped it.')
-      return reportOn(context, call, [child_id])[0] as Child
+      await supervisor.stop(ownAgents([child_id], call, descendantsOf), 'Its parent stopped it.')
+      return reportOn(context, call, [child_id], descendantsOf)[0] as Child
     },
 
     sendMessage({ child_id, message }, call) {

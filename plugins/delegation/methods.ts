@@ -94,7 +94,18 @@ export const methods = {
   children: defineMethod({
     name: 'children',
     summary: 'The child agents that you have started, oldest first, and how each stands.',
-    output: z.array(ChildSummary),
+    input: z.strictObject({ descendants: z.boolean().optional().describe('Theirs too, at any depth.') }),
+    output: z.array(ChildSummary.extend({ parent_id: z.string() })),
+    policy: reads,
+    quiet: true,
+    viewable: true,
+  }),
+
+  childResult: defineMethod({
+    name: 'child_result',
+    summary: 'Read how one agent below you stands, with its output. It never waits.',
+    input: z.strictObject({ child_id }),
+    output: Child,
     policy: reads,
     quiet: true,
     viewable: true,
@@ -118,7 +129,7 @@ export const methods = {
 
   stopChild: defineMethod({
     name: 'stop_child',
-    summary: 'End a child agent, its descendants and their kernels.',
+    summary: 'End an agent below you, its descendants and their kernels.',
     input: z.strictObject({ child_id }),
     output: Child,
     policy: { ...allowed, effect: 'execute', urgent: true },

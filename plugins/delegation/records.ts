@@ -15,6 +15,13 @@ export function childrenOf(db: Database, { session, frameId }: FrameRef): ChildR
     .all()
 }
 
+/** Oldest first, which puts each after its parent. */
+export function descendantsOf(db: Database, { session, frameId }: FrameRef): ChildRecord[] {
+  const below = new Set([frameId])
+  const all = db.select().from(children).where(eq(children.session_id, session.id)).orderBy(sql`rowid`).all()
+  return all.filter(({ parent_id, frame_id }) => below.has(parent_id) && below.add(frame_id))
+}
+
 export function countChildren(db: Database, session: Session): number {
   return db.select({ total: count() }).from(children).where(eq(children.session_id, session.id)).get()?.total ?? 0
 }

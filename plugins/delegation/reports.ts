@@ -26,24 +26,22 @@ export function submitted(submission: Submission | null): Submitted {
   return { output, completion_bullets, task_status, verified }
 }
 
-export function summarise({ session_id, parent_id, ...record }: ChildRecord): ChildSummary {
+export function summarise({ session_id, ...record }: ChildRecord): ChildSummary & Pick<ChildRecord, 'parent_id'> {
   return { ...record, child_id: record.frame_id }
 }
 
-/** The caller's own children, in the order of `ids`. Another agent's are not found. */
-export function findChildren({ db }: Context, call: Call, ids: string[] | undefined): ChildRecord[] {
-  const own = childrenOf(db, call)
-  const byId = new Map(own.map((record) => [record.frame_id, record]))
-  const find = (id: string): ChildRecord => {
+/** In the order of `ids`. Any but `known` is not found. */
+export function findAmong(known: ChildRecord[], ids: string[]): ChildRecord[] {
+  const byId = new Map(known.map((record) => [record.frame_id, record]))
+  return ids.map((id) => {
     const record = byId.get(id)
     if (record) return record
     throw new HostError('not_found', `You have no child "${clip(id, 100)}". List yours with children.`)
-  }
-  return ids?.map(find) ?? own
+  })
 }
 
-export function reportOn(context: Context, call: Call, ids: string[]): Child[] {
-  return findChildren(context, call, ids).map((record) => ({
+export function reportOn(context: Context, call: Call, ids: string[], among = childrenOf): Child[] {
+  return findAmong(among(context.db, call), ids).map((record) => ({
     ...summarise(record),
     ...submitted(submissionOf(context, { session: call.session, frameId: record.frame_id }, record.stop_reason)),
   }))

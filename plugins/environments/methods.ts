@@ -67,6 +67,7 @@ export const methods = {
     summary: "List the project's environments, with their packages.",
     output: z.object({ environments: z.array(Summary) }),
     policy: { effect: 'read', default: 'allow', taped: true },
+    viewable: true,
   }),
 
   delete: defineMethod({

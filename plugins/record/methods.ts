@@ -42,7 +42,7 @@ export const methods = {
           z.array(z.string().min(1).max(4096)).min(1).max(1000),
         )
         .optional()
-        .describe('Export just the statements that made these files, with what those need.'),
+        .describe('Export just the statements that made these files or versions, with what those need.'),
       with_mounts: z.boolean().default(false).describe('Put mounted data into the crate, and not just its checksums.'),
       with_packages: z.boolean().default(false).describe('Put the packages in, so that it replays with no network.'),
     }),

@@ -102,7 +102,7 @@ export function activate(
 
     run: {
       guard: ({ database, operation }) => ({ target: `${idOf(database)}/${operation}`, aliases: [idOf(database)] }),
-      async handle({ database, operation: name, input: given, limit, cursor, timeout }, call) {
+      async handle({ database, operation: name, input: given, limit, cursor, timeout, fresh }, call) {
         const connector = catalogue.find(database)
         // Through the dispatcher, so that the rules on those two methods hold here too.
         if (name === 'search' || name === 'fetch') {
@@ -112,12 +112,16 @@ export function activate(
             ...input,
             database: connector.id,
             timeout,
+            fresh,
           })) as FetchResult
           return { ...result, operation: name, unmapped: result.missing ?? [] }
         }
         const run = { name, input: readInput(connector, name, given), limit, cursor }
-        return answer(routeTo(connector, call, timeout), [connector.id, run], (retrieval) =>
-          runOperation(retrieval, run),
+        return answer(
+          routeTo(connector, call, timeout),
+          [connector.id, run],
+          (retrieval) => runOperation(retrieval, run),
+          fresh,
         )
       },
     },
@@ -135,12 +139,15 @@ export function activate(
 
     fetch: {
       guard: namedAs('fetch'),
-      async handle({ database, ids, timeout }, call) {
+      async handle({ database, ids, timeout, fresh }, call) {
         const connector = catalogue.find(database)
         if (!connector.fetch) throw lacking(connector, 'fetch')
         const asked = readIds(connector, ids)
-        return answer(routeTo(connector, call, timeout), [connector.id, asked], (retrieval) =>
-          fetchRecords(retrieval, asked),
+        return answer(
+          routeTo(connector, call, timeout),
+          [connector.id, asked],
+          (retrieval) => fetchRecords(retrieval, asked),
+          fresh,
         )
       },
     },

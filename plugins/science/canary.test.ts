@@ -38,7 +38,8 @@ describe('the canary', () => {
   test.each([
     [{ status: 503 }, 'unreachable'],
     [{ status: 429 }, 'unreachable'],
-    [{ status: 404, body: '<html>Not found</html>' }, 'unreachable'],
+    [{ status: 404, body: '<html>Not found</html>' }, 'drift'],
+    [{ status: 404, body: 'Not found' }, 'drift'],
     [{ body: '<html>Maintenance</html>' }, 'unreachable'],
     [{ status: 400, body: '{"Fault": {"Message": "Invalid property"}}' }, 'drift'],
   ])('%j is %s', async (reply, status) => {

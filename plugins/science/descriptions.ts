@@ -37,7 +37,9 @@ export function describeDatabase(connector: Connector): Database {
   }
 }
 
-export function describeOperations(connector: Connector): (Capability & { keywords?: string })[] {
+export function describeOperations(
+  connector: Connector,
+): (Capability & { keywords?: string; example_input: Record<string, unknown> })[] {
   const { id, source, summary, type, filters = {}, operations = {}, keywords, probe } = connector
   const optional = Object.fromEntries(
     Object.entries(filters).map(([name, schema]) => [
@@ -63,7 +65,7 @@ export function describeOperations(connector: Connector): (Capability & { keywor
     const { summary, keywords, input, probe } = operations[name] ?? usual[name as keyof typeof usual]
     const given = Object.entries(probe.input).map(([key, value]) => `${key}=${inPython(value)}`)
     const example = `host.science.${id.replaceAll('-', '_')}.${name}(${given.join(', ')})`
-    return { name, summary, keywords, input_schema: schemaOf(input), example }
+    return { name, summary, keywords, input_schema: schemaOf(input), example, example_input: probe.input }
   })
 }
 

@@ -6,6 +6,7 @@ export const maxIds = 10_000
 
 const database = z.string().trim().toLowerCase().max(100).describe('An id from science.list_databases.')
 const timeout = z.number().min(1).max(120).default(30).describe('Seconds for each request.')
+const fresh = z.boolean().optional().describe('Ask the database even if the cache has the answer.')
 const id = z.union([z.string().max(500), z.int()])
 
 const Database = z.object({
@@ -59,7 +60,11 @@ export const methods = {
     example: 'host.science.describe("gtex")',
     input: z.strictObject({ database }),
     output: Database.extend({
-      operations: z.array(Capability.pick({ name: true, summary: true, input_schema: true, example: true })),
+      operations: z.array(
+        Capability.pick({ name: true, summary: true, input_schema: true, example: true }).extend({
+          example_input: z.record(z.string(), z.unknown()),
+        }),
+      ),
     }),
     policy: { effect: 'read', default: 'allow', group: 'science', taped: true },
     quiet: true,
@@ -78,6 +83,7 @@ export const methods = {
       limit: z.int().min(1).max(500).optional().describe('Default: 100 if the database pages, and otherwise all.'),
       cursor: z.string().max(8000).optional().describe('The next_cursor of the page before.'),
       timeout,
+      fresh,
     }),
     output: RunResult.extend(FetchResult.pick({ missing: true, resolved: true }).partial().shape),
     policy: { ...asksUpstream, target: ({ database, operation }) => `${database}/${operation}` },
@@ -99,7 +105,7 @@ export const methods = {
       cursor: z.string().max(8000).optional().describe('The next_cursor of the page before.'),
       filters: z.record(z.string(), z.unknown()).optional(),
       timeout,
-      fresh: z.boolean().optional().describe('Ask the database even if the cache has the answer.'),
+      fresh,
     }),
     output: SearchResult,
     policy: asksUpstream,
@@ -117,6 +123,7 @@ export const methods = {
         error: `expected an id, or a list of at most ${maxIds} ids that are strings or whole numbers`,
       }),
       timeout,
+      fresh,
     }),
     output: FetchResult,
     policy: asksUpstream,

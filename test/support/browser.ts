@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs'
 import { type Browser, type BrowserContextOptions, chromium } from 'playwright-core'
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest'
+import { testHost } from './host.ts'
 
 const executablePath = process.env.LABHOST_TEST_CHROMIUM ?? '/usr/bin/chromium'
 
@@ -36,8 +37,18 @@ export function sharedBrowser() {
     async function run(code: string) {
       await page.getByLabel('Code').fill(code)
       await page.keyboard.press('Shift+Enter')
-      await page.waitForFunction(() => document.querySelector('textarea').value === '')
+      await page.locator('.cm-placeholder').waitFor()
     }
     return { page, requests, click, see, run }
+  }
+}
+
+/** Each call gives a host in this process, and a page that is signed in to it. `show` opens its one session. */
+export function consoleOpener(open: ReturnType<typeof sharedBrowser>) {
+  return async (options = {}) => {
+    const host = await testHost({ attended: true, ...options })
+    const { url } = await host.listen(0)
+    const browser = await open(`${url}/#code=${(await host.createSignInCode()).code}`)
+    return { ...browser, host, url, show: () => browser.click('link', host.session.id) }
   }
 }

@@ -1,22 +1,18 @@
 // What the console says has happened is what has happened.
 
-import { readFileSync } from 'node:fs'
 import science from 'labhost/plugins/science'
 import { fixtureReplies, startMirror } from 'labhost/testing'
 import { expect, onTestFinished, test } from 'vitest'
-import { sharedBrowser } from '../support/browser.ts'
+import { consoleOpener, sharedBrowser } from '../support/browser.ts'
 import { testUser, tokens } from '../support/cli.ts'
-import { eventually, nextApproval, testHost } from '../support/host.ts'
-import { cell, scriptedModel } from '../support/model.ts'
+import { eventually, nextApproval } from '../support/host.ts'
+import { mcpOverStdio } from '../support/mcp.ts'
+import { cell, scriptedModel, submit } from '../support/model.ts'
+import { requester } from '../support/requests.ts'
 
 const open = sharedBrowser()
 
-async function openConsole(options = {}) {
-  const host = await testHost({ attended: true, ...options })
-  const { url } = await host.listen(0)
-  const browser = await open(`${url}/#code=${(await host.createSignInCode()).code}`)
-  return { ...browser, host, show: () => browser.click('link', host.session.id) }
-}
+const openConsole = consoleOpener(open)
 
 test('a rule settles the requests that it covers, goes on one double click, and comes back', async () => {
   const rules = [
@@ -63,6 +59,7 @@ test('a rule settles the requests that it covers, goes on one double click, and 
   await click('button', 'Deny')
   await see('Nothing is waiting')
   await see('was already allowed')
+  expect(await page.evaluate(() => document.activeElement.className)).toContain('requests')
 })
 
 test('Interrupt stops a child agent, a queued cell has a Stop, and a lost reply runs nothing twice', async () => {
@@ -91,7 +88,7 @@ test('Interrupt stops a child agent, a queued cell has a Stop, and a lost reply 
   expect((await host.call('kernel.cells')).cells).toHaveLength(4)
   await page.getByLabel('Code').fill('unsent')
   await page.reload()
-  expect(await page.getByLabel('Code').inputValue()).toBe('unsent')
+  expect(await page.getByLabel('Code').innerText()).toBe('unsent')
   await host.deleteSession(host.session.id)
   await see(/^Deleted$/)
 })
@@ -115,11 +112,12 @@ test('previews, a trial search and the audit show what is there', async () => {
   await click('link', /^latin\.csv .* 1 version$/)
   await see('not an image or UTF-8')
 
-  await click('link', 'Plugins')
-  await click('button', 'Search')
+  await click('link', 'Databases')
+  await click('link', 'uniprot')
+  await click('button', 'Ask the database')
   await see('Epidermal growth factor receptor')
-  const reply = page.waitForResponse('**/call/science.search')
-  await click('button', 'Search')
+  const reply = page.waitForResponse('**/call/science.run')
+  await click('button', 'Ask the database')
   expect((await (await reply).json()).result.cached).toBe(false)
 
   for (const text of ['übersicht', '("gap.csv", b"a'])
@@ -129,10 +127,12 @@ test('previews, a trial search and the audit show what is there', async () => {
   await page.getByLabel('Outcome').selectOption('denied')
   await eventually(async () => expect(await page.locator('tbody tr').count()).toBe(1))
   await click('button', 'read_file')
-  await see('deny read_file for closed*')
+  await see('denied by the rule {"method":"read_file","target":"closed*"}')
   await page.getByLabel('To', { exact: true }).fill('2020-01-01T00:00')
-  await click('button', 'Filter')
+  await page.getByLabel('Caller').fill('local')
+  await page.keyboard.press('Enter')
   await see('No call matches')
+  expect(await page.evaluate(() => document.activeElement.name)).toBe('caller')
 })
 
 test('what a stopped host has left is shown as that, and a wrong token is told how to get one', async () => {
@@ -154,22 +154,93 @@ test('what a stopped host has left is shown as that, and a wrong token is told h
   await see('The host that asked has stopped')
 })
 
-test('a file with 35 inputs lists them all, with its steps and its script, and its graph fits', async () => {
-  const { host, page, click } = await openConsole()
-  for (let n = 0; n < 35; n++) await host.call('write_file', { path: `in${n}.txt`, content: `${n}` })
-  await host.run(`unused = 1
-total = sum(int(open(f"in{n}.txt").read()) for n in range(35))
-open("total.txt", "w").write(str(total))
-host.save_artifact("total.txt")`)
-  await click('link', 'Artifacts')
-  await click('link', /^total\.txt .* 1 version$/)
-  const region = (name: string) => page.getByRole('region', { name, exact: true })
-  await eventually(async () => expect(await region('Inputs').getByRole('link').count()).toBe(35))
-  expect(await region('The steps that made it').getByRole('listitem').count()).toBe(2)
-  const [download] = await Promise.all([page.waitForEvent('download'), click('button', 'Save the script')])
-  expect(readFileSync(await download.path(), 'utf8')).toBe((await host.call('why', { path: 'total.txt' })).script)
-  const overflows = () => page.locator('.lineage').evaluate((frame) => frame.scrollHeight > frame.clientHeight)
-  await eventually(async () => expect(await overflows()).toBe(false))
-  await click('button', 'Zoom in')
-  await eventually(async () => expect(await overflows()).toBe(true))
+test("another process's rules are listed with their origin, and Remove is in reach on a phone", async () => {
+  const user = testUser({ 'agent.config.ts': "export default { rules: [{ method: 'web_*', decision: 'deny' }] }" })
+  const { url } = await user.serve()
+  const agent = await mcpOverStdio(user, ['--config', 'agent.config.ts'])
+  await agent.tool('open_session', { name: 'study' })
+  const rule = {
+    scope: 'global',
+    scope_id: null,
+    method: 'bash',
+    target: 'a long command '.repeat(9),
+    decision: 'allow',
+  }
+  expect(await requester(url, tokens.operator).post('/v1/rules', rule)).toMatchObject({ status: 200 })
+  const { page, click, see } = await open(url, { viewport: { width: 360, height: 700 } })
+  await page.getByLabel('Operator token').fill(tokens.operator)
+  await click('button', 'Sign in')
+  await click('link', 'Approvals')
+  await page.getByRole('row', { name: /deny web_\*.*the config of labhost mcp \(pid/ }).waitFor()
+  const { x, width } = await page.getByRole('button', { name: /^Remove/ }).boundingBox()
+  expect(x + width).toBeLessThan(360)
+
+  const create = async (name: string) => {
+    await click('link', 'Sessions')
+    await page.getByLabel('Name').fill(name)
+    await click('button', 'New session')
+  }
+  await create('twice')
+  await see('Nothing has run yet')
+  expect(await page.getByText('already had that name').count()).toBe(0)
+  await create('twice')
+  await see('already had that name')
+  await create('x'.repeat(201))
+  expect(await page.getByRole('alert').innerText()).toMatch(/^(?!POST).*name/)
+})
+
+test('grandchildren are listed, named where they ask, and stopped; results and plans are in plain sight', async () => {
+  const model = await scriptedModel(({ task }) => {
+    if (task.includes('Dig')) return cell('host.bash("true")')
+    return task.includes('Lead') ? cell('host.delegate("Dig")') : submit({ rows: 4242 })
+  })
+  const { host, page, click, see, run, show } = await openConsole({ env: model.env })
+  await show()
+  await run('host.delegate("Count"); host.delegate("Lead", wait=False);')
+  await see('Asked by the child agent Agent 2.1')
+  await see('"rows": 4242')
+  const lines = await page.locator('.entry > .aside, .entry > .calls').allInnerTexts()
+  expect(lines.slice(1).map((line) => line.split(/\s+/, 3).join(' '))).toEqual([
+    ...['started', 'llm', 'submit_output', 'submitted', 'ended:'].map((word) => `Agent 1 ${word}`),
+    ...['2 started', '2 llm', '2.1 started', '2.1 llm'].map((words) => `Agent ${words}`),
+  ])
+  await click('button', 'Stop Agent 2.1')
+  await see('Agent 2.1: failed')
+  await host.call('stop_child', { child_id: (await host.call('children'))[1].child_id })
+
+  const { steps } = await host.call('plan_create', { title: 'A plan', steps: ['First', 'Second'] })
+  await host.call('plan_update', { step_id: steps[0].id, status: 'skipped' })
+  await see('First (skipped)')
+})
+
+test('a canary that runs is remembered, and its history stands beside each operation', async () => {
+  const replies = fixtureReplies(science, new URL('../../plugins/science/fixtures', import.meta.url))
+  const mirror = await startMirror(replies)
+  onTestFinished(mirror.close)
+  const { page, click, see } = await openConsole({
+    env: { LABHOST_SCIENCE_MIRROR: mirror.url },
+    options: { science: { requestsPerSecond: { '*': 1000 } } },
+  })
+  let release = () => {}
+  const held = new Promise((resolve) => {
+    release = resolve
+  })
+  await page.route('**/call/science.canary', (route) => held.then(() => route.continue()))
+  await click('link', 'Databases')
+  await click('link', 'map_ids')
+  await click('button', 'Run the canary')
+  await click('link', 'Audit')
+  await page.goBack()
+  await see('Checking…')
+  release()
+  await page.getByRole('link', { name: /^map_ids ok at/ }).waitFor()
+
+  await page.getByRole('textbox', { name: 'ids' }).fill('TP53;\nNOT_A_GENE ,')
+  const sent = page.waitForRequest('**/call/science.run')
+  await click('button', 'Ask the database')
+  expect((await sent).postDataJSON()).toMatchObject({ database: 'mygene', input: { ids: ['TP53', 'NOT_A_GENE'] } })
+  await page
+    .getByRole('region', { name: 'map_ids' })
+    .getByText(/^[0-9a-f]{64}$/)
+    .waitFor()
 })

@@ -3,22 +3,16 @@ import { createHost } from 'labhost'
 import science from 'labhost/plugins/science'
 import { fixtureReplies, startMirror } from 'labhost/testing'
 import { expect, onTestFinished, test } from 'vitest'
-import { sharedBrowser } from '../support/browser.ts'
+import { consoleOpener, sharedBrowser } from '../support/browser.ts'
 import { testUser, tokens } from '../support/cli.ts'
-import { eventually, python, tempFolder, testHost } from '../support/host.ts'
+import { eventually, python, tempFolder } from '../support/host.ts'
 import { loopbackServer } from '../support/loopback.ts'
 import { mcpOverStdio } from '../support/mcp.ts'
 import { requester } from '../support/requests.ts'
 
 const open = sharedBrowser()
 
-/** A host in this process, with its one session open in a browser. */
-async function openSession(options = {}) {
-  const host = await testHost({ attended: true, ...options })
-  const { url } = await host.listen(0)
-  const browser = await open(`${url}/#code=${(await host.createSignInCode()).code}`)
-  return { ...browser, host, url, show: () => browser.click('link', host.session.id) }
-}
+const openSession = consoleOpener(open)
 
 test('an operator signs in, plots, approves a command, follows the lineage and finds the audit row', async () => {
   const mirror = await startMirror(fixtureReplies(science, new URL('../../plugins/science/fixtures', import.meta.url)))
@@ -58,7 +52,8 @@ pd.DataFrame({"gene": ["EGFR"]})`)
   await click('link', 'Artifacts')
   await click('link', /^fig\.png .* 1 version$/)
   const lineage = page.getByRole('region', { name: 'Lineage' })
-  await lineage.getByText('Response from uniprot').waitFor()
+  await lineage.getByText('Response from uniprot').click()
+  expect(await page.evaluate(() => document.activeElement.textContent)).toMatch(/gene:EGFR.*SHA-256 [0-9a-f]{64}/s)
   expect(await lineage.locator('.edge').count()).toBe(2)
   const [download] = await Promise.all([page.waitForEvent('download'), click('button', 'Download')])
   expect(readFileSync(await download.path(), 'latin1')).toMatch(/^\x89PNG.*IEND/s)
@@ -72,8 +67,7 @@ pd.DataFrame({"gene": ["EGFR"]})`)
   await see(/^ask_\w+$/)
 
   await click('link', 'Plugins')
-  await click('button', 'Search')
-  await see('Epidermal growth factor receptor')
+  await page.getByRole('row', { name: /^science active/ }).waitFor()
 
   expect(requests.filter((each) => /^http/.test(each) && !each.startsWith(url))).toEqual([])
   const second = await open(link.stdout.trim())
@@ -117,10 +111,9 @@ test('text streams, a cell is interrupted, and an interpreter is chosen', async 
   await click('button', 'Interrupt')
   await see(/^interrupted$/)
 
-  await page.getByText('Interpreter', { exact: true }).click()
+  await page.getByText('Environment', { exact: true }).click()
   await page.getByLabel('Path of a Python').fill(python)
   await click('button', 'Use')
-  await click('button', 'Allow')
   await see(/Python 3\S+ is chosen/)
   page.once('dialog', (dialog) => dialog.accept())
   await click('button', 'Restart the kernel')

@@ -47,7 +47,18 @@ inspect.signature = lambda it, **named: looks.append(str(it)) or signature(it, *
   },
 
   async do_token_transforms(host) {
-    const cells = ['x = 1', 'x = 7 % 2', 'x = %pwd', 'len?', '!ls', ',f a', 'if x:\n  ;f a b', '/f 1', 'f(1\n, 2)', '"\n']
+    const cells = [
+      'x = 1',
+      'x = 7 % 2',
+      'x = %pwd',
+      'len?',
+      '!ls',
+      ',f a',
+      'if x:\n  ;f a b',
+      '/f 1',
+      'f(1\n, 2)',
+      '"\n',
+    ]
     const code = `from IPython.core.inputtransformer2 import TransformerManager as Plain
 ours = get_ipython().input_transformer_manager
 [it for it in ${JSON.stringify(cells)} if ours.transform_cell(it) != Plain().transform_cell(it)]`

@@ -31,9 +31,8 @@ export function AnswerForm({ approval, isReady, onAnswered }: Props): VNode {
   const answering = useAction()
 
   function tooLate(error: unknown): string {
-    const status = hasCode(error, 'conflict') && /settled: (\w+)/.exec(messageOf(error))?.[1]
-    if (!status) throw error
-    return `The request for ${approval.method} was already ${status.replace('_', ' ')}, so your answer changed nothing.`
+    if (hasCode(error, 'conflict')) return messageOf(error)
+    throw error
   }
 
   const button = (decision: Answer['decision'], label: string): VNode => (

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact'
-import { useEffect, useState } from 'preact/hooks'
+import { useEffect, useRef, useState } from 'preact/hooks'
+import { agentNames, loadAgents } from '../../agents.ts'
 import { host } from '../../api/host.ts'
 import type { Answered, Approval } from '../../api/types.ts'
 import { counted, escapeInvisible, formatJson } from '../../format.ts'
@@ -16,12 +17,15 @@ const settleMs = 400
 export function Requests({ approvals }: { approvals: Approval[] }): VNode {
   const { reload } = useOverview().approvals
   const [answered, setAnswered] = useState<Answered | string>()
+  const list = useRef<HTMLDivElement>(null)
   const onAnswered = (reply: Answered | string): void => {
     setAnswered(reply)
+    // The button that had the focus is about to go.
+    list.current?.focus({ preventScroll: true })
     void reload()
   }
   return (
-    <div class="stack requests">
+    <div class="stack requests" ref={list} tabIndex={-1}>
       <Problem error={typeof answered === 'string' && answered} />
       {typeof answered === 'object' && answered.requires_continue && (
         <p role="status" class="note warn">
@@ -56,8 +60,7 @@ function Request({ approval, position, onAnswered }: RequestProps): VNode {
         <h3 class="mono">{method}</h3>
         {approval.dangerous && <span class="tag warn">use care</span>}
         <span class="muted grow">
-          Asked by {sub_agent ? `the child agent ${escapeInvisible(sub_agent)} of user` : 'user'} {user}, in{' '}
-          <SessionLink id={session_id} />
+          Asked by {sub_agent && <AskingAgent {...approval} />} user {user}, in <SessionLink id={session_id} />
         </span>
         <span class="muted small">
           Expires at <Time at={approval.expires_at} />
@@ -89,6 +92,16 @@ function Arguments({ input, target }: Pick<Approval, 'input' | 'target'>): VNode
       <pre key={name}>{escapeInvisible(typeof value === 'string' ? value || '""' : formatJson(value))}</pre>,
     ])
   return <Facts facts={Object.fromEntries(shown)} />
+}
+
+/** By the name that its session's page gives it. */
+function AskingAgent({ session_id, action_id, sub_agent }: Approval): VNode {
+  const name = useLoad([action_id], async () => {
+    const isCell = action_id.startsWith('cell_')
+    const frame = isCell ? (await host.view(session_id, 'kernel.cell', { cell_id: action_id })).frame_id : action_id
+    return agentNames(await loadAgents(session_id)).get(frame)
+  })
+  return <>the child agent {escapeInvisible(name.value ?? sub_agent ?? '')} of</>
 }
 
 function AskingCell({ session, cell_id }: { session: string; cell_id: string }): VNode {

@@ -63,7 +63,7 @@ interface RowProps {
 }
 
 function RuleRow({ rule, isRemoved, isBusy, onToggle }: RowProps): VNode {
-  const { decision, method, target, scope, scope_id, created_by } = rule
+  const { decision, method, target, scope, scope_id, created_by, origin } = rule
   return (
     <tr>
       <td>
@@ -72,11 +72,11 @@ function RuleRow({ rule, isRemoved, isBusy, onToggle }: RowProps): VNode {
       <td class="mono">{method}</td>
       <td class="mono wraps">{escapeInvisible(target)}</td>
       <td>
-        {scope_id ? `${scope} ` : 'everywhere'}
+        {scope_id ? `${scope} ` : origin ? 'all calls of that process' : 'everywhere'}
         {scope === 'session' && scope_id ? <SessionLink id={scope_id} /> : scope_id}
       </td>
-      <td class="muted">{created_by ?? 'the config'}</td>
-      <td class="end">
+      <td class="muted wraps">{created_by ?? `the config of ${origin ?? 'this host'}`}</td>
+      <td class="end pinned">
         {created_by && (
           <button
             type="button"

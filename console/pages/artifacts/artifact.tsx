@@ -1,56 +1,72 @@
 import type { VNode } from 'preact'
+import { useRef } from 'preact/hooks'
 import { host } from '../../api/host.ts'
 import type { Lineage } from '../../api/types.ts'
 import { escapeInvisible, formatBytes, formatTime } from '../../format.ts'
 import { useAction } from '../../hooks/use-action.ts'
 import { useLoad } from '../../hooks/use-load.ts'
-import { goTo } from '../../route.ts'
-import { Problem, WhenLoaded } from '../../ui/feedback.tsx'
-import { Facts, Section, Time } from '../../ui/layout.tsx'
-import { download } from './bytes.ts'
+import { Boundary, Problem, WhenLoaded } from '../../ui/feedback.tsx'
+import { Facts, SessionLink, Time } from '../../ui/layout.tsx'
+import { download, downloadCrate, offer } from './bytes.ts'
+import { Doubts } from './doubts.tsx'
 import { LineageGraph } from './graph.tsx'
 import { Making } from './making.tsx'
 import { Preview } from './preview.tsx'
 
-interface Props {
+interface Place {
   session: string
-  version: Lineage
+  linkToVersion(id: string): string
 }
 
-export function Artifact({ session, version_id }: { session: string; version_id: string }): VNode {
+export function Artifact({ version_id, ...place }: Place & { version_id: string }): VNode {
+  const { session } = place
   const lineage = useLoad([session, version_id], () => host.view(session, 'lineage', { version_id }))
+  // The heading stays while the next version loads, so that its menu keeps the focus.
+  const last = useRef<Place & { version: Lineage }>(null)
+  if (lineage.value) last.current = { ...place, version: lineage.value }
   return (
     <article class="artifact">
+      {last.current && !lineage.error && <Heading key={last.current.version.artifact_id} {...last.current} />}
       <WhenLoaded loaded={lineage}>
         {(version) => (
-          <>
-            <Heading session={session} version={version} />
-            <Preview session={session} version={version} />
-            <Making session={session} version={version} />
-            <Section title="Lineage">
-              <LineageGraph session={session} root={version} />
-            </Section>
-            <Facts
-              facts={{
-                Saved: <Time at={version.created_at} />,
-                Type: version.content_type,
-                Version: <pre>{version.version_id}</pre>,
-                'SHA-256': <pre>{version.checksum}</pre>,
-              }}
-            />
-          </>
+          <Boundary key={version_id}>
+            <div class="artifact-columns">
+              <div>
+                <Doubts {...place} version={version} />
+                <Making {...place} version={version} />
+              </div>
+              <div>
+                <Preview session={session} version={version} />
+                <LineageGraph {...place} root={version} />
+                <Facts
+                  facts={{
+                    Session: <SessionLink id={session} />,
+                    Saved: <Time at={version.created_at} />,
+                    Type: version.content_type,
+                    Version: <pre>{version.version_id}</pre>,
+                    'SHA-256': <pre>{version.checksum}</pre>,
+                  }}
+                />
+              </div>
+            </div>
+          </Boundary>
         )}
       </WhenLoaded>
     </article>
   )
 }
 
-function Heading({ session, version }: Props): VNode {
-  const { artifact_id, version_id, filename, size_bytes, has_snapshot } = version
+function Heading({ session, version, linkToVersion }: Place & { version: Lineage }): VNode {
+  const { artifact_id, version_id, filename, size_bytes, has_snapshot, steps, script } = version
   const history = useLoad([artifact_id], () => host.view(session, 'list_artifact_versions', { artifact_id }), {
-    everyMs: 5000,
+    everyMs: 2000,
   })
-  const downloading = useAction()
+  const saving = useAction<unknown>()
+  const button = (label: string, isPossible: boolean, save: () => Promise<unknown>): VNode => (
+    <button type="button" disabled={!isPossible} aria-disabled={saving.isBusy} onClick={() => saving.run(save)}>
+      {label}
+    </button>
+  )
   return (
     <>
       <header class="row">
@@ -59,7 +75,7 @@ function Heading({ session, version }: Props): VNode {
         <select
           aria-label="Version"
           value={version_id}
-          onChange={({ currentTarget }) => goTo('artifacts', { session, version: currentTarget.value })}
+          onChange={({ currentTarget }) => location.assign(linkToVersion(currentTarget.value))}
         >
           {(history.value?.versions ?? [version]).toReversed().map(({ version_id, number, created_at }) => (
             <option key={version_id} value={version_id}>
@@ -67,15 +83,16 @@ function Heading({ session, version }: Props): VNode {
             </option>
           ))}
         </select>
-        <button
-          type="button"
-          disabled={!has_snapshot || downloading.isBusy}
-          onClick={() => downloading.run(() => download(session, version))}
-        >
-          Download
-        </button>
+        {button('Download', has_snapshot, () => download(session, version))}
+        {button('Save the script', steps.length > 0, async () => offer([script], `${filename}.py`))}
+        {button('Save its crate', steps.length > 0, () => downloadCrate(session, version))}
       </header>
-      <Problem error={downloading.error ?? history.error} />
+      <Problem error={saving.error ?? history.error} />
+      {Boolean(saving.value) && (
+        <p role="status" class="note warn">
+          {String(saving.value)}
+        </p>
+      )}
     </>
   )
 }

@@ -23,6 +23,13 @@ export async function download(session: string, { version_id, filename, size_byt
   offer(pages, filename)
 }
 
+/** Returns what the crate lacks, if anything. */
+export async function downloadCrate(session: string, { version_id, filename }: Version): Promise<string | null> {
+  const response = await host.crate(session, [version_id])
+  offer([await response.blob()], `${filename}.crate.zip`)
+  return new URLSearchParams(response.headers.get('labhost-warning') ?? '').get('text')
+}
+
 /** Has the browser save it. */
 export function offer(parts: BlobPart[], filename: string): void {
   // A blob has the console's origin, so it never gets a type that a browser would display.

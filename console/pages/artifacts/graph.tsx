@@ -1,39 +1,54 @@
 import { Graph, layout, type Point } from '@dagrejs/dagre'
 import type { VNode } from 'preact'
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
+import { host } from '../../api/host.ts'
 import type { Lineage } from '../../api/types.ts'
 import { useLoad } from '../../hooks/use-load.ts'
-import { linkTo } from '../../route.ts'
 import { WhenLoaded } from '../../ui/feedback.tsx'
-import { type Ancestry, loadAncestry } from './ancestry.ts'
+import { Section } from '../../ui/layout.tsx'
+import { type Ancestor, type Ancestry, ancestryOf, grouped } from './ancestry.ts'
+import { showEntry } from './making.tsx'
 
 const box = { width: 184, height: 48 }
 /** A little less than the frame's greatest height, in its style. */
-const fittedHeight = 590
+const fittedHeight = 470
 const zoomStep = 1.5
+const maxVersions = 5000
 
-export function LineageGraph({ session, root }: { session: string; root: Lineage }): VNode {
-  const loaded = useLoad([root.version_id], () => loadAncestry(session, root))
+interface Props {
+  root: Lineage
+  linkToVersion(id: string): string
+}
+
+export function LineageGraph({ session, ...props }: Props & { session: string }): VNode {
+  const { version_id } = props.root
+  const [opened, setOpened] = useState<string[]>([])
+  const graph = useLoad([version_id], () => host.view(session, 'lineage.graph', { version_id, max_nodes: maxVersions }))
+  const ancestry = useMemo(
+    () => graph.value && grouped(ancestryOf(props.root, graph.value), opened),
+    [graph.value, opened],
+  )
+  const regroup = opened.length > 0 && (
+    <button type="button" class="quiet" onClick={() => setOpened([])}>
+      Group again
+    </button>
+  )
   return (
-    <WhenLoaded loaded={loaded}>
-      {(ancestry) => (
-        <>
-          <Drawing session={session} rootId={root.version_id} ancestry={ancestry} />
-          <p class="small muted">
-            {ancestry.edges.length === 0
-              ? 'No input was recorded.'
-              : 'A dashed line was inferred from what the kernel read or received.'}
-          </p>
-          {ancestry.truncated && (
-            <p class="note warn">There is more than fits here. Open an input to go further back.</p>
-          )}
-        </>
-      )}
-    </WhenLoaded>
+    <Section title="Lineage" actions={regroup}>
+      <WhenLoaded loaded={graph}>
+        {() => ancestry && <Drawing {...props} ancestry={ancestry} onOpen={(id) => setOpened([...opened, id])} />}
+      </WhenLoaded>
+      {ancestry?.truncated && <p class="note warn">There is more than fits here. Open an input to go further back.</p>}
+    </Section>
   )
 }
 
-function Drawing({ session, rootId, ancestry }: { session: string; rootId: string; ancestry: Ancestry }): VNode {
+interface DrawingProps extends Props {
+  ancestry: Ancestry
+  onOpen(group: string): void
+}
+
+function Drawing({ ancestry, ...props }: DrawingProps): VNode {
   const graph = useMemo(() => laidOut(ancestry), [ancestry])
   const { width = 1, height = 1 } = graph.graph()
   const frame = useRef<HTMLDivElement>(null)
@@ -52,6 +67,9 @@ function Drawing({ session, rootId, ancestry }: { session: string; rootId: strin
         <button type="button" onClick={fit}>
           Fit
         </button>
+        <span class="small muted">
+          {ancestry.edges.length === 0 ? 'No input was recorded.' : 'Dashed: seen by the host, and not declared.'}
+        </span>
       </div>
       <div class="card lineage" ref={frame}>
         <div style={{ width: `${width}px`, height: `${height}px`, zoom: `${zoom}` }}>
@@ -67,31 +85,50 @@ function Drawing({ session, rootId, ancestry }: { session: string; rootId: strin
               />
             ))}
           </svg>
-          {ancestry.nodes.map(({ id, kind, title, detail }) => {
-            const { x, y } = graph.node(id)
-            const place = { left: x - box.width / 2, top: y - box.height / 2, ...box }
-            return (
-              <a
-                key={id}
-                class={`node ${kind}`}
-                href={kind === 'version' ? linkTo('artifacts', { session, version: id }) : undefined}
-                aria-current={id === rootId}
-                title={`${title}\n${detail}`}
-                style={Object.fromEntries(Object.entries(place).map(([side, length]) => [side, `${length}px`]))}
-              >
-                <strong class="clipped">{title}</strong>
-                <span class="small muted clipped">{detail}</span>
-              </a>
-            )
-          })}
+          {ancestry.nodes.map((node) => (
+            <Box key={node.id} node={node} centre={graph.node(node.id)} {...props} />
+          ))}
         </div>
       </div>
     </>
   )
 }
 
+function Box({
+  node,
+  centre,
+  root,
+  linkToVersion,
+  onOpen,
+}: Omit<DrawingProps, 'ancestry'> & { node: Ancestor; centre: Point }): VNode {
+  const { id, kind, title, detail } = node
+  const place = { left: centre.x - box.width / 2, top: centre.y - box.height / 2, ...box }
+  const attributes = {
+    class: `node ${kind}`,
+    title: `${title}\n${detail}`,
+    style: Object.fromEntries(Object.entries(place).map(([side, length]) => [side, `${length}px`])),
+    children: [
+      <strong key="title" class="clipped">
+        {title}
+      </strong>,
+      <span key="detail" class="small muted clipped">
+        {detail}
+      </span>,
+    ],
+  }
+  if (kind === 'group') return <button type="button" {...attributes} onClick={() => onOpen(id)} />
+  if (kind === 'response') return <button type="button" {...attributes} onClick={() => showEntry(id)} />
+  return (
+    <a
+      {...attributes}
+      href={kind === 'version' ? linkToVersion(id) : undefined}
+      aria-current={id === root.version_id}
+    />
+  )
+}
+
 function laidOut({ nodes, edges }: Ancestry): Graph {
-  const graph = new Graph().setGraph({ rankdir: 'LR', nodesep: 16, ranksep: 48, marginx: 16, marginy: 16 })
+  const graph = new Graph().setGraph({ rankdir: 'TB', nodesep: 16, ranksep: 32, marginx: 16, marginy: 16 })
   for (const { id } of nodes) graph.setNode(id, { ...box })
   for (const { from, to } of edges) graph.setEdge(from, to, {})
   layout(graph)

@@ -1,101 +1,98 @@
 import type { VNode } from 'preact'
 import type { Lineage } from '../../api/types.ts'
+import { Code } from '../../code/code.tsx'
 import { escapeInvisible } from '../../format.ts'
-import { Text } from '../../outputs/text.tsx'
-import { linkTo } from '../../route.ts'
-import { Disclosure, Section, Table, Time } from '../../ui/layout.tsx'
-import { offer } from './bytes.ts'
+import { Disclosure, Items, Section, Time } from '../../ui/layout.tsx'
 
 interface Props {
-  session: string
   version: Lineage
+  linkToVersion(id: string): string
 }
 
-/** What is not known of a version comes first, and then all that is. */
-export function Making({ session, version }: Props): VNode {
-  const { complete, gaps, inputs, retrievals, code, producer_inferred } = version
+const bases: Record<Lineage['inputs'][number]['basis'], string> = {
+  declared: 'named when it was saved',
+  restored: 'restored from',
+  materialised: 'copied from',
+  read: 'read by a step',
+  watched: 'probably read by a step',
+  received: 'given to a step',
+}
+
+export function showEntry(id: string): void {
+  document.getElementById(id)?.focus()
+}
+
+/** All that is known of how a version was made. */
+export function Making({ version, linkToVersion }: Props): VNode {
+  const { steps, inputs, retrievals, remote_jobs, code, producer_inferred } = version
   return (
     <>
-      {!complete && (
-        <Section title="What is not known">
-          {gaps.map((gap) => (
-            <p key={gap} class="note warn">
-              {gap}
-            </p>
-          ))}
+      {steps.length > 0 && (
+        <Section title="The steps that made it">
+          <div class="steps">
+            <Items items={steps}>
+              {({ code, language }) => (
+                <li>
+                  {language === 'r' && <span class="tag">R</span>}
+                  <Code code={code} language={language} />
+                </li>
+              )}
+            </Items>
+          </div>
         </Section>
       )}
-      {version.steps.length > 0 && <Steps {...version} />}
-      {inputs.length > 0 && <Inputs session={session} version={version} />}
-      {retrievals.length > 0 && <Responses retrievals={retrievals} />}
+      {inputs.length > 0 && (
+        <Section title="Inputs">
+          <Items items={inputs}>
+            {({ version_id, filename = version_id, external, basis, checksum }) => (
+              <li>
+                <a href={external ? undefined : linkToVersion(version_id)}>{escapeInvisible(filename)}</a>{' '}
+                <span class="muted">{bases[basis]}</span>
+                <p class="hash">{checksum ?? 'In another session'}</p>
+              </li>
+            )}
+          </Items>
+        </Section>
+      )}
+      {retrievals.length > 0 && (
+        <Section title="Database responses">
+          <Items items={retrievals}>{(retrieval) => <Response {...retrieval} />}</Items>
+        </Section>
+      )}
+      {remote_jobs.length > 0 && (
+        <Section title="Remote jobs">
+          <Items items={remote_jobs}>
+            {({ service, host, remote_dir }) => (
+              <li>
+                {service} on {host}
+                <p class="hash">{remote_dir}</p>
+              </li>
+            )}
+          </Items>
+        </Section>
+      )}
       {code !== null && (
         <Disclosure summary={producer_inferred ? 'The whole cell that wrote it' : 'The cell named as its source'}>
-          <Text class="code" text={code} />
+          <Code code={code} />
         </Disclosure>
       )}
     </>
   )
 }
 
-function Steps({ steps, script, filename }: Lineage): VNode {
-  const save = (
-    <button type="button" onClick={() => offer([script], `${filename}.py`)}>
-      Save the script
-    </button>
-  )
+function Response({ database, query, retrieved_at, responses, response_sha256 }: Lineage['retrievals'][number]): VNode {
   return (
-    <Section title="The steps that made it" actions={save}>
-      <ol class="steps">
-        {steps.map(({ code, language }, position) => (
-          <li key={position}>
-            {language === 'r' && <span class="tag">R</span>}
-            <Text class="code" text={code} />
-          </li>
-        ))}
-      </ol>
-    </Section>
-  )
-}
-
-function Inputs({ session, version: { inputs } }: Props): VNode {
-  return (
-    <Section title="Inputs">
-      <Table columns={['File', 'How it is known', 'SHA-256']}>
-        {inputs.map(({ version_id, filename = version_id, external, basis, checksum }) => (
-          <tr key={version_id}>
-            <td class="wraps">
-              <a href={external ? undefined : linkTo('artifacts', { session, version: version_id })}>
-                {escapeInvisible(filename)}
-              </a>
-            </td>
-            <td class="muted">{basis}</td>
-            <td class="mono wraps">{checksum ?? 'In another session'}</td>
-          </tr>
-        ))}
-      </Table>
-    </Section>
-  )
-}
-
-function Responses({ retrievals }: Pick<Lineage, 'retrievals'>): VNode {
-  return (
-    <Section title="Database responses">
-      <Table columns={['Database', 'Request', 'Retrieved', 'SHA-256']}>
-        {retrievals.flatMap(({ database, retrieved_at, responses }) =>
-          responses.map(({ url, sha256 }) => (
-            <tr key={`${retrieved_at} ${url}`}>
-              <td>{database}</td>
-              <td class="mono fills" title={url}>
-                {url}
-              </td>
-              <td class="muted">
-                <Time at={retrieved_at} />
-              </td>
-              <td class="mono wraps">{sha256}</td>
-            </tr>
-          )),
-        )}
-      </Table>
-    </Section>
+    <li id={response_sha256} tabIndex={-1}>
+      <strong>{database}</strong> {escapeInvisible(query)}{' '}
+      <span class="muted">
+        at <Time at={retrieved_at} />
+      </span>
+      {responses.map(({ url, sha256 }) => (
+        <div key={`${url} ${sha256}`}>
+          <p class="hash">{url}</p>
+          <p class="hash">SHA-256 {sha256}</p>
+        </div>
+      ))}
+    </li>
   )
 }

@@ -4,12 +4,12 @@ import { host } from '../../api/host.ts'
 import type { Result, Version } from '../../api/types.ts'
 import { formatBytes, formatJson } from '../../format.ts'
 import { useLoad } from '../../hooks/use-load.ts'
-import { HtmlFrame, Markdown } from '../../outputs/html-frame.tsx'
+import { HtmlFrame, Markup } from '../../outputs/html-frame.tsx'
 import { Image, imageTypes } from '../../outputs/image.tsx'
 import { Text } from '../../outputs/text.tsx'
 import { Empty, WhenLoaded } from '../../ui/feedback.tsx'
 import { fromBase64, pageBytes } from './bytes.ts'
-import { delimiters, parseRows } from './rows.ts'
+import { delimiters, parseTable } from './rows.ts'
 
 const limits = { textBytes: 500_000, rows: 100, columns: 50 }
 
@@ -43,14 +43,14 @@ function TextPreview({ type, page }: { type: string; page: Result<'artifact_read
   const isCut = page.next_offset !== null
   const text = useMemo(() => decoded(page.base64, isCut), [page])
   const delimiter = delimiters[type]
-  const rows = useMemo(() => {
+  const table = useMemo(() => {
     if (!text || !delimiter) return undefined
-    return parseRows(isCut ? text.slice(0, text.lastIndexOf('\n') + 1) || text : text, delimiter)
+    return parseTable(isCut ? text.slice(0, text.lastIndexOf('\n') + 1) || text : text, delimiter)
   }, [page, delimiter])
   if (text === '') return <Empty title="This file is empty" />
   if (text === undefined || text.includes('\0'))
     return <Empty title="No preview">This is not an image or UTF-8 text. Download it to open it.</Empty>
-  if (rows) return <TablePreview whole={rows} isCut={isCut} />
+  if (table) return <TablePreview whole={table} isCut={isCut} />
   return (
     <>
       {delimiter && <p class="note warn">A quote opens a field and does not end it, so this is shown as text.</p>}
@@ -58,7 +58,7 @@ function TextPreview({ type, page }: { type: string; page: Result<'artifact_read
         {type === 'text/html' ? (
           <HtmlFrame html={text} />
         ) : type === 'text/markdown' ? (
-          <Markdown text={text} />
+          <Markup text={text} type={type} />
         ) : (
           <Text text={type === 'application/json' ? indented(text) : text} />
         )}
@@ -98,9 +98,7 @@ function TablePreview({ whole, isCut }: { whole: string[][]; isCut: boolean }): 
             {rows.map((row, position) => (
               <tr key={position}>
                 {row.slice(0, limits.columns).map((field, column) => (
-                  <td key={column} class="clipped" title={field}>
-                    {field}
-                  </td>
+                  <td key={column}>{field}</td>
                 ))}
               </tr>
             ))}

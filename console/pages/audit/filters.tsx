@@ -1,5 +1,6 @@
 import type { VNode } from 'preact'
-import { useOverview } from '../../overview.ts'
+import { useLayoutEffect, useState } from 'preact/hooks'
+import { labelsOf, useOverview } from '../../overview.ts'
 import type { Params } from '../../route.ts'
 import { Form } from '../../ui/form.tsx'
 
@@ -22,25 +23,17 @@ export function toQuery({ method: typed, status, hours, from, to, views, ...exac
 }
 
 export function Filters({ filters, onSubmit }: { filters: Params; onSubmit(filters: Params): void }): VNode {
-  const sessions = new Map(useOverview().sessions.value?.map(({ id, name }) => [id, name ?? id]))
+  const sessions = labelsOf(useOverview().sessions.value ?? [])
   // The audit outlives its sessions.
   if (filters.session && !sessions.has(filters.session)) sessions.set(filters.session, filters.session)
 
   const text = (name: string, label: string): VNode => (
-    <input
-      key={`${name} ${filters[name]}`}
-      name={name}
-      type="search"
-      aria-label={label}
-      placeholder={label}
-      defaultValue={filters[name]}
-      class="grow"
-    />
+    <Input name={name} applied={filters[name]} type="search" aria-label={label} placeholder={label} class="grow" />
   )
   const time = (name: string, label: string): VNode => (
-    <label class="row muted">
+    <label class="row muted" for={name}>
       {label}
-      <input key={filters[name]} name={name} type="datetime-local" defaultValue={filters[name]} />
+      <Input id={name} name={name} applied={filters[name]} type="datetime-local" />
     </label>
   )
   const choice = (name: string, label: string, options: Record<string, string>): VNode => (
@@ -77,6 +70,13 @@ export function Filters({ filters, onSubmit }: { filters: Params; onSubmit(filte
       <button type="submit">Filter</button>
     </Form>
   )
+}
+
+/** It follows the address, as after Back, and is otherwise left to whoever types. */
+function Input({ applied = '', ...attributes }: Record<string, string | undefined>): VNode {
+  const [typed, setTyped] = useState(applied)
+  useLayoutEffect(() => setTyped(applied), [applied])
+  return <input {...attributes} value={typed} onInput={({ currentTarget }) => setTyped(currentTarget.value)} />
 }
 
 function submit({ currentTarget }: { currentTarget: HTMLInputElement | HTMLSelectElement }): void {

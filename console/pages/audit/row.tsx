@@ -1,9 +1,7 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import { host } from '../../api/host.ts'
 import type { AuditRow } from '../../api/types.ts'
 import { escapeInvisible, formatDuration, formatJson } from '../../format.ts'
-import { useLoad } from '../../hooks/use-load.ts'
 import { linkTo } from '../../route.ts'
 import { Facts, SessionLink, Time } from '../../ui/layout.tsx'
 import { Status } from '../../ui/status.tsx'
@@ -46,6 +44,7 @@ export function Row({ row }: { row: AuditRow }): VNode {
 
 function Details({ row }: { row: AuditRow }): VNode {
   const code = (text: string | null): VNode | null => (text ? <pre>{escapeInvisible(text)}</pre> : null)
+  const { message, ...detail } = { ...row.detail } as Record<string, unknown>
   return (
     <Facts
       facts={{
@@ -54,20 +53,12 @@ function Details({ row }: { row: AuditRow }): VNode {
         Effect: row.effect,
         'Made for': <a href={linkTo('audit', { action: row.action_id })}>{row.action_id}</a>,
         'Child agent': row.frame_id !== row.session_id && code(row.frame_id),
-        'Decided by': row.decision_id && <DecidedBy id={row.decision_id} />,
+        Why: code(typeof message === 'string' ? message : null),
+        'Decided by': code(row.decision_id),
         Result: code(row.result_shape),
         'SHA-256': code(row.result_sha256),
-        Detail: row.detail && code(formatJson(row.detail)),
+        Detail: Object.keys(detail).length > 0 && code(formatJson(detail)),
       }}
     />
-  )
-}
-
-function DecidedBy({ id }: { id: string }): VNode {
-  // A config's rules are only numbered, and the call may have been made under another config.
-  const rule = useLoad([], host.rules).value?.find((each) => each.id === id)
-  const which = rule?.created_by ? 'the rule' : "in this host's config, that is the rule"
-  return (
-    <pre>{escapeInvisible(rule ? `${id}: ${which} to ${rule.decision} ${rule.method} for ${rule.target}` : id)}</pre>
   )
 }

@@ -1,35 +1,20 @@
 import type { VNode } from 'preact'
-import { host, orNothing } from '../../api/host.ts'
+import { host } from '../../api/host.ts'
 import type { PluginListing } from '../../api/types.ts'
 import { useLoad } from '../../hooks/use-load.ts'
 import { WhenLoaded } from '../../ui/feedback.tsx'
-import { Section, Table } from '../../ui/layout.tsx'
+import { Table } from '../../ui/layout.tsx'
 import { Status } from '../../ui/status.tsx'
-import { Connectors } from './connectors.tsx'
-import { Search } from './search.tsx'
 
 export function PluginsPage(): VNode {
   const listing = useLoad([], host.plugins, { everyMs: 5000 })
-  const catalogue = useLoad([], () => orNothing(host.view(undefined, 'science.list_databases', {})))
   return (
     <div class="page">
-      <h1>Plugins and connectors</h1>
-      <WhenLoaded loaded={catalogue}>
-        {(found) =>
-          found && (
-            <>
-              <Connectors databases={found.databases} listing={listing.value} />
-              <Search databases={found.databases} />
-            </>
-          )
-        }
-      </WhenLoaded>
-      <Section title="Plugins">
-        <WhenLoaded loaded={listing}>{(value) => <Plugins {...value} />}</WhenLoaded>
-        <p class="small muted">
-          A plugin becomes active at its first call. This is how they stand in the process that serves the console.
-        </p>
-      </Section>
+      <h1>Plugins</h1>
+      <WhenLoaded loaded={listing}>{(value) => <Plugins {...value} />}</WhenLoaded>
+      <p class="small muted">
+        A plugin becomes active at its first call. This is how they stand in the process that serves the console.
+      </p>
     </div>
   )
 }

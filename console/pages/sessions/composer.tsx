@@ -1,16 +1,17 @@
+import type { EditorView } from '@codemirror/view'
 import type { VNode } from 'preact'
 import { useRef, useState } from 'preact/hooks'
+import { type Agent, isAtWork } from '../../agents.ts'
 import { host } from '../../api/host.ts'
-import type { Result, SessionSummary } from '../../api/types.ts'
+import type { SessionSummary } from '../../api/types.ts'
+import { complete } from '../../code/completion.ts'
+import { Editor } from '../../code/editor.tsx'
 import { useAction } from '../../hooks/use-action.ts'
 import { Problem } from '../../ui/feedback.tsx'
-import { isAtWork } from './progress.tsx'
-
-const maxRows = 12
 
 interface Props {
   session: SessionSummary
-  agents: Result<'children'>
+  agents: Agent[]
   onSent(): void
 }
 
@@ -18,7 +19,8 @@ export function Composer({ session: { id, owner, target }, agents, onSent }: Pro
   // So that neither a look at another page nor a reload loses what was typed.
   const draftKey = `labhost-draft-${id}`
   const [code, setCode] = useState(sessionStorage.getItem(draftKey) ?? '')
-  const box = useRef<HTMLTextAreaElement>(null)
+  const [language, setLanguage] = useState(sessionStorage.getItem(`${draftKey}-language`) ?? 'python')
+  const box = useRef<EditorView>(null)
   /** Code whose reply never came, and the newest cell before it was sent. */
   const unconfirmed = useRef<{ code: string; after?: string } | undefined>(undefined)
   const [running, interrupting] = [useAction(), useAction()]
@@ -40,9 +42,11 @@ export function Composer({ session: { id, owner, target }, agents, onSent }: Pro
     if (unconfirmed.current?.code === code && (await hasArrived(unconfirmed.current))) return
     const attempt = { code, after: (await host.view(id, 'kernel.cells', { limit: 1 })).cells[0]?.cell_id }
     unconfirmed.current = attempt
-    await host.call(id, 'kernel.execute', { code, wait: 0 }).catch(async (error) => {
-      if (!(await hasArrived(attempt).catch(() => false))) throw error
-    })
+    await host
+      .call(id, 'kernel.execute', { code, wait: 0, language: language === 'r' ? language : undefined })
+      .catch(async (error) => {
+        if (!(await hasArrived(attempt).catch(() => false))) throw error
+      })
   }
 
   function run(): void {
@@ -51,7 +55,8 @@ export function Composer({ session: { id, owner, target }, agents, onSent }: Pro
     running.run(async () => {
       await sendOnce(sent)
       unconfirmed.current = undefined
-      if (sessionStorage.getItem(draftKey) === sent) edit('')
+      if (sessionStorage.getItem(draftKey) === sent)
+        box.current?.dispatch({ changes: { from: 0, to: box.current.state.doc.length } })
       onSent()
     })
     box.current?.focus()
@@ -67,25 +72,30 @@ export function Composer({ session: { id, owner, target }, agents, onSent }: Pro
 
   return (
     <div class="card composer">
-      <textarea
-        ref={box}
-        aria-label="Code"
-        placeholder="Python to run in this session"
-        rows={Math.min(maxRows, Math.max(2, code.split('\n').length))}
-        spellcheck={false}
-        autocapitalize="off"
-        value={code}
-        onInput={({ currentTarget }) => edit(currentTarget.value)}
-        onKeyDown={(event) => {
-          if (event.key !== 'Enter' || !(event.shiftKey || event.ctrlKey || event.metaKey)) return
-          event.preventDefault()
-          run()
-        }}
+      <Editor
+        view={box}
+        code={code}
+        language={language}
+        complete={(context) => complete(id, language, context).catch(() => null)}
+        onEdit={edit}
+        onRun={run}
       />
       <Problem error={running.error ?? interrupting.error} />
       <div class="row">
+        <select
+          aria-label="Language"
+          value={language}
+          onChange={({ currentTarget: { value } }) => {
+            sessionStorage.setItem(`${draftKey}-language`, value)
+            setLanguage(value)
+          }}
+        >
+          <option value="python">Python</option>
+          <option value="r">R</option>
+        </select>
         <span class="small muted grow">
-          Shift+Enter runs it.{!owner && ` That resumes the session here${target ? '' : ', with no variables'}.`}
+          Shift+Enter runs it, and Tab completes.
+          {!owner && ` That resumes the session here${target ? '' : ', with no variables'}.`}
         </span>
         <button type="button" disabled={!owner} onClick={() => interrupting.run(interrupt)}>
           Interrupt

@@ -1,11 +1,11 @@
 import type { VNode } from 'preact'
 import { host } from '../../api/host.ts'
-import type { Result } from '../../api/types.ts'
+import type { Result, SessionSummary } from '../../api/types.ts'
 import { useAction } from '../../hooks/use-action.ts'
 import { useLoad } from '../../hooks/use-load.ts'
 import { Problem, WhenLoaded } from '../../ui/feedback.tsx'
-import { Form } from '../../ui/form.tsx'
-import { Disclosure, Section } from '../../ui/layout.tsx'
+import { Disclosure, Facts, Section } from '../../ui/layout.tsx'
+import { Environments } from './environments.tsx'
 
 interface Props {
   session: string
@@ -13,15 +13,36 @@ interface Props {
 }
 
 /** These are calls and not views, and each is audited, so they are made only while their part is open. */
-export function KernelPanel(props: Props): VNode {
+export function KernelPanel({
+  session: { id, owner, target, workspace },
+  revision,
+}: {
+  session: SessionSummary
+  revision: number
+}): VNode {
+  const ending = useAction()
+  const end = (label: string, method: 'kernel.restart' | 'kernel.release'): VNode => (
+    <button
+      type="button"
+      disabled={!owner && !target}
+      onClick={() => confirm(`${label}? Every variable will be lost.`) && ending.run(() => host.call(id, method, {}))}
+    >
+      {label}
+    </button>
+  )
   return (
     <Section title="Kernel">
+      <Facts facts={{ Runs: target ? `on ${target}` : 'on this machine', Folder: <pre>{workspace}</pre> }} />
       <Disclosure summary="Variables">
-        <Variables {...props} />
+        <Variables session={id} revision={revision} />
       </Disclosure>
-      <Disclosure summary="Interpreter">
-        <Interpreter {...props} />
+      <Disclosure summary="Environment">
+        <Interpreter session={id} revision={revision} />
+        <Environments session={id} revision={revision} />
       </Disclosure>
+      <Problem error={ending.error} />
+      {end('Restart the kernel', 'kernel.restart')}
+      {target && end('Free its allocation', 'kernel.release')}
     </Section>
   )
 }
@@ -67,34 +88,9 @@ function Variables({ session, revision }: Props): VNode {
 
 function Interpreter({ session, revision }: Props): VNode {
   const status = useLoad([session], () => statusOf(session), { revision })
-  const [choosing, restarting] = [useAction<Result<'kernel.choose'>>(), useAction()]
-  const restart = (): void => {
-    if (confirm('Restart the kernel? Every variable will be lost.'))
-      restarting.run(() => host.call(session, 'kernel.restart', {}))
-  }
   return (
-    <div class="stack">
-      <WhenLoaded loaded={status}>
-        {({ python }) => <p class={python ? 'mono wraps' : 'muted'}>{python ?? 'No kernel is running.'}</p>}
-      </WhenLoaded>
-      <Form
-        label="Choose an interpreter"
-        onSubmit={({ python = '' }) => choosing.run(() => host.call(session, 'kernel.choose', { python }))}
-      >
-        <input name="python" aria-label="Path of a Python" placeholder=".venv/bin/python" class="grow mono" required />
-        <button type="submit" disabled={choosing.isBusy}>
-          Use
-        </button>
-      </Form>
-      {choosing.value && (
-        <p role="status" class="note">
-          Python {choosing.value.version} is chosen, from the next start of the kernel.
-        </p>
-      )}
-      <Problem error={choosing.error ?? restarting.error} />
-      <button type="button" disabled={restarting.isBusy} onClick={restart}>
-        Restart the kernel
-      </button>
-    </div>
+    <WhenLoaded loaded={status}>
+      {({ python }) => <p class={python ? 'mono wraps' : 'muted'}>{python ?? 'No kernel is running.'}</p>}
+    </WhenLoaded>
   )
 }

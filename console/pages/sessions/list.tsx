@@ -1,5 +1,6 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
+import { parseResources } from '../../../client/resources.ts'
 import { host } from '../../api/host.ts'
 import type { SessionSummary } from '../../api/types.ts'
 import { counted } from '../../format.ts'
@@ -17,8 +18,13 @@ export function SessionList(): VNode {
   const { sessions } = useOverview()
   const [search, setSearch] = useState('')
   const opening = useAction()
-  const open = async (name?: string, target?: string): Promise<void> => {
-    goTo('sessions', { session: await host.openSession(name || undefined, target || undefined) })
+  async function open({ name, target, resources: typed }: Record<string, string>): Promise<void> {
+    const resources = typed ? parseResources(typed) : undefined
+    if (typed && !(resources && target))
+      throw new Error('Resources need a target, and read as cpus=8, memory=64G, time=4h.')
+    const earlier = await host.sessions()
+    const id = await host.openSession({ name: name || undefined, target: target || undefined, resources })
+    goTo('sessions', { session: id, resumed: earlier.some((each) => each.id === id) ? 'yes' : undefined })
     await sessions.reload()
   }
   const matches = ({ id, name, project, user }: SessionSummary): boolean =>
@@ -34,9 +40,10 @@ export function SessionList(): VNode {
           placeholder="Find"
           onInput={(event) => setSearch(event.currentTarget.value)}
         />
-        <Form label="New session" onSubmit={({ name, target }) => opening.run(() => open(name, target))}>
+        <Form label="New session" onSubmit={(fields) => opening.run(() => open(fields))}>
           <input name="name" aria-label="Name" placeholder="Name (optional)" autocomplete="off" />
           <input name="target" aria-label="Target" placeholder="Target (optional)" size={14} />
+          <input name="resources" aria-label="Resources" placeholder="cpus=8, time=4h" size={14} />
           <button type="submit" class="primary">
             New session
           </button>

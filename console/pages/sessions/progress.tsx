@@ -1,4 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact'
+import { type Agent, agentNames, isAtWork } from '../../agents.ts'
 import { host, orNothing } from '../../api/host.ts'
 import type { Result } from '../../api/types.ts'
 import { formatTime } from '../../format.ts'
@@ -12,7 +13,6 @@ interface Props {
   session: string
   revision: number
 }
-type Children = Result<'children'> | null
 
 export function Plan({ session, revision }: Props): VNode {
   const plan = useLoad([session], () => orNothing(host.view(session, 'plan_read', {})), { revision })
@@ -25,25 +25,18 @@ export function Plan({ session, revision }: Props): VNode {
   )
 }
 
-export function agentNames(children?: Children): Map<string, string> {
-  return new Map(children?.map(({ frame_id, name }, index) => [frame_id, `${name ?? 'Agent'} ${index + 1}`]))
-}
-
-export function isAtWork({ status }: { status: string }): boolean {
-  return status === 'queued' || status === 'running'
-}
-
-export function Agents({ session, agents }: { session: string; agents: Loaded<Children> }): VNode {
-  const names = agentNames(agents.value)
+export function Agents({ session, agents }: { session: string; agents: Loaded<Agent[]> }): VNode {
+  const byFrame = new Map(agents.value?.map((agent) => [agent.frame_id, agent]))
   return (
     <Panel title="Child agents" loaded={agents}>
-      {agents.value?.map(({ frame_id, child_id, status, request, detail }) => (
-        <Item key={frame_id} status={status} title={`${names.get(frame_id)}: ${status}`} details={[request, detail]}>
-          {isAtWork({ status }) && (
-            <Stop what={`${names.get(frame_id)}`} stop={() => host.call(session, 'stop_child', { child_id })} />
-          )}
-        </Item>
-      ))}
+      {[...agentNames(agents.value)].map(([child_id, name]) => {
+        const { status, request, detail } = byFrame.get(child_id) as Agent
+        return (
+          <Item key={child_id} status={status} title={`${name}: ${status}`} details={[request, detail]}>
+            {isAtWork({ status }) && <Stop what={name} stop={() => host.call(session, 'stop_child', { child_id })} />}
+          </Item>
+        )
+      })}
     </Panel>
   )
 }

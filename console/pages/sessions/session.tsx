@@ -1,7 +1,8 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
 import { hasCode } from '../../../sdk/error-codes.ts'
-import { host, orNothing } from '../../api/host.ts'
+import { agentNames, loadAgents } from '../../agents.ts'
+import { host } from '../../api/host.ts'
 import type { SessionSummary } from '../../api/types.ts'
 import { useLoad } from '../../hooks/use-load.ts'
 import { useOverview } from '../../overview.ts'
@@ -13,12 +14,17 @@ import { Status } from '../../ui/status.tsx'
 import { Requests } from '../approvals/requests.tsx'
 import { Composer } from './composer.tsx'
 import { KernelPanel } from './kernel.tsx'
-import { Agents, agentNames, Jobs, Plan } from './progress.tsx'
+import { Agents, Jobs, Plan } from './progress.tsx'
 
-export function Session({ id }: { id: string }): VNode {
+export function Session({ id, isResumed }: { id: string; isResumed: boolean }): VNode {
   const session = useLoad([id], () => host.session(id), { everyMs: 2000 })
   return (
     <div class="session">
+      {isResumed && (
+        <p role="status" class="note warn">
+          A session already had that name, so this is that one, and no new one.
+        </p>
+      )}
       <WhenLoaded loaded={session}>
         {(summary) =>
           hasCode(session.error, 'not_found') ? <Empty title="Deleted" /> : <SessionView session={summary} />
@@ -34,7 +40,7 @@ function SessionView({ session }: { session: SessionSummary }): VNode {
   const timeline = useTimeline(id)
   const { revisions } = timeline
   const [cellsSent, setCellsSent] = useState(0)
-  const children = useLoad([id], () => orNothing(host.view(id, 'children', {})), {
+  const children = useLoad([id], () => loadAgents(id), {
     revision: `${revisions.agents} ${owner}`,
   })
 
@@ -47,7 +53,7 @@ function SessionView({ session }: { session: SessionSummary }): VNode {
           Project {project}
           {session.target && `, on ${session.target}`}
         </span>
-        <a href={linkTo('artifacts', { session: id })}>Its artifacts</a>
+        <a href={linkTo('artifacts', { session: id, only: id })}>Its artifacts</a>
         <a href={linkTo('audit', { session: id })}>Its audit</a>
       </header>
       <div class="session-columns">
@@ -60,7 +66,7 @@ function SessionView({ session }: { session: SessionSummary }): VNode {
           <Plan session={id} revision={revisions.plan} />
           <Agents session={id} agents={children} />
           <Jobs session={id} revision={revisions.jobs} />
-          <KernelPanel session={id} revision={revisions.kernel} />
+          <KernelPanel session={session} revision={revisions.kernel} />
         </aside>
       </div>
     </>

@@ -3,6 +3,7 @@ import type { Call, Session } from '#sdk'
 import type { Context } from '../context.ts'
 import { type Basis, type Graph, inferredBases, type Lineage, type Node } from '../methods/lineage.ts'
 import { edges, type VersionRow, versions } from '../tables.ts'
+import { responseOf } from './changes.ts'
 import { makingOf } from './why.ts'
 
 type Direction = Graph['edges'][number]['direction']
@@ -30,11 +31,11 @@ export class Walker {
         .orderBy(sql`rowid`)
         .limit(sql.placeholder('limit'))
         .prepare()
-    const { artifact_id, filename, content_type, checksum, path, producing_cell_id } = versions
+    const { artifact_id, filename, content_type, checksum, path, producing_cell_id, source } = versions
     this.#context = context
     this.#steps = { up: step('version_id', 'input_version_id'), down: step('input_version_id', 'version_id') }
     this.#node = db
-      .select({ artifact_id, filename, content_type, checksum, path, producing_cell_id })
+      .select({ artifact_id, filename, content_type, checksum, path, producing_cell_id, source })
       .from(versions)
       .where(and(eq(versions.version_id, id), eq(versions.session_id, session)))
       .prepare()
@@ -93,9 +94,9 @@ export class Walker {
     return ending(false)
   }
 
-  #nodeOf(session: string, id: string): Node {
+  #nodeOf(session: string, id: string): Node & { response_sha256?: string } {
     const own = this.#node.get({ session, id })
-    return { version_id: id, external: !own, ...own }
+    return { version_id: id, external: !own, ...own, response_sha256: own && responseOf(own) }
   }
 }
 

@@ -8,11 +8,11 @@ import {
 } from 'labhost/plugins/provenance/contract'
 import { clip } from '#lib/wording'
 import type { Call } from '#sdk'
-import { nullIf } from '#sdk/error-codes'
 import type { Context } from '../context.ts'
 import type { Making, Why } from '../methods/lineage.ts'
 import { withFile } from '../store/steady-file.ts'
 import type { Receipt, VersionRow } from '../tables.ts'
+import { checksumNow } from './changes.ts'
 import { Project } from './project.ts'
 
 const nothing: Trace = { statements: [], script: '', reads: [], steps: [], gaps: [] }
@@ -85,16 +85,12 @@ async function describeRead(
   const version = versionOf(context, read)
   const checksum = version?.checksum ?? (await project.keptInput(read))?.sha256 ?? null
   const isSameStamp = (await stampIn(context.host, call.session, filename)) === read.stamp
-  // A file that was only touched, or written again with the same bytes, has not changed.
-  const checksumNow = () =>
-    withFile(context.needs.files, call, filename, async (file) => (await file.digest()).sha256).catch(
-      nullIf('not_found', 'conflict', 'denied', 'invalid_input', 'failed'),
-    )
   return {
     filename,
     version_id: version?.session_id === call.session.id ? version.version_id : null,
     checksum,
-    changed: !isSameStamp && (checksum === null || (await checksumNow()) !== checksum),
+    // A file that was only touched, or written again with the same bytes, has not changed.
+    changed: !isSameStamp && (checksum === null || (await checksumNow(context, call, filename)) !== checksum),
     producing_cell_id: read.writer?.cell_id ?? null,
     input_of: read.feeds ? trace.reads.indexOf(read.feeds) : null,
     basis: read.is_certain ? 'read' : 'watched',

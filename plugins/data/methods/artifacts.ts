@@ -17,6 +17,17 @@ const Artifact = Version.extend({ priority: z.int() }).describe('An artifact, as
 const Saved = Artifact.extend({ inputs: z.array(Input), unresolved_inputs: z.array(UnresolvedInput) })
 export type Saved = z.output<typeof Saved>
 
+const Wanted = z.strictObject({
+  search: z.string().trim().max(500).optional().describe('Words in the name. The closest match comes first.'),
+  filename: filename.optional(),
+  content_type: z.string().max(200).optional().describe('Such as "text/csv", or "image/" for any image.'),
+  artifact_id: id.optional(),
+  producing_cell_id: id.optional(),
+  limit: z.int().min(1).max(5000).default(200),
+  offset: z.int().min(0).default(0),
+})
+const Page = z.object({ count: z.int().describe('How many are returned.'), total: z.int().describe('How many match.') })
+
 const everyAgent = { default: 'allow', essential: true, guarded: true, target: byPath } as const
 
 // Whatever reads a whole file has no deadline, since the file may be of any size.
@@ -51,21 +62,32 @@ export const artifactMethods = {
     name: 'artifacts',
     summary: "List this session's artifacts, each as its newest version.",
     example: 'host.artifacts(search="umap")["artifacts"]',
-    input: z.strictObject({
-      search: z.string().trim().max(500).optional().describe('Words in the name. The closest match comes first.'),
-      filename: filename.optional(),
-      content_type: z.string().max(200).optional().describe('Such as "text/csv", or "image/" for any image.'),
-      artifact_id: id.optional(),
-      producing_cell_id: id.optional(),
-      limit: z.int().min(1).max(5000).default(200),
-      offset: z.int().min(0).default(0),
-    }),
-    output: z.object({
-      count: z.int().describe('How many are returned.'),
-      total: z.int().describe('How many match.'),
-      artifacts: z.array(Artifact),
-    }),
+    input: Wanted,
+    output: Page.extend({ artifacts: z.array(Artifact) }),
     policy: reads,
+    viewable: true,
+  }),
+
+  projectArtifacts: defineMethod({
+    name: 'project_artifacts',
+    summary: "Find artifacts in all of the project's sessions, newest first. materialise_artifact copies one in.",
+    example: 'host.project_artifacts(content_type="image/")["artifacts"]',
+    input: Wanted.pick({ search: true, content_type: true, limit: true, offset: true }),
+    output: Page.extend({
+      artifacts: z.array(
+        Version.pick({
+          artifact_id: true,
+          version_id: true,
+          number: true,
+          filename: true,
+          content_type: true,
+          size_bytes: true,
+          has_snapshot: true,
+          created_at: true,
+        }).extend({ session_id: z.string() }),
+      ),
+    }),
+    policy: { ...reads, group: 'data', untrusted: true, taped: true },
     viewable: true,
   }),
 

@@ -87,13 +87,25 @@ export type Lineage = z.output<typeof Lineage>
 
 export const Graph = z.object({
   root: z.string(),
-  nodes: z.array(Node.extend({ depth: z.int() })),
+  nodes: z.array(
+    Node.extend({ depth: z.int(), response_sha256: z.string().optional().describe('If a database gave it.') }),
+  ),
   edges: z.array(
     z.object({ from: z.string().describe('The end nearer the root.'), to: z.string(), direction, ...link }),
   ),
   truncated: z.boolean().describe('A limit stopped the walk before its end.'),
 })
 export type Graph = z.output<typeof Graph>
+
+export const Change = z.object({
+  version_id: z.string(),
+  filename: z.string(),
+  change: z
+    .enum(['edited', 'gone', 'superseded', 'unchecked'])
+    .describe('Its file has other bytes, or is gone; a later version has other content; or the host could not look.'),
+  newer_version_id: z.string().nullable(),
+})
+export type Change = z.output<typeof Change>
 
 const policy = { ...reads, group: ['artifacts', 'data'], target: byVersion }
 
@@ -116,6 +128,17 @@ export const lineageMethods = {
     output: Why,
     policy: { ...policy, guarded: true, target: byPath },
     timeout: null,
+  }),
+
+  lineageChanges: defineMethod({
+    name: 'lineage.changes',
+    summary: 'List what has changed since a version was made, among its own file and its inputs.',
+    example: 'host.lineage.changes(saved["version_id"])["changes"]',
+    input: z.strictObject({ version_id: id }),
+    output: z.object({ changes: z.array(Change) }),
+    policy,
+    timeout: null,
+    viewable: true,
   }),
 
   lineageGraph: defineMethod({

@@ -59,6 +59,9 @@ test('printed text does not depend on how it was cut', () => {
     return String(text)
   }
   expect(joined(['1%\r2%\rdone\r\nnext'])).toBe('done\r\nnext')
+  const bars = (outer: number) => [`\router ${outer}`, ...[0, 1].flatMap((n) => ['\n', `\rinner ${n}`, '\x1b[A'])]
+  expect(joined(['before\n', ...bars(0), ...bars(1)])).toBe('before\nouter 1\ninner 1')
+  expect(joined(['x'.repeat(20_000), '\n\x1b[A\rnext'])).toBe(`${'x'.repeat(20_000)}\nnext`)
   fc.assert(
     fc.property(fc.string({ unit: fc.constantFrom('a', 'b', '\r', '\n') }), fc.array(fc.nat()), (text, cuts) => {
       expect(joined(cutAt(text, cuts))).toBe(joined([text]))

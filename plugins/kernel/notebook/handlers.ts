@@ -66,7 +66,9 @@ export function notebookHandlers(
     },
 
     async query({ language, ...query }, call) {
-      notebookOf(call)
+      const { surface, principal } = call.caller
+      // The console completes code too.
+      if (surface !== 'http' || principal?.kind !== 'operator') notebookOf(call)
       const prefix = prefixOf(context, language)
       const reply = await queueOf(call).withKernel(call.signal, ({ client }) =>
         client.request('shell', shifted(query, prefix)),

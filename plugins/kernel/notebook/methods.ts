@@ -38,7 +38,7 @@ export const notebookMethods = {
 
   query: defineMethod({
     name: 'kernel.query',
-    summary: 'Ask the kernel for completions, help or its version. The kernelspec calls this for you.',
+    summary: 'Ask the kernel for completions, help or its version. The kernelspec and the console call this for you.',
     input: Query.extend({ language: languageName.optional() }),
     output: z.object({ content: z.record(z.string(), z.unknown()) }),
     policy: { ...partOfCell, effect: 'read' },

@@ -1,7 +1,8 @@
 import type { OutputChange } from '../contract.ts'
 
-/** A line that a later carriage return overwrites before anyone could see it. */
-const overwritten = /\r[^\r\n]*(?=\r[^\r\n])/g
+/** A line that a later carriage return overwrites before anyone could see it. An escape may move the cursor. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: terminals use them
+const overwritten = /\r[^\r\n\x1b]*(?=\r[^\r\n])/g
 
 /** Gathers changes between events, and drops those that later ones make pointless. */
 export class ChangeBatch {

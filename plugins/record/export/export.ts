@@ -28,7 +28,7 @@ export async function exportSession(
   if (format !== 'crate' && (with_mounts || with_packages))
     throw new HostError('invalid_input', 'A notebook can hold neither mounted data nor packages. Ask for a crate.')
   const files = path === undefined ? undefined : filesOf()
-  const history = new History(context, call.session, only && sliceFor(context.needs.provenance, call.session, only))
+  const history = new History(context, call.session, only && sliceFor(context.needs, call.session, only))
   const setting = allOf(context.db, call.session, 'setting').at(-1)
   const content =
     format === 'crate'

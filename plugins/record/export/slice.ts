@@ -1,8 +1,9 @@
 import { relative, resolve } from 'node:path'
-import type { CellUse, Provenance, Step } from 'labhost/plugins/provenance/contract'
+import { type CellUse, contentPart, type Step } from 'labhost/plugins/provenance/contract'
 import { isWithin, realPath } from '#lib/paths'
 import { clip } from '#lib/wording'
 import { HostError, type Session, workspaceOf } from '#sdk'
+import type { Context } from '../needs.ts'
 
 /** The part of a session that made some files. */
 export interface Slice {
@@ -16,11 +17,17 @@ export interface Slice {
 }
 
 /** It stays within the session's own kernels. What another session or a child agent wrote is an input. */
-export function sliceFor(provenance: Provenance, session: Session, given: string[]): Slice {
+export function sliceFor({ provenance, artifacts }: Context['needs'], session: Session, given: string[]): Slice {
   const tracer = provenance.tracer((id) => id === session.id)
   const all = provenance.writes(session.id)
-  const paths = [...new Set(given.map((path) => nameIn(session, path)))]
-  const writes = new Map(paths.map((path) => lastOf(all, path)).map((write) => [write.id, write]))
+  const wanted = given.map((name) => {
+    const version = artifacts?.find(session, { version_id: name })
+    if (!version) return lastOf(all, nameIn(session, name))
+    const ofItsBytes = all.filter(({ stamp }) => contentPart(stamp ?? '') === contentPart(version.stamp ?? ''))
+    return lastOf(ofItsBytes, version.path ?? version.filename)
+  })
+  const paths = [...new Set(wanted.map(({ path }) => path))]
+  const writes = new Map(wanted.map((write) => [write.id, write]))
   const slice: Slice = { paths, steps: [], reads: [], writes: [], gaps: [] }
   const seen = new Set<string>()
   for (const write of writes.values()) {

@@ -20,6 +20,8 @@ interface Pending extends Attempt {
   isCellOver: boolean
 }
 
+const maxAnnounced = 50
+
 /** A sandboxed process's one way out. Each connection is a call of `web_connect`, so policy and the audit see it. */
 export class Gateway implements ConnectionHandler {
   /** The operator has given the project the machine's own network. */
@@ -30,6 +32,7 @@ export class Gateway implements ConnectionHandler {
   readonly #origins: readonly string[]
   readonly listeners = new Listeners(this)
   readonly #pending = new Set<Pending>()
+  readonly #announced = new Set<string>()
   #hasExplained = false
 
   constructor({ host, options, settings }: Context, session: Session, frame: Frame, caller: CallerOf) {
@@ -81,6 +84,7 @@ export class Gateway implements ConnectionHandler {
     const asCaller = { ...caller, generation: undefined, via: new Permitted(open), signal, onWait }
     const outcome = await this.#host.dispatch(asCaller, connect.name, { origin })
     this.#pending.delete(pending)
+    this.#announce(caller, origin, 'error' in outcome ? outcome.error.code : 'ok')
     if (!('error' in outcome)) return undefined
     if (!signal.aborted) this.#tell(connectionFailed(origin, outcome.error))
     return outcome.error
@@ -109,6 +113,7 @@ export class Gateway implements ConnectionHandler {
     const notice = this.listeners.areOpen && !this.#hasExplained && noRouteIn(lastLines.join('\n'))
     if (notice) this.#tell(notice)
     this.#hasExplained = false
+    this.#announced.clear()
   }
 
   /** Frees the threads and subprocesses that wait for a connection. */
@@ -128,6 +133,14 @@ export class Gateway implements ConnectionHandler {
   /** A program that times out often tries again, so its request stands for as long as its cell runs. */
   #dropAbandoned(): void {
     for (const { isCellOver, client, cancel } of this.#pending) if (isCellOver && client.destroyed) cancel.abort()
+  }
+
+  /** Once for each cell. The audit has every connection. */
+  #announce({ session, actionId }: Caller, origin: string, outcome: string): void {
+    const key = `${origin} ${outcome}`
+    if (!actionId || this.#announced.has(key) || this.#announced.size >= maxAnnounced) return
+    this.#announced.add(key)
+    this.#host.emit(session, 'connection', { action_id: actionId, origin, outcome })
   }
 
   #tell(notice: Notice): void {

@@ -17,7 +17,9 @@ interface FailureTraits {
 
 const traitsByError = new WeakMap<object, FailureTraits>()
 const transientStatuses = [408, 500, 502, 503, 504]
-const rejectionStatuses = [400, 404, 405, 422]
+/** An endpoint that has moved answers so, with a web page or with anything else. */
+const goneStatuses = [404, 405, 410]
+const rejectionStatuses = [400, 422]
 
 export function failure(code: ErrorCode, message: string, traits: FailureTraits): HostError {
   const error = new HostError(code, message)
@@ -62,7 +64,9 @@ export function failureIn(connector: Connector, reply: Reply, body: Body, endpoi
     return failure('upstream_error', message, { isTransient: true, isSlow: status === 504 })
   }
   const isRejection =
-    status === 410 || rejection !== undefined || (reason !== undefined && rejectionStatuses.includes(status))
+    goneStatuses.includes(status) ||
+    rejection !== undefined ||
+    (reason !== undefined && rejectionStatuses.includes(status))
   return failure('upstream_error', `${source} refused the request (status ${status})${said}`, { isRejection })
 }
 
