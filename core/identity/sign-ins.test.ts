@@ -54,6 +54,7 @@ test('revoking a token signs out the browsers that came from it, and signing out
   expect(await as(parent.token).post('/v1/sign-out')).toMatchObject({ status: 409 })
   expect(await as(grandchild).get('/v1/me')).toMatchObject({ status: 200 })
   host.revokeToken(parent.id)
+  expect(host.listTokens().map(({ revoked_at }) => revoked_at !== null)).toEqual([true, true, true])
   expect(await as(grandchild).get('/v1/me')).toMatchObject({ status: 401 })
 })
 

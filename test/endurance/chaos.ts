@@ -8,11 +8,22 @@ import type { Worker } from './worker.ts'
 /** Counted in calls, so that a slow machine gets as many kills as a fast one. */
 const callsBetweenKills = 500
 
-const prey = {
-  // The sandbox's own processes have these words among their arguments, but not as the first.
-  kernel: { count: 'kernels killed', is: ({ command }: Process) => /^\S+ -c """Starts ipykernel /.test(command) },
-  mcp: { count: 'MCP servers killed', is: ({ command }: Process) => command.includes(mcpServerScript) },
+// The sandbox's own processes have these words among their arguments, but not as the first.
+const isKernel = ({ command }: Process): boolean => /^\S+ -c """Starts ipykernel /.test(command)
+
+const kernel = { victim: 'kernel', count: 'kernels killed', is: isKernel } as const
+const mcp = {
+  victim: 'mcp',
+  count: 'MCP servers killed',
+  is: ({ command }: Process) => command.includes(mcpServerScript),
 } as const
+const remote = { victim: 'kernel', count: 'kernels killed on a target', is: isKernel } as const
+const ssh = {
+  victim: 'ssh',
+  count: 'ssh connections killed',
+  is: ({ command }: Process) => /^\S*ssh /.test(command),
+} as const
+const turns = [kernel, mcp, remote, ssh, kernel, kernel, mcp, kernel]
 
 export interface Cast {
   site: Site
@@ -23,18 +34,20 @@ export interface Cast {
   random: Random
 }
 
-/** Kills kernels and MCP servers, of either host, in turn. */
+/** Kills kernels, MCP servers and ssh connections, of either host, in turn. */
 export async function killChildren({ site, steady, mortal, random }: Cast, isOn: () => boolean): Promise<void> {
   const { ledger, family } = site
   while (isOn()) {
     const due = ledger.calls + random.next() * 2 * callsBetweenKills
     await until(() => ledger.calls >= due || !isOn())
     if (!isOn()) return
-    const victim = ledger.counts['kernels killed'] <= 2 * ledger.counts['MCP servers killed'] ? 'kernel' : 'mcp'
+    const kills = [...new Set(turns)].reduce((sum, { count }) => sum + ledger.counts[count], 0)
+    const prey = turns[kills % turns.length] ?? kernel
     const server = random.next() < 0.5 ? steady : mortal
-    const target = random.pick((await family.under(server.pid)).filter(prey[victim].is))
-    server.noteBlow(victim)
-    if (target && kill(target)) ledger.counts[prey[victim].count]++
+    const candidates = prey === remote ? await family.naming(site.targetDir) : await family.under(server.pid)
+    const target = random.pick(candidates.filter(prey.is))
+    for (const struck of prey === remote ? [steady, mortal] : [server]) struck.noteBlow(prey.victim)
+    if (target && kill(target)) ledger.counts[prey.count]++
   }
 }
 

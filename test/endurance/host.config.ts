@@ -24,9 +24,13 @@ const scales = definePlugin({
   }),
 })
 
+const { archive, sshConfig, root } = JSON.parse(process.env.ENDURANCE ?? '')
+
 export default defineConfig({
   plugins: [...bundled, scales],
   log: { format: 'json' },
   retention: { sessionDays: 1, auditDays: 1 },
-  rules: [{ method: 'mcp.call', decision: 'allow' }],
+  rules: ['mcp.call', 'kernel.allocate'].map((method) => ({ method, decision: 'allow' as const })),
+  egress: { origins: [archive] },
+  options: { 'remote-compute': { sshConfig, targets: { box: { root, python: process.env.LABHOST_KERNEL_PYTHON } } } },
 })

@@ -4,6 +4,7 @@ import { Command, InvalidArgumentError } from 'commander'
 import { messageOf } from 'labhost'
 import science from 'labhost/plugins/science'
 import { fixtureReplies, startMirror } from 'labhost/testing'
+import { createSshd } from '../support/sshd-server.ts'
 import type { Weighing } from './growth.ts'
 import { type Check, type Ledger, promises } from './ledger.ts'
 import { endure, type Plan } from './run.ts'
@@ -27,7 +28,11 @@ const { short, ...given } = new Command('npm run endurance --')
 const plan = { ...forms[short ? 'short' : 'full'], seed: String(randomInt(1e6)), ...given }
 
 const mirror = await startMirror(fixtureReplies(science, scienceFixtures))
-const site = new Site(mirror.url)
+const archive = await startMirror(({ url }) => ({ body: url.href.split('/').at(-1)?.repeat(1000) }))
+const sshd = createSshd()
+await sshd.setUp()
+const site = new Site({ mirror: mirror.url, archive: archive.url, sshConfig: sshd.config })
+process.once('exit', () => void sshd.stop())
 // Exiting ends the hosts.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1))
 console.log(`${plan.sessions} sessions, ${plan.calls} calls, seed ${plan.seed}, in ${site.root}\n`)
@@ -36,6 +41,7 @@ const hasFinished = await endure(site, plan, printWeighing).then(
   () => true,
   (error) => console.log(`\nThe run could not go on: ${messageOf(error)}`),
 )
+await sshd.tearDown()
 report(site.ledger, hasFinished ? 'ok' : 'unknown')
 const hasPassed = hasFinished && site.ledger.faults.size === 0
 if (hasPassed) rmSync(site.root, { recursive: true })

@@ -31,6 +31,16 @@ export class Family {
     return found
   }
 
+  /** What runs on the target has left its host's tree, and is known by the run's own folder among its arguments. */
+  async naming(folder: string): Promise<Process[]> {
+    const all = await liveProcesses()
+    const found = all
+      .filter(({ command }) => command.includes(folder))
+      .flatMap((each) => [each, ...descendantsOf(each.pid, all)])
+    for (const each of found) this.#seen.add(identityOf(each))
+    return found
+  }
+
   has(candidate: Process): boolean {
     return this.#seen.has(identityOf(candidate))
   }

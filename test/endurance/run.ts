@@ -5,6 +5,7 @@ import { runCommands, stallOn } from './neighbours.ts'
 import { Random } from './random.ts'
 import { Server } from './server.ts'
 import type { Site } from './site.ts'
+import { rareSteps } from './steps.ts'
 import { checkStore, keptSessions } from './store.ts'
 import { Worker } from './worker.ts'
 
@@ -21,7 +22,13 @@ export async function endure(site: Site, plan: Plan, onRound: (weighing: Weighin
   const [steady, mortal] = [new Server(site, 'steady'), new Server(site, 'mortal')]
   const workers = Array.from(
     { length: plan.sessions },
-    (_, index) => new Worker(site, index % 2 === 0 ? steady : mortal, new Random(`${plan.seed}/${index}`)),
+    (_, index) =>
+      new Worker(
+        site,
+        index % 2 === 0 ? steady : mortal,
+        new Random(`${plan.seed}/${index}`),
+        index === 2 || index === 3,
+      ),
   )
   const cast: Cast = { site, steady, mortal, workers, random: new Random(plan.seed) }
   const witness = workers[0] as Worker
@@ -47,8 +54,9 @@ export async function endure(site: Site, plan: Plan, onRound: (weighing: Weighin
   for (const worker of workers) worker.close()
   for (const leftover of await leftovers(site, keptSessions(site))) ledger.fault('tidy', leftover)
   checkStore(site, new Map(workers.flatMap(({ answered }) => [...answered])))
-  if (ledger.counts['kernels killed'] === 0 || ledger.counts['MCP servers killed'] === 0)
-    throw new Error('It killed no kernel, or no MCP server, and so proves too little. Make more calls.')
+  const isByChance = (name: string): boolean => name === 'calls cut off by a kill' || name === 'hosts sent SIGTERM'
+  const never = Object.entries(ledger.counts).flatMap(([name, count]) => (count > 0 || isByChance(name) ? [] : name))
+  if (never.length > 0) throw new Error(`It had no ${never.join(', no ')}, and so proves too little. Make more calls.`)
 }
 
 /** Everyone works until the run has made so many calls, and at some moment the mortal host goes. */
@@ -58,7 +66,7 @@ async function playRound(cast: Cast, round: number, calls: number): Promise<void
   const isOn = (): boolean => ledger.calls < calls
   const doom = ledger.calls + (0.1 + 0.7 * random.next()) * (calls - ledger.calls)
   await Promise.all([
-    ...workers.map((worker) => worker.workWhile(isOn)),
+    ...workers.map((worker, index) => worker.workWhile(isOn, index === round % 4 ? rareSteps : [])),
     killChildren(cast, isOn),
     until(() => ledger.calls >= doom).then(() => killHost(cast)),
     runCommands(site, [['canary', 'uniprot'], round % 2 === 1 ? ['gc'] : ['backup', site.backupDir]]),

@@ -8,7 +8,7 @@ const stopSeconds = 60
 /** A kernel or an MCP server can be dead for a moment before its host knows. */
 const aftermathMs = 2000
 
-export type Victim = 'kernel' | 'mcp' | 'host'
+export type Victim = 'kernel' | 'mcp' | 'ssh' | 'host'
 
 /** `labhost serve`, through all the processes that take its place in turn. */
 export class Server {
@@ -16,7 +16,7 @@ export class Server {
   /** Pending while the host is being replaced. */
   url: Promise<string>
   readonly #site: Site
-  readonly #struckAt = { kernel: -Infinity, mcp: -Infinity, host: -Infinity }
+  readonly #struckAt = { kernel: -Infinity, mcp: -Infinity, ssh: -Infinity, host: -Infinity }
   #child!: ChildProcess
   #ended!: Promise<unknown[]>
 

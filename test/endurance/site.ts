@@ -19,12 +19,17 @@ export class Site {
   readonly dataDir = join(this.root, 'data')
   readonly tempDir = join(this.root, 'tmp')
   readonly backupDir = join(this.root, 'backup')
+  /** Where the sessions that run over ssh have their files. */
+  readonly targetDir = join(this.root, 'target')
+  /** A web server that cells reach through the proxy. */
+  readonly archive: string
   readonly token = newId('token') + newId('')
   readonly ledger = new Ledger()
   readonly family = new Family()
   readonly #env: NodeJS.ProcessEnv
 
-  constructor(mirrorUrl: string) {
+  constructor({ mirror, archive, sshConfig }: Record<'mirror' | 'archive' | 'sshConfig', string>) {
+    this.archive = archive
     const servers = join(this.root, 'servers.json')
     // The run's folder is among the arguments so that a server that is left behind can be recognised.
     const echo = { command: process.execPath, args: [mcpServerScript, this.root] }
@@ -39,7 +44,8 @@ export class Site {
       LABHOST_AGENT_TOKEN: this.token,
       LABHOST_KERNEL_PYTHON: process.env.LABHOST_TEST_PYTHON,
       LABHOST_MCP_CONFIG: servers,
-      LABHOST_SCIENCE_MIRROR: mirrorUrl,
+      LABHOST_SCIENCE_MIRROR: mirror,
+      ENDURANCE: JSON.stringify({ archive, sshConfig, root: this.targetDir }),
       LABHOST_SANDBOX: process.env.LABHOST_SANDBOX,
     }
   }

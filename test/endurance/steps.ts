@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
 import { HostError } from 'labhost'
 import type { Cell } from 'labhost/plugins/kernel/contract'
+import type { Ledger } from './ledger.ts'
 import type { Victim } from './server.ts'
 
 export type Call = <Result = Record<string, unknown>>(method: string, input?: object) => Promise<Result>
@@ -13,7 +14,8 @@ export interface Turn {
   /** A word that no other step has. */
   word: string
   keep(receipt: Receipt): void
-  countCallsFromCell(calls: number): void
+  count(what: keyof Ledger['counts'], times?: number): void
+  archive: string
 }
 
 export interface Step {
@@ -69,7 +71,52 @@ export const mcpCall = step(
   'mcp',
 )
 
+/** Each takes long, and so is seldom drawn. Some workers begin every round with them. */
+export const rareSteps = [
+  step(
+    'a cell in R',
+    1,
+    async (turn) => {
+      const code = `cat(host$plan_create("${turn.word}", "one")$plan_id)`
+      turn.keep(planReceipt(await runCell(turn, code, { language: 'r' }), turn.word))
+      turn.count('cells in R')
+    },
+    'kernel',
+  ),
+
+  step(
+    'a restore',
+    1,
+    async (turn) => {
+      await runCell(turn, `kept = "${turn.word}" * 2`)
+      await turn.call('kernel.restart')
+      const { restored, lost } = await turn.call<{ restored: string[]; lost: unknown }>('kernel.restore', {
+        names: ['kept'],
+      })
+      assert.deepEqual(restored, ['kept'], JSON.stringify(lost))
+      // A kernel that is killed between two cells takes the variable with it.
+      const found = await runCell(turn, 'print(globals().get("kept", ""), end="")')
+      if (!found) throw new CellCutShort('The restored variable is gone.')
+      assert.equal(found, turn.word.repeat(2))
+      turn.count('restores')
+    },
+    'kernel',
+  ),
+
+  step(
+    'a download',
+    10,
+    async (turn) => {
+      const code = `import urllib.request\nprint(urllib.request.urlopen("${turn.archive}/archive/${turn.word}").read().decode(), end="")`
+      assert.equal(await runCell(turn, code), turn.word.repeat(1000))
+      turn.count('downloads through the proxy')
+    },
+    'kernel',
+  ),
+]
+
 const steps: Step[] = [
+  ...rareSteps,
   cell,
   mcpCall,
   step('a read', 350, ({ call }) => call('todo_read')),
@@ -116,7 +163,7 @@ const steps: Step[] = [
       const code = `for _ in range(${callsInCell - 1}): host.todo_read()
 print(host.plan_create("${turn.word}", ["one"])["plan_id"], end="")`
       turn.keep(planReceipt(await runCell(turn, code), turn.word))
-      turn.countCallsFromCell(callsInCell)
+      turn.count('calls from cells', callsInCell)
     },
     'kernel',
   ),

@@ -9,6 +9,7 @@ import { type Call, CellCutShort, cell, deck, mcpCall, type Receipt, type Step }
 /** An agent with a session of its own, which holds its host to all that the host acknowledges. */
 export class Worker {
   readonly home: Server
+  readonly isRemote: boolean
   session = ''
   /** For each session that it has had, the calls that were answered with a result. */
   readonly answered = new Map<string, number>()
@@ -18,7 +19,8 @@ export class Worker {
   #receipts: [step: string, Receipt][] = []
   #steps = 0
 
-  constructor(site: Site, home: Server, random: Random) {
+  constructor(site: Site, home: Server, random: Random, isRemote: boolean) {
+    this.isRemote = isRemote
     this.#site = site
     this.home = home
     this.#random = random
@@ -26,10 +28,12 @@ export class Worker {
   }
 
   async open(): Promise<void> {
-    this.session = (await this.#line.send<{ id: string }>(this.home, 'POST', '/v1/sessions', {})).id
+    const request = this.isRemote ? { target: 'box' } : {}
+    this.session = (await this.#line.send<{ id: string }>(this.home, 'POST', '/v1/sessions', request)).id
   }
 
-  async workWhile(isOn: () => boolean): Promise<void> {
+  async workWhile(isOn: () => boolean, first: Step[]): Promise<void> {
+    for (const step of first) await this.#take(step)
     while (isOn()) await this.#take(this.#random.pick(deck) as Step)
   }
 
@@ -80,13 +84,16 @@ export class Worker {
           ledger.counts['calls over HTTP']++
           return call(method, input)
         },
-        countCallsFromCell(calls) {
-          ledger.counts['calls from cells'] += calls
+        count(what, times = 1) {
+          ledger.counts[what] += times
         },
+        archive: this.#site.archive,
       })
+      if (this.isRemote) ledger.counts['steps on a target']++
     } catch (error) {
       const culprit = whoseDeathExplains(error, needs)
-      if (culprit && this.home.wasStruck(culprit, began)) ledger.counts['calls cut off by a kill']++
+      const culprits: Victim[] = culprit ? [culprit, ...(this.isRemote ? (['ssh'] as const) : [])] : []
+      if (culprits.some((each) => this.home.wasStruck(each, began))) ledger.counts['calls cut off by a kill']++
       else
         ledger.fault(
           error instanceof NeverEnded ? 'ended' : 'explained',
