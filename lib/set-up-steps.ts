@@ -5,12 +5,11 @@ export type Step = [program: string, ...args: string[]]
 
 interface StepOptions extends Pick<Command, 'cwd' | 'env'> {
   signal: AbortSignal
-  onOutput?(text: string): void
 }
 
 /** Throws the end of what the step printed, if it fails. */
-export async function runStep([program, ...args]: Step, { cwd, env, signal, onOutput }: StepOptions): Promise<void> {
-  const { ok, log } = await untilExit(await supervise({ program, args, cwd, env }, { onOutput }), signal)
+export async function runStep([program, ...args]: Step, { cwd, env, signal }: StepOptions): Promise<void> {
+  const { ok, log } = await untilExit(await supervise({ program, args, cwd, env }), signal)
   if (!ok) throw new Error(log.slice(-600))
 }
 

@@ -17,7 +17,7 @@ function install() {
   const stamp = join(root, 'node_modules', '.labhost-node')
   const isInstalled = () => ['', process.versions.modules].includes(read(stamp)) && matchesLockfile()
   if (!isInstalled()) {
-    console.error('Installing dependencies. This happens once, and can take a few minutes.')
+    console.error('Installing dependencies. This happens once, and takes a few minutes if SQLite must be compiled.')
     const args = ['ci', '--no-global', '--include=dev', '--no-audit', '--no-fund', '--loglevel=warn']
     // `npm start` and `npm test` may both be begun on a fresh clone.
     whileLocked(join(root, '.install.lock'), () => {
@@ -54,6 +54,7 @@ export function build() {
   const dist = join(root, 'dist')
   if (read(join(dist, '.built')) === wanted) return
 
+  console.error('Building labhost.')
   // Built aside, so that a command that starts meanwhile never sees half of it.
   const draft = `${dist}.${process.pid}`
   process.once('exit', () => rmSync(draft, { recursive: true, force: true }))

@@ -7,7 +7,7 @@ import { join } from 'node:path'
 import { newId } from '#lib/ids'
 import { withLock } from '#lib/lock'
 import { findOnPath } from '#lib/programs'
-import { condaCreate, progressOf, runStep, type Step } from '#lib/set-up-steps'
+import { condaCreate, runStep, type Step } from '#lib/set-up-steps'
 import { type Environment, HostError, messageOf } from '#sdk'
 
 interface BuildRequest {
@@ -20,28 +20,32 @@ interface BuildRequest {
   onProgress(line: string): void
 }
 
-type Recipe = (tool: string, folder: string, packages: readonly string[]) => Step[]
+/** The step that makes an empty environment, and the one that fills it. conda does both at once. */
+type Recipe = (tool: string, folder: string, packages: readonly string[]) => { create: Step[]; install: Step }
 
 export const pipInstall = ['install', '--no-input', '--disable-pip-version-check', '--progress-bar=off']
 const pythonIn = (folder: string): string => join(folder, 'bin', 'python3')
 const needsModernPython = 'import sys; sys.exit(sys.version_info < (3, 10) and "Python 3.10 or newer is needed")'
 
-const withConda: Recipe = (conda, folder, packages) => [
-  condaCreate(conda, folder, ['python>=3.10,<3.14', 'pip', ...packages]),
-]
+const withConda: Recipe = (conda, folder, packages) => ({
+  create: [],
+  install: condaCreate(conda, folder, ['python>=3.10,<3.14', 'pip', ...packages]),
+})
 
 /** By the tool that it needs, best first. */
 const recipes: Record<string, Recipe> = {
-  uv: (uv, folder, packages) => [
-    [uv, 'venv', '--no-project', '--seed', '--python', '>=3.10', folder],
-    [uv, 'pip', 'install', '--compile-bytecode', '--python', pythonIn(folder), ...packages],
-  ],
-  python3: (python, folder, packages) => [
+  uv: (uv, folder, packages) => ({
+    create: [[uv, 'venv', '--no-project', '--seed', '--python', '>=3.10', folder]],
+    install: [uv, 'pip', 'install', '--compile-bytecode', '--python', pythonIn(folder), ...packages],
+  }),
+  python3: (python, folder, packages) => ({
     // Without its site packages, which may lead into a workspace.
-    [python, '-IS', '-c', needsModernPython],
-    [python, '-IS', '-m', 'venv', folder],
-    [pythonIn(folder), '-m', 'pip', ...pipInstall, ...packages],
-  ],
+    create: [
+      [python, '-IS', '-c', needsModernPython],
+      [python, '-IS', '-m', 'venv', folder],
+    ],
+    install: [pythonIn(folder), '-m', 'pip', ...pipInstall, ...packages],
+  }),
   micromamba: withConda,
   conda: withConda,
 }
@@ -75,12 +79,16 @@ async function build(home: string, request: BuildRequest): Promise<string> {
   for (const [tool, recipe] of Object.entries(recipes)) {
     const program = findOnPath(tool, env)
     if (!program) continue
-    onProgress(`Building a Python environment with ${packages.join(', ')}, using ${tool}. This happens once.`)
+    onProgress(`Building a Python environment, using ${tool}. This happens once.`)
     const attempt = newId('env')
     const folder = join(home, attempt)
     try {
-      const steps: Step[] = [...recipe(program, folder, packages), [pythonIn(folder), '-c', `import ${module}`]]
-      for (const step of steps) await runStep(step, { cwd: home, env, signal, onOutput: progressOf(onProgress) })
+      const { create, install } = recipe(program, folder, packages)
+      const run = (step: Step): Promise<void> => runStep(step, { cwd: home, env, signal })
+      for (const step of create) await run(step)
+      onProgress(`Installing ${packages.join(', ')}.`)
+      await run(install)
+      await run([pythonIn(folder), '-c', `import ${module}`])
       await symlink(attempt, join(home, 'current'))
       onProgress('The Python environment is ready.')
       return pythonIn(join(home, 'current'))
