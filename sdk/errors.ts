@@ -1,18 +1,32 @@
 /** Every way a call can fail, with the HTTP status that reports it. */
 export const errorStatus = {
+  /** An argument is missing, misspelt or malformed. */
   invalid_input: 400,
+  /** No plugin that is loaded has the method. */
   unknown_method: 404,
+  /** The token is missing or not valid. */
   unauthorized: 401,
+  /** A rule, a guard or a person refused. */
   denied: 403,
+  /** The thing does not exist, or is not yours to see. */
   not_found: 404,
+  /** The thing is in use, or has changed. */
   conflict: 409,
+  /** A limit of size or nesting was passed. */
   too_large: 413,
+  /** A deadline was passed. */
   timeout: 504,
+  /** There is too much at once, here or at an outside service. */
   rate_limited: 429,
+  /** An outside service failed. */
   upstream_error: 502,
+  /** It answered in an unknown shape, or a replay has no answer on its tape. */
   upstream_drift: 502,
+  /** Something that the call needs is missing or stopped. */
   unavailable: 503,
+  /** The work was tried, and failed. */
   failed: 422,
+  /** A fault in labhost or a plugin. */
   internal: 500,
 } as const
 

@@ -22,8 +22,9 @@ export const UnattendedApproval = z.enum(['deny', 'allow'])
 
 const SecretSource = z
   .strictObject({
-    /** Default: the variable that has the secret's own name. */
+    /** The variable that holds it. Default: the one that has the secret's own name. */
     env: z.string().min(1).optional(),
+    /** A file that holds it. */
     file: z.string().min(1).optional(),
     /** The projects whose cells may read it. */
     projects: z.array(z.string()).default([]),
@@ -31,8 +32,9 @@ const SecretSource = z
   .refine(({ env, file }) => !(env && file), 'expected env or file, not both')
 
 const User = z.strictObject({
+  /** An administrator reaches everyone's sessions, and any project. */
   role: z.enum(['administrator', 'member']).default('member'),
-  /** The first is the default. */
+  /** Those that a member may use, beside `~NAME`. The first is the default. */
   projects: z.array(z.string().min(1)).default([]),
 })
 
@@ -41,23 +43,42 @@ export const ConfigSchema = z.strictObject({
   plugins: z.array(z.custom<Plugin>()).optional(),
   /** Each plugin's options, under its id. */
   options: z.record(z.string(), z.record(z.string(), z.unknown())).default({}),
+  /** The feature flags that are on. Also `--flag`. */
   flags: z.array(z.string()).default([]),
+  /** The store, the tokens and the stored files. Also `--data-dir`. Default: `~/.local/share/labhost` on Linux. */
   dataDir: z.string().min(1).optional(),
+  /** Environments and tools, which can be built again. Default: `~/.cache/labhost` on Linux. */
   cacheDir: z.string().min(1).optional(),
-  /** With `full`, each commit waits for the disk, so that a power cut loses none. */
+  /** With `full`, even the audit rows of reads are synced before the reply. Also `LABHOST_DURABILITY`. */
   durability: Durability.default('normal'),
+  /**
+   * Where cells run. Also `--workspace`. Default: the working folder, or `~/labhost` if that is `/` or home. Under
+   * `serve` or with a team, each session has its own.
+   */
   workspace: z.string().min(1).optional(),
+  /** For `serve` and `console`. Also `--port`. */
   port: z.int().min(0).max(65_535).default(8642),
+  /** What is allowed, denied or asked about. One whose method matches nothing stops the start. */
   rules: z.array(ConfiguredRule).default([]),
+  /** What a request gets when nobody is there to ask. Also `LABHOST_UNATTENDED_APPROVAL`. */
   unattendedApproval: UnattendedApproval.default('deny'),
+  /**
+   * With no working sandbox, `auto` runs only your own file, `required` does not start, and `off` runs every cell with
+   * all your rights. Also `LABHOST_SANDBOX`.
+   */
   sandbox: SandboxMode.default('auto'),
-  /** Data outside the workspace, as `PATH` or `PATH:rw`. */
+  /** Data outside the workspace, as `PATH` or `PATH:rw`. Also `--mount`. */
   mounts: z.array(z.string().min(1)).default([]),
   /** Folders that hold no secrets, and are too large to search for them. */
   unsearched: z.array(z.string().min(1)).default([]),
   egress: z
     .strictObject({
+      /**
+       * What a public domain that is not listed gets: a question, a pass or a refusal. `allowlist` also closes the
+       * well-known archives.
+       */
       mode: z.enum(['ask', 'open', 'allowlist']).default('ask'),
+      /** Public domains that need no approval, with their subdomains. */
       domains: z.array(domain).default([]),
       /** Open to every method and cell in any mode, even at a private address. */
       origins: z.array(egressOrigin).default([]),
@@ -67,10 +88,14 @@ export const ConfigSchema = z.strictObject({
     .prefault({}),
   /** Where each `secret://NAME` is kept. */
   secrets: z.record(z.string().min(1), SecretSource).default({}),
-  /** Turns team mode on. */
+  /** Its `users`, by name. It turns team mode on. */
   team: z.strictObject({ users: z.record(z.string().regex(/^(?!local$)[\w.@-]{1,100}$/), User) }).optional(),
   /** The addresses at which a reverse proxy shows this host. */
   publicOrigins: z.array(origin).default([]),
+  /**
+   * Its `format` and `level`, which are also `LABHOST_LOG_FORMAT` and `LABHOST_LOG_LEVEL`. The level is `info` for
+   * JSON and `warn` for text, unless it is set.
+   */
   log: z.strictObject({ format: LogFormat.default('text'), level: LogLevel.optional() }).prefault({}),
   /** What `labhost gc` deletes. Default: nothing. */
   retention: z
@@ -83,15 +108,19 @@ export const ConfigSchema = z.strictObject({
     .default({}),
   limits: z
     .strictObject({
-      /** The deadline of a method that declares none. */
+      /** The deadline of a method that declares none. Past it, `timeout`. */
       callSeconds: seconds.default(120),
+      /** The wait for a person. Past it, `denied`. */
       approvalSeconds: seconds.default(900),
+      /** A plugin's activation. Past it, `unavailable`. */
       activateSeconds: seconds.default(30),
-      /** A plugin with no calls for this long is disposed. */
+      /** A plugin with no calls for this long is disposed, until its next call. */
       idleSeconds: seconds.default(300),
-      /** How long the work under way gets to end when a server is asked to stop. */
+      /** How long the work under way gets to end when `serve` is asked to stop. Cells are then `lost`. */
       drainSeconds: secondsOrZero.default(30),
+      /** An HTTP body, or a call from a cell. */
       requestBytes: count.default(16 * MiB),
+      /** The nesting of arguments. */
       inputDepth: z.int().positive().max(500).default(64),
     })
     .prefault({}),

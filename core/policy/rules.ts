@@ -4,8 +4,11 @@ import { type Decision, decisions } from '../../sdk/method.ts'
 import { type Rule, ruleScopes } from '../../sdk/rule.ts'
 
 export const ConfiguredRule = z.strictObject({
+  /** A glob: `*` matches any text, `?` one character, and a backslash escapes. */
   method: z.string().trim().min(1).max(200),
+  /** A glob over the call's path, name, domain, database or command. */
   target: z.string().min(1).max(4096).default('*'),
+  /** Any matching `deny` wins. Otherwise the most specific rule does. */
   decision: z.enum(decisions),
   /** Default: every project. */
   project: z.string().min(1).optional(),

@@ -12,7 +12,9 @@ export default definePlugin({
   apiVersion: 1,
   summary: 'Authorises the shell commands that kernels run, and keeps their receipts.',
   options: z.strictObject({
+    /** The time between a command's authorisation and its start. Past it, `denied`. */
     tokenSeconds: z.number().positive().max(60).default(15),
+    /** A session's unfinished commands. Past it, `rate_limited`. */
     maxOutstanding: z.int().positive().max(1024).default(1024),
   }),
   methods,

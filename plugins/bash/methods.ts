@@ -31,7 +31,11 @@ export const methods = {
     name: 'bash',
     summary: 'Run a shell command, from a cell.',
     description:
-      'The host only authorises the command. In a cell, host.bash also runs it, and returns exit_code, stdout, stderr, workdir, duration_ms and workspace_diff.',
+      'The host only authorises the command. In a cell, host.bash also runs it, and returns exit_code, stdout, ' +
+      'stderr, workdir, duration_ms and workspace_diff. A command that fails returns normally, with a notice. No ' +
+      'rule allows text that does not parse, removing the root or a home folder, a download that a shell runs, a ' +
+      'secret path or a forbidden URL. A rule that denies or asks matches each simple command in it. A pattern ' +
+      'allows only a single command, with no substitution and no redirection into a file.',
     example: 'host.bash("pytest -q")["exit_code"]',
     input: z.strictObject({
       command: z.string().max(100_000),

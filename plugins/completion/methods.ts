@@ -10,8 +10,12 @@ export const methods = {
     summary: 'Finish the task with a result, which the host checks against what it recorded.',
     description:
       'Name the files that you made under keys such as "files" and "figures", and give numbers in "metrics" and ' +
-      'prose in "summary". The task modes reusable_pipeline and codebase_change require the last four arguments. ' +
-      'A rejection gives its reasons and changes nothing, so you can correct them and submit again.',
+      'prose in "summary". Each file must exist, and the result is verified if this session made them all. A ' +
+      'metric that the summary states must agree within one unit of its last digit, or 0.5%. The task modes ' +
+      'reusable_pipeline and codebase_change require the last four arguments. A test counts only if host.bash ran ' +
+      'it in an earlier cell, since the last submission, fork or revert, with exit code 0, no sign of failure in ' +
+      'its output, and no ";", pipe or "||". A rejection gives its reasons and changes nothing, so you can ' +
+      'correct them and submit again.',
     example:
       'host.submit_output({"summary": "AUC is 0.81", "metrics": {"auc": 0.81}, "figures": ["roc.png"]}, ["Trained a classifier"])',
     input: z.strictObject({

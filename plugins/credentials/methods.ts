@@ -8,7 +8,10 @@ export const methods = {
   set: defineMethod({
     name: 'credentials.set',
     summary: "Keep a key or password in this session's memory, and mask it wherever the host stores text.",
-    description: 'It is never written to disk, so it is gone when the host stops. It replaces a value of that name.',
+    description:
+      'It is never written to disk, so it is gone when the host stops. It replaces a value of that name. From ' +
+      'this call on, even if it is denied, the value is masked in all that the session stores and has stored, ' +
+      'unless it has under 4 characters.',
     example: 'host.credentials.set("NCBI_API_KEY", key)',
     input: z.strictObject({ name, value: z.string().min(1).max(65_536) }),
     output: z.object({ ok: z.literal(true), name: z.string() }),
@@ -36,6 +39,8 @@ export const methods = {
   issue: defineMethod({
     name: 'credentials.issue',
     summary: 'A short lease on a credential, which the same cell can redeem once.',
+    description:
+      'It redeems once, and only in the cell that it was issued to. An attempt from anywhere else destroys it.',
     example: 'lease = host.credentials.issue("NCBI_API_KEY", purpose="search PubMed")',
     input: z.strictObject({ name, purpose, ttl_seconds: z.number().positive().max(300).default(30) }),
     output: z.object({

@@ -77,7 +77,8 @@ export const methods = {
     summary: 'Hand a request, or each of a list, to a child agent with its own kernel and no more rights than yours.',
     description:
       'A list gives a list, in the same order. A child that fails does not fail the call: its status is "failed", ' +
-      'and stop_reason and detail say why.',
+      'and stop_reason and detail say why. A child stops when its parent agent ends, and when a cell that ' +
+      'started or collected it is interrupted, times out or loses its kernel.',
     example: 'host.delegate(["Summarise a.csv", "Summarise b.csv"], capabilities=["read_file"])',
     input: z.strictObject({
       request: z

@@ -62,6 +62,9 @@ export const methods = {
   register: defineMethod({
     name: 'endpoints.register',
     summary: 'Record where a server is, and how it is started. Nothing is run, and no network access is granted.',
+    description:
+      'labhost never runs the scripts, and this grants no network access. With no url or port, it gets a free ' +
+      'port. A change waits under proposed until a person allows endpoints.approve.',
     example: 'host.endpoints.register("embedder", start="python serve.py")["port"]',
     input: z.strictObject({
       name,
@@ -93,6 +96,9 @@ export const methods = {
   probe: defineMethod({
     name: 'endpoints.probe',
     summary: "Request an endpoint's live route, to see whether it is ready.",
+    description:
+      "A 2xx answer makes it live, and anything else starting. It finds a server on your kernel's own loopback. A " +
+      "port that the host allocated is also tried in the project's other kernels and on the host.",
     example: 'host.endpoints.probe("embedder")["ready"]',
     input: z.strictObject({ name }),
     output: z.object({

@@ -39,7 +39,10 @@ export const methods = {
     name: 'envs.create',
     summary: 'Build a named, locked environment from PyPI and conda packages, or from a file that lists them.',
     description:
-      "With neither packages nor a file, it reads the project's own. Use it with kernel.choose(env=name), and a restart.",
+      "With neither packages nor a file, it reads the project's own. Use it with kernel.choose(env=name), and a " +
+      'restart. Asking again for the same packages keeps their versions, so to upgrade, delete it first. Python ' +
+      "comes from conda if anything does. Each build step runs in a sandbox, and gets no password from an index's " +
+      'address.',
     example: 'host.envs.create("rna", ["scanpy", "bioconda::samtools"])',
     input: z.strictObject({
       name,

@@ -55,6 +55,9 @@ export const methods = {
   writeFile: defineMethod({
     name: 'write_file',
     summary: 'Create or replace a text file, with any missing folders.',
+    description:
+      'It makes missing folders, stores exactly the UTF-8 of the text, and replaces a file in one step, keeping ' +
+      'its permission bits.',
     example: 'host.write_file("notes/plan.md", "# Plan\\n")',
     input: z.strictObject({ path, content: text }),
     output: z.object({ path: z.string(), bytes: z.int() }),
@@ -64,7 +67,10 @@ export const methods = {
   editFile: defineMethod({
     name: 'edit_file',
     summary: 'Replace an exact piece of text in a file.',
-    description: 'It changes nothing if old_string is not there, or is there several times without replace_all.',
+    description:
+      'It changes nothing if old_string is not there, or is there several times without replace_all. It matches ' +
+      'the text as read_file shows it, and keeps every byte outside the match. If old_string holds a carriage ' +
+      'return, both strings are taken literally.',
     example: 'host.edit_file("analysis.py", "resolution=0.5", "resolution=1.0")',
     input: z.strictObject({ path, old_string: text.min(1), new_string: text, replace_all: z.boolean().default(false) }),
     output: z.object({ path: z.string(), replaced: z.int() }),

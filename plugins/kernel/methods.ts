@@ -42,7 +42,10 @@ export const methods = {
   execute: defineMethod({
     name: 'kernel.execute',
     summary: "Run code in the session's kernel. Variables last from cell to cell.",
-    description: 'Cells run one at a time, in order. A cell that fails is still a successful call: read its status.',
+    description:
+      'Cells run one at a time, in order. A cell that fails is still a successful call: read its status. ' +
+      '"timeout" and "interrupted" keep the variables, "kernel_restarted" loses them, and "lost" means that the ' +
+      'host stopped first. A cell runs once, even if its caller leaves.',
     input: z.strictObject({
       code: z.string(),
       timeout: seconds.optional().describe('Seconds until the cell is interrupted. Default: never.'),

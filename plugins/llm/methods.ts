@@ -49,7 +49,8 @@ export const methods = {
     summary: 'Ask the configured language model, once or for each of a list of prompts.',
     description:
       'A list runs concurrently, and its answers keep its order. If any item fails the call fails, and ' +
-      'llm.partial has the answers that were finished.',
+      'llm.partial has the answers that were finished. An answer that was cut short brings a notice, and a ' +
+      'refusal or an empty answer is an error.',
     example: 'labels = host.llm([f"Name the organism in: {title}" for title in titles], temperature=0)',
     input: z.strictObject({
       request: z
@@ -79,6 +80,9 @@ export const methods = {
   usage: defineMethod({
     name: 'llm.usage',
     summary: 'The tokens that this session and its child agents have used, and its budget.',
+    description:
+      'Where a server reports no counts, they are estimated at four characters a token. A request that is ' +
+      'cancelled is not counted, though a provider may charge for it.',
     example: 'host.llm.usage()["total_tokens"]',
     output: z.object({
       total_tokens: z.int(),

@@ -8,9 +8,12 @@ import { type Entry, readServerFile } from './server-file.ts'
 export const Options = z.strictObject({
   /** By id. Each is laid over the server of that id in the file, or from a plugin. */
   servers: z.record(z.string().min(1), Server).default({}),
-  /** A JSON file of servers, as an editor keeps one. */
+  /**
+   * A JSON file of servers, as an editor keeps one. It is refused if cells could change it; `--mcp-config` protects it
+   * from them.
+   */
   file: z.string().min(1).optional(),
-  /** A server with no calls for this long is stopped. */
+  /** A server with no calls for this long is stopped, and loses its state. Each session that had used it is told. */
   idleSeconds: seconds.default(300),
 })
 

@@ -6,6 +6,7 @@ const strings = z.record(z.string(), z.string())
 
 export const Tool = z.looseObject({
   name: text,
+  /** Shown by `mcp.list`. */
   description: z.string().optional(),
   inputSchema: z.record(z.string(), z.unknown()),
 })
@@ -16,21 +17,32 @@ export const Tool = z.looseObject({
  */
 export const Server = z
   .strictObject({
+    /**
+     * A program on stdio. Here and in the next five keys, `${NAME}`, `${NAME:-default}` and `${userHome}` are
+     * expanded.
+     */
     command: text,
+    /** Its arguments. */
     args: z.array(z.string()),
+    /** Default: the folder of the file that names it, unless cells can write there. */
     cwd: text,
+    /** Its variables, beside the host's `PATH`, `HOME`, locale and the like. A value may be `secret://NAME`. */
     env: strings,
+    /** A Streamable HTTP endpoint, which may be at a private address. */
     url: text,
+    /** Sent with each request. A value may hold `secret://NAME`. */
     headers: strings,
 
     /** For people. It also finds the server, after the ids have been tried. */
     name: text,
     description: z.string(),
+    /** It is not listed, and never started. */
     disabled: z.boolean(),
     /** It is off until each of these, a `secret://NAME` or a `${VARIABLE}`, has a value. */
     requires: z.array(text),
     /** No other tool is listed or can be called. */
     allowedTools: z.array(text),
+    /** These are not listed, and cannot be called. */
     deniedTools: z.array(text),
     /** Local discovery: it offers these and nothing else, and is not contacted until one is called. */
     tools: z.array(Tool),

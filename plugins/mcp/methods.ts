@@ -43,6 +43,9 @@ export const methods = {
   call: defineMethod({
     name: 'mcp.call',
     summary: "Call an MCP server's tool. Check is_error in the result.",
+    description:
+      'A tool that reports a failure returns is_error, with a notice. A server that exits or passes a deadline ' +
+      "fails the call, and is started again by the next. A rule's target is SERVER/TOOL.",
     example: 'host.mcp.call("github", "search_issues", {"query": "label:bug"})["text"]',
     input: z.strictObject({
       server,

@@ -9,6 +9,10 @@ import { type Call, defineMethod, definePlugin, HostError, type Mount, z } from 
 const requestMount = defineMethod({
   name: 'request_mount',
   summary: 'Ask a person to open a folder or file outside the workspace to this session. Variables are kept.',
+  description:
+    'It stays open to the session until the host stops. Nobody is asked for the whole home folder, a secret ' +
+    'path or a system folder, and a folder on PATH can only be read. Before Linux 5.12, and on macOS, the next ' +
+    'cell starts a new kernel.',
   example: 'host.request_mount("/data/reference")',
   input: z.strictObject({
     path: z

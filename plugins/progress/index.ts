@@ -12,7 +12,10 @@ export default definePlugin({
   id: 'progress',
   apiVersion: 1,
   summary: 'Todos, plans and reviews.',
-  options: z.strictObject({ reviewerModel: z.string().min(1).optional() }),
+  options: z.strictObject({
+    /** What `review_status` names as the reviewer. */
+    reviewerModel: z.string().min(1).optional(),
+  }),
   methods,
   migrations,
   masks,

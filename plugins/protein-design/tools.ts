@@ -32,14 +32,19 @@ export const maxBackendSeconds = 86_400
 const model = z.string().regex(/^[^~.]/, 'expected a name on the hub, or an absolute path')
 
 export const Options = z.strictObject({
-  /** A name on the Hugging Face hub, or an absolute folder, for each tool. */
+  /**
+   * For `score_mutations` and `fold`: a name on the Hugging Face hub, or an absolute folder. The backend fetches
+   * weights outside labhost's network rules.
+   */
   models: z
     .strictObject({
       score_mutations: model.default('facebook/esm2_t33_650M_UR50D'),
       fold: model.default('facebook/esmfold_v1'),
     })
     .prefault({}),
+  /** One run of the local backend, which is then killed. */
   backendSeconds: z.number().positive().max(maxBackendSeconds).default(7200),
+  /** A formal run is refused until a canary has run the same tool, weights, GPU and backend since the host started. */
   requireAdmission: z.boolean().default(true),
 })
 export type Options = z.output<typeof Options>

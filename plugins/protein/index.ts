@@ -10,6 +10,9 @@ const policy = { effect: 'execute', default: 'ask', group: 'remote', guarded: tr
 const fold = defineMethod({
   name: 'fold',
   summary: "Predict a protein's structure on a remote machine.",
+  description:
+    "pLDDT runs from 0 to 100, and a residue's is that of its alpha carbon. If the call is interrupted its job " +
+    'runs on, and the same call picks it up.',
   example: 'host.fold("MKTAYIAKQRQISFVKSHFSRQ")["pdb"]',
   input: operations.fold.input.extend({ target }),
   output: Folded.extend(ofJob),
@@ -21,6 +24,9 @@ const fold = defineMethod({
 const score = defineMethod({
   name: 'score_mutations',
   summary: "Score a protein's single substitutions on a remote machine.",
+  description:
+    'A score is the masked marginal: log P(mutant) - log P(wild type), with that position masked. Higher is ' +
+    'better tolerated. Positions count from 1.',
   example: 'host.score_mutations("MKTAYIAKQRQISFVKSHFSRQ", positions=[4, 5])["top5"]',
   input: operations.score_mutations.input.extend({ target }),
   output: Scored.extend(ofJob),

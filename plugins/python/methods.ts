@@ -5,6 +5,9 @@ export const methods = {
   install: defineMethod({
     name: 'kernel.install',
     summary: 'Install packages for this project, from PyPI or conda. The kernel is not restarted.',
+    description:
+      "What it adds belongs to the project, or in a team to the member. Another running kernel gets conda's " +
+      'packages at its next start.',
     example: 'host.kernel.install(["scanpy", "biopython>=1.84"])',
     input: z.strictObject({
       packages: z.preprocess(

@@ -28,6 +28,11 @@ export const methods = {
   sessionExport: defineMethod({
     name: 'session_export',
     summary: 'Export the session as a notebook, or as an RO-Crate zip that "labhost replay" reruns offline.',
+    description:
+      'Cells that have not ended are left out, the calling one too. It replaces only an earlier export of this ' +
+      'session that nobody has edited. A file that holds a known secret is left out whole. The search opens gzip ' +
+      'and zip; other archives are left out if the session has had a credential, and otherwise named in ' +
+      'unsearched. HDF5, Parquet and PDF are searched as they are stored.',
     example: 'host.session_export("crate", "analysis.crate.zip")',
     input: z.strictObject({
       format: z.string().trim().toLowerCase().pipe(z.enum(exportFormats)).optional().meta({

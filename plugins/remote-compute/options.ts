@@ -6,18 +6,27 @@ const text = z.string().min(1)
 const defaults = Resources.omit({ array: true }).default({})
 
 const TargetOptions = z.strictObject({
-  /** What you would type after `ssh`. Default: the target's alias. */
+  /**
+   * What you would type after `ssh`. With no scheduler, it must always lead to the same machine. Default: the target's
+   * alias.
+   */
   host: text.optional(),
+  /** What runs its jobs. */
   scheduler: z.enum(['none', 'slurm']).default('none'),
-  /** Holds a folder for each job. A relative one is in the remote home. */
+  /**
+   * Holds a folder for each job, which labhost never deletes. A relative one is in the remote home. On Slurm, the
+   * compute nodes must see it.
+   */
   root: text.default('labhost-jobs'),
   /** Shell lines that follow the login's profiles, such as `module load slurm`. Jobs inherit what they export. */
   setup: z.string().default(''),
-  /** In team mode, the projects that may use it. */
+  /** In team mode, the projects that may use it. They share its account, so they can read each other's job folders. */
   projects: z.array(text).default([]),
+  /** Defaults for every job and allocation. */
   resources: defaults,
-  /** Laid over `resources` for registered wrappers. */
+  /** Laid over `resources` for `fold` and `score_mutations`. On Slurm, ask for a GPU here. */
   modelResources: defaults,
+  /** Further arguments for `sbatch`. */
   sbatchArgs: z.array(text).default([]),
   /** For sessions there: data outside the workspace, as PATH or PATH:rw. */
   mounts: z.array(text).default([]),
@@ -27,6 +36,7 @@ const TargetOptions = z.strictObject({
   python: text.optional(),
   /** How long a session keeps its kernel and its allocation there with nothing to do. */
   idleSeconds: z.number().positive().default(3600),
+  /** The least time between polls. `jobs.wait` leaves a tenth of the job's age, up to two minutes. */
   pollSeconds: z.number().positive().max(3600).default(5),
   /** How long Slurm's records and a shared file system get to catch up with a job that has left the queue. */
   settleSeconds: z.number().min(0).default(90),
@@ -35,11 +45,13 @@ export type TargetOptions = z.output<typeof TargetOptions>
 
 export const Options = z
   .strictObject({
+    /** The machines, by alias. */
     targets: z.record(text, TargetOptions).default({}),
     /** Preferred when several targets have a capability. */
     defaultTarget: text.optional(),
-    /** Read in place of `~/.ssh/config`. */
+    /** Read in place of `~/.ssh/config`. It must lie outside the workspace. */
     sshConfig: text.optional(),
+    /** A job's outputs. Larger ones stay on the target. */
     maxOutputBytes: count.default(20 * GiB),
   })
   .refine(({ targets, defaultTarget }) => !defaultTarget || Object.hasOwn(targets, defaultTarget), {

@@ -14,7 +14,11 @@ export const methods = {
   restore: defineMethod({
     name: 'kernel.restore',
     summary: 'Bring variables back after a restart or a crash, or undo what a cell did to them.',
-    description: 'They are computed again or loaded from snapshots. No file is written, and no request is sent again.',
+    description:
+      'They are computed again or loaded from snapshots. No file is written, and no request is sent again. A ' +
+      'variable that would take 2 s or more to compute again, or whose statements cannot be repeated, is pickled ' +
+      'when its cell ends, at up to 10 MB for each second saved. Loading a pickle runs code, so snapshots need ' +
+      'the sandbox, and no export has them.',
     example: 'host.kernel.restore(["adata"], before=cell_id)',
     input: z.strictObject({
       names: z

@@ -115,7 +115,10 @@ export const methods = {
   fetch: defineMethod({
     name: 'science.fetch',
     summary: 'Get full records by id or accession from a public science database.',
-    description: 'Ids may be as pasted: "p00533", "PMID:123", a DOI or the URL of a record. Results keep their order.',
+    description:
+      'Ids may be as pasted: "p00533", "PMID:123", a DOI or the URL of a record. Results keep their order. An ' +
+      'obsolete entry comes marked as that, a merged id gives the record that remains, and either brings a ' +
+      'warning, as does another version than the one named.',
     example: 'host.science.fetch("uniprot", ["P00533", "P04637"])',
     input: z.strictObject({
       database,
@@ -133,6 +136,9 @@ export const methods = {
   download: defineMethod({
     name: 'science.download',
     summary: 'Save a sequence (FASTA), structure (mmCIF) or molecule (SDF) from a public database as a file.',
+    description:
+      "The file appears once it has all come and begins as its format does. A transcript's fasta is its cDNA; the " +
+      'formats cdna, cds, protein and genomic choose one.',
     example: 'host.science.download("pdb", "6LU7", "mmcif")',
     input: z.strictObject({
       database,
@@ -150,6 +156,9 @@ export const methods = {
   canary: defineMethod({
     name: 'science.canary',
     summary: 'Check that each connector still understands its upstream, and store the outcome.',
+    description:
+      'It bypasses the cache, and checks each field that a connector reads. It probes neither downloads nor ' +
+      'second pages.',
     input: z.strictObject({
       databases: z.array(database).min(1).max(1000).optional().describe('Default: all that are enabled.'),
       timeout,

@@ -14,6 +14,8 @@ export const methods = {
   status: defineMethod({
     name: 'session_status',
     summary: "The session's branches, its newest checkpoints, and what a host that stopped or died left unfinished.",
+    description:
+      'If a crash cut a revert short, recovery names the checkpoint that finishes it and the one that undoes it.',
     example: 'host.session_status()["recovery"]',
     input: z.strictObject({ checkpoint_limit: limit(20) }),
     output: z.object({
@@ -38,6 +40,10 @@ export const methods = {
   createCheckpoint: defineMethod({
     name: 'session_create_checkpoint',
     summary: "Keep the workspace's files as they are now, to revert to later.",
+    description:
+      'It holds the bytes and permission bits of regular files. left_out counts the rest: secret, denied, ' +
+      'sensitive, ignored, too large, linked, special and unreadable ones. Files are copied one after another, so ' +
+      'stop other writers if several must agree.',
     example: 'host.session_create_checkpoint("Before filtering")["checkpoint"]["checkpoint_id"]',
     input: z.strictObject({
       reason: z.string().trim().max(1000).default(''),
@@ -78,7 +84,10 @@ export const methods = {
   revert: defineMethod({
     name: 'session_revert',
     summary: "Put the workspace's files back as they were at a checkpoint.",
-    description: 'It makes a checkpoint first, so it can be undone. Kernel variables are not reverted.',
+    description:
+      'It makes a checkpoint first, so it can be undone. Kernel variables are not reverted. It does no more than ' +
+      'its request listed, and changes no file that it could not bring back: those are under kept, and the status ' +
+      'is partial. Other sessions whose files it changes get a notice.',
     example: 'host.session_revert(checkpoint_id)["undo_checkpoint_id"]',
     input: z.strictObject({
       checkpoint_id: id,

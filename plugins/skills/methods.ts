@@ -59,6 +59,7 @@ export const readingMethods = {
   load: defineMethod({
     name: 'load_skill',
     summary: "Read a skill's instructions. A near miss of its name will do.",
+    description: 'A typo or part of a name will do if only one skill fits.',
     example: 'print(host.load_skill("literature-search")["content"])',
     input: z.strictObject({ name }),
     output: Detail.extend({ content: z.string().describe('The whole SKILL.md.') }),
@@ -68,6 +69,9 @@ export const readingMethods = {
   list: defineMethod({
     name: 'skills.list',
     summary: 'List the skills, and say why any were skipped.',
+    description:
+      'Of two with one name, the first of these is loaded: bundled, draft, project, personal. One that is skipped ' +
+      'still hides those after it. Links and secret files are no part of a skill.',
     output: z.object({ skills: z.array(Summary), skipped: z.array(Skipped) }),
     policy: reads,
   }),
@@ -134,6 +138,9 @@ export const publishingMethods = {
   publish: defineMethod({
     name: 'skills.publish',
     summary: "Make this session's draft the skill that other sessions load.",
+    description:
+      'The last to publish wins, and what it replaces stays in the history, hand edits included. In a team it ' +
+      'takes an administrator, or for the scope project a member with an operator token.',
     input: z.strictObject({ name, scope: Scope.exclude(['draft']).default('personal') }),
     output: Changed.extend({ version_id: z.string() }),
     policy: publishes,

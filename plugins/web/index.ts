@@ -13,10 +13,15 @@ export default definePlugin({
   apiVersion: 1,
   summary: 'Web pages and downloads.',
   options: z.strictObject({
+    /** The body that `web_fetch` reads. */
     maxPageBytes: size.default(10 * 2 ** 20),
+    /** The content of its result. Past it, `truncated`, and `next_offset` reads on. */
     maxContentChars: size.min(2).default(200_000),
+    /** A download. */
     maxDownloadBytes: size.default(20 * 2 ** 30),
+    /** A server's silence. Past it, `timeout`. */
     stallSeconds: seconds.default(60),
+    /** Turning a page into Markdown. */
     convertSeconds: seconds.default(30),
   }),
   methods,

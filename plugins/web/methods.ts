@@ -26,6 +26,9 @@ export const methods = {
   fetch: defineMethod({
     name: 'web_fetch',
     summary: 'Read a web page as Markdown, or any other text at a URL.',
+    description:
+      'HTML comes as Markdown, and no script runs. Any status but 200 and 203 is an error, and so is a body that ' +
+      'is empty or cut short. An error page with status 200 is read like any other.',
     example: 'host.web_fetch("https://example.org")["content"]',
     input: z.strictObject({ url, offset: z.int().min(0).default(0).describe('Characters to skip.') }),
     output: z.object({
@@ -42,7 +45,9 @@ export const methods = {
   download: defineMethod({
     name: 'web_download',
     summary: 'Save the file at a URL in the workspace.',
-    description: 'The file appears whole or not at all. A web page is saved only under a name that ends in .html.',
+    description:
+      'The file appears whole or not at all. A web page is saved only under a name that ends in .html. A body ' +
+      'that comes with no length is checked against its format, and a warning says if that cannot tell.',
     example: 'host.web_download("https://files.rcsb.org/download/1CRN.cif", "1crn.cif")',
     input: z.strictObject({
       url,

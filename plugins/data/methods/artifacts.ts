@@ -36,8 +36,10 @@ export const artifactMethods = {
     name: 'save_artifact',
     summary: 'Keep a workspace file as a version of an artifact, with the cell and the inputs that made it.',
     description:
-      'The statements that wrote it, and the files and database searches that those used, ' +
-      'are found without being named. Saving under the same name again adds a version.',
+      'The statements that wrote it, and the files and database searches that those used, are found without being ' +
+      'named. Saving under the same name again adds a version. Each input gets a version with exactly the bytes ' +
+      'that were read, or is listed under unresolved_inputs. The bytes are never masked, and every read checks ' +
+      'them.',
     example: 'host.save_artifact("fig.png")',
     input: z.strictObject({
       path,
@@ -135,7 +137,9 @@ export const artifactMethods = {
   materialiseArtifact: defineMethod({
     name: 'materialise_artifact',
     summary: "Copy a version from any session of the project into the workspace, as this session's own artifact.",
-    description: "host.frames lists the project's sessions, and a frame's detail lists its versions.",
+    description:
+      'project_artifacts finds one. A name that a file or another artifact has is refused. In your lineage the ' +
+      'original is external, with only its id.',
     example: 'host.materialise_artifact(version_id, "inputs/markers.csv")',
     input: z.strictObject({
       version_id: id,

@@ -59,7 +59,10 @@ export const historyMethods = {
     name: 'query',
     summary:
       "Run read-only SQL (SQLite) over this session's artifacts and lineage, and the project's frames and cells.",
-    description: 'query.schema lists the tables. A result that is too large is an error, and is never cut silently.',
+    description:
+      'query.schema lists the tables. A result that is too large is an error, and is never cut silently. It takes ' +
+      'one SELECT, with the JSON functions and REGEXP. Blobs come as hex, integers past 2^53 as text, and times ' +
+      'as epoch milliseconds.',
     example: 'host.query("SELECT filename, size_bytes FROM my_artifacts WHERE size_bytes > ?", [1000], df=True)',
     input: z.strictObject({
       sql: z.string().trim().min(1).max(100_000),

@@ -62,7 +62,9 @@ export const jobMethods = {
     name: 'jobs.submit',
     summary: 'Start a shell command on an SSH host or a Slurm cluster, and return at once.',
     description:
-      'It runs under "bash -e -o pipefail" in a fresh folder, and outlives the connection and the host. Each task of an array has its number in $LABHOST_TASK_ID.',
+      'It runs under "bash -e -o pipefail" in a fresh folder, and outlives the connection and the host. Each task ' +
+      'of an array has its number in $LABHOST_TASK_ID. Each output must match a file, or the job has failed. ' +
+      'With no scheduler, only time, array and parallel count among the resources.',
     example:
       'host.jobs.submit("cluster", "python fit.py", inputs=["fit.py"], outputs=["fit.csv"], resources={"cpus": 8, "time": "2h"})',
     input: z.strictObject({
@@ -90,6 +92,9 @@ export const jobMethods = {
   status: defineMethod({
     name: 'jobs.status',
     summary: 'The state of a remote job, and of each of its tasks.',
+    description:
+      'A poll that fails changes no status, and sets poll_error. "lost" is a job that is gone and left no exit ' +
+      'status, as one that was killed can be on a Slurm with neither accounting nor a completion log.',
     example: 'host.jobs.status(job["job_id"])["status"]',
     input: z.strictObject({ job_id }),
     output: Job,

@@ -38,6 +38,13 @@ export const wrapperMethods = {
   register: defineMethod({
     name: 'register_remote_capability',
     summary: 'Record that a target has a wrapper, such as one for fold, after checking over SSH that it is there.',
+    description:
+      'The probe shows that a file exists, not that a model works. A wrapper gets --seq, --name, --gpu and --out, ' +
+      'with --cycle and --step or with --positions. It prints markers on lines of their own, as ===MUT_DONE===. ' +
+      'For fold they are FOLD_RESULT_JSON, END_FOLD_RESULT_JSON, FOLD_PDB_B64, FOLD_PLDDT_CSV_B64, ' +
+      'FOLD_CONFIDENCE_JSON_B64 and FOLD_DONE, and the JSON has mean_plddt. For score_mutations they are ' +
+      'MUT_RESULT_JSON, END_MUT_RESULT_JSON, MUT_CSV_B64 and MUT_DONE, and the JSON has mean_score and top5. ' +
+      'PROVENANCE_JSON and END_PROVENANCE_JSON may come before the last.',
     example:
       'host.register_remote_capability("gpu", "fold", script="~/labhost_esm.py", invoke="~/esm/bin/python {script} fold")',
     input: z.strictObject({
