@@ -27,5 +27,5 @@ const checks = {
 }
 
 const faults = process.argv[2] === 'lint' ? importFaults(root) : []
-if (faults.length > 0) throw new Error(`See the layers in docs/architecture.md.\n${faults.join('\n')}`)
+if (faults.length > 0) throw new Error(`See the layers in CONTRIBUTING.md.\n${faults.join('\n')}`)
 for (const [program, ...args] of checks[process.argv[2] ?? ''] ?? [['false']]) run(program, args)

@@ -8,7 +8,7 @@ import { describeFacade, describeMethods } from './support/declarations.ts'
 import { fenceIn } from './support/fuzz/fence.ts'
 import { errorOf, evaluate, testHost } from './support/host.ts'
 import { openLab } from './support/lab/lab.ts'
-import { pages, problemsIn, readPage } from './support/manual.ts'
+import { pages, problemsIn, readPage, writtenPages } from './support/manual.ts'
 
 describe('Python', async () => {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'labhost-test-')))
@@ -24,7 +24,12 @@ describe('Python', async () => {
     const wrongIn = (sources: string[]) =>
       evaluate({ run }, `[each for source in ${JSON.stringify(sources)} for each in wrong_calls(source)]`)
     const examples = (await describeMethods()).flatMap(({ example }) => example ?? [])
-    expect(await wrongIn([...pages.flatMap(({ blocks }) => blocks('python')), ...examples])).toEqual([])
+    expect(
+      await wrongIn([
+        ...pages.flatMap(({ blocks }) => blocks('python')).filter((code) => !code.includes('%%R')),
+        ...examples,
+      ]),
+    ).toEqual([])
     expect(await wrongIn(['host.glob()', 'host.glob("*", depth=1)', 'print(host.science.seek)'])).toHaveLength(3)
   })
 
@@ -43,25 +48,13 @@ describe('Python', async () => {
     expect(['host.seek', 'glob(path, pattern)', 'glob(pattern, depth=1)'].filter(isWrong)).toHaveLength(3)
   })
 
-  /** The examples that need nothing from outside the lab, each after what its page leaves to the reader. */
-  test.each([
-    ['README.md', 0, ''],
-    ['docs/kernel.md', 0, ''],
-    ['docs/files.md', 0, 'host.write_file("analysis.py", "resolution=0.5")'],
-    ['docs/artifacts.md', 0, ''],
-    ['docs/lineage.md', 0, 'import pandas as pd; host.write_file("counts.csv", "count\\n3\\n")'],
-    ['docs/artifacts.md', 1, ''],
-    ['docs/checkpoints.md', 0, ''],
-    ['docs/checkpoints.md', 1, ''],
-    ['docs/skills.md', 0, ''],
-    ['docs/skills.md', 1, ''],
-    ['docs/models.md', 0, 'prompts = ["Is EGFR a kinase?", "Fail on this."]'],
-    ['docs/endpoints.md', 0, ''],
-    ['docs/completion.md', 0, 'host.write_file("roc.png", "")'],
-  ])('%s: example %i runs', async (path, index, before) => {
-    for (const code of [before, readPage(path).blocks('python')[index]]) {
+  const cellsOf = ({ fences }) =>
+    fences.flatMap(({ language, marks, code }) => (language === 'python' && !marks ? code : []))
+
+  test.each(writtenPages.filter((page) => cellsOf(page).length > 0))('the cells of $path run', async (page) => {
+    for (const code of cellsOf(page)) {
       const cell = await run(code)
-      expect(cell.status, errorOf(cell)?.evalue).toBe('ok')
+      expect(cell.status, `${code}${errorOf(cell)?.evalue}`).toBe('ok')
     }
   })
 })
@@ -88,18 +81,16 @@ describe('TypeScript', () => {
   })
 
   const isSettings = (code: string) => /^\w+(?=:)/.exec(code)?.[0] in ConfigSchema.shape
-  const configs = blocks.filter(({ code }) => isSettings(code) || code.startsWith('export default defineConfig'))
+  const configs = blocks.filter(({ code }) => isSettings(code))
 
   test.each(configs)('a host starts with the settings in $path', async ({ code }) => {
-    const host = await testHost(await execute(isSettings(code) ? `return {${code}}` : code))
+    const host = await testHost(await execute(`return {${code}}`))
     expect(await host.call('todo_read')).toBeDefined()
   })
 
-  test('the plugin in plugins.md works in the config in cli.md, and passes its test', async () => {
-    const examples = readPage('docs/plugins.md').blocks('ts')
+  test('the plugin in extending.md passes its test', async () => {
+    const examples = readPage('docs/extending.md').blocks('ts')
     const dna = await execute(examples[0])
-    const host = await testHost(await execute(readPage('docs/cli.md').blocks('ts')[0], { dna }))
-    expect(await host.call('dna.reverse', { sequence: 'GGAT' })).toEqual({ sequence: 'TAGG' })
     const testing = examples.find((code) => code.includes('createTestHost'))
     // It gets a host with the tests' Python.
     await execute(testing.replace(/^import .*/, ''), { dna, createTestHost: testHost })

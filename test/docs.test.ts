@@ -6,7 +6,7 @@ import { createProgram } from '../cli/program.ts'
 import { ConfigSchema } from '../core/config/schema.ts'
 import { sectionOf } from '../core/plugins/declaration.ts'
 import { checkout, plugins } from './support/declarations.ts'
-import { type Page, problemsIn, readPage } from './support/manual.ts'
+import { type Page, problemsIn, readPage, writtenPages } from './support/manual.ts'
 import { variables } from './support/surface/current.ts'
 
 const allIn = (text: string, pattern: RegExp) => [...text.matchAll(pattern)].map(([, found]) => found)
@@ -32,8 +32,8 @@ function brokenLinks({ path, prose }: Pick<Page, 'path' | 'prose'>) {
 
 test('every link leads to a file and a heading', () => {
   expect(problemsIn(brokenLinks)).toEqual([])
-  const prose = '[a](cli.md#settings) [b](cli.md#walk) [c](none.md)'
-  expect(brokenLinks({ path: 'docs/http.md', prose })).toEqual(['cli.md#walk', 'none.md'])
+  const prose = '[a](concepts.md#the-config) [b](concepts.md#walk) [c](none.md)'
+  expect(brokenLinks({ path: 'docs/agents.md', prose })).toEqual(['concepts.md#walk', 'none.md'])
 })
 
 const program = createProgram()
@@ -60,7 +60,7 @@ function unknownWords(line: string) {
 
 test('every command and flag exists', () => {
   const names = program.commands.map((command) => command.name()).join('|')
-  const command = RegExp(`(?:^|npx |[(] ?)labhost ([a-z-].*)|^npm start -- (.*)|^((?:${names}) .*--.*)`)
+  const command = RegExp(`(?:^|npx |[(] ?)labhost ([a-z-].*)|^npm start (?:-s )?-- (.*)|^((?:${names}) .*--.*)`)
   const linesOf = ({ spans, blocks }: Page) => [...spans, ...blocks('sh').flatMap((block) => block.split('\n'))]
   const argumentsIn = (line: string) =>
     command.exec(line.replace(/^\w+ mcp add .*?(-- |$)/, '').replace(/(?<=run \S+) \[?-- .*/, ''))?.findLast(Boolean) ??
@@ -100,16 +100,7 @@ test('every setting exists', () => {
   expect(problemsIn((page) => named(page).filter((name) => !isKnown(name)))).toEqual([])
 })
 
-test('the table of limits has each numeric setting, with its default', () => {
-  const units = { MiB: 2 ** 20, GiB: 2 ** 30 }
-  const rows = readPage('docs/limits.md')
-    .text.replace(/ +/g, ' ')
-    .matchAll(/\| ([\d,]+) ?(\w*) \| `((?:options|limits).*?)` \|/g)
-  const listed = [...rows].map(([, value, unit, name]) => [
-    dotted(name),
-    value.replaceAll(',', '') * (units[unit] ?? 1),
-  ])
-  const notLimits = /\.(spares|heartbeatSeconds|retryDelaySeconds|cacheSeconds)$/
-  const limits = [...settings].filter(([name, value]) => typeof value === 'number' && !notLimits.test(name))
-  expect(Object.fromEntries(listed)).toEqual(Object.fromEntries(limits))
+test('the manual has at most 14 written pages and 18,000 words', () => {
+  expect(writtenPages.length).toBeLessThanOrEqual(14)
+  expect(writtenPages.flatMap(({ text }) => text.match(/\S*\w\S*/g)).length).toBeLessThanOrEqual(18_000)
 })

@@ -1,8 +1,8 @@
-import { readFileSync } from 'node:fs'
 import { z } from 'labhost'
 import { describe, expect, test } from 'vitest'
 import { describeFacade } from './support/declarations.ts'
-import { methodReference, referenceFile } from './support/reference.ts'
+import { referenceFiles } from './support/reference/index.ts'
+import { source } from './support/reference/markdown.ts'
 import { breaks } from './support/surface/breaks.ts'
 import { currentSurface } from './support/surface/current.ts'
 import { shapeOf } from './support/surface/shape.ts'
@@ -11,11 +11,9 @@ import { releasedSurface } from './support/surface/snapshot.ts'
 const facade = await describeFacade()
 const released = releasedSurface()
 
-test('docs/methods.md is current', async () => {
-  // The formatter lines the tables up.
-  const unpadded = (markdown: string) => markdown.replace(/ +\|/g, ' |').replace(/-{3,}/g, '---')
-  const [stored, fresh] = [readFileSync(referenceFile, 'utf8'), await methodReference(facade)].map(unpadded)
-  expect(stored, 'Run "npm run generate -- methods"').toBe(fresh)
+test('the reference is current', async () => {
+  for (const [path, text] of Object.entries(await referenceFiles()))
+    expect(source(path), `${path}: run "npm run generate -- reference"`).toBe(text)
 })
 
 test('nothing that was released has been broken', async () => {

@@ -11,6 +11,7 @@ import { collect } from '../arguments.ts'
 import { withSession } from '../connect.ts'
 import { stopSignal, UsageError } from '../exit.ts'
 import { printJson, tell } from '../print.ts'
+import { askWhy } from './why.ts'
 
 interface Options {
   format?: Exported['format']
@@ -26,7 +27,7 @@ export function exportCommand(program: Command): void {
   program
     .command('export')
     .description('save a session as a notebook, or as a crate that replays offline')
-    .argument('<session>', 'its id or name')
+    .argument('[session]', 'its id or name; default: the one that made the first file of --only')
     .addOption(
       new Option(
         '--format <format>',
@@ -39,23 +40,33 @@ export function exportCommand(program: Command): void {
     .option('--with-packages', 'put the packages inside, so that it replays with no network')
     .option('--overwrite', 'replace that file, even if it is no export of this session')
     .option('--json', 'print {format, path, bytes, sha256, cells, gaps, …}')
-    .action(async (session: string, { out, overwrite = false, json, ...options }: Options, command: Command) => {
-      const { format = /\.zip$/i.test(out ?? '') ? 'crate' : /\.ipynb$/i.test(out ?? '') ? 'ipynb' : undefined } =
-        options
-      // A path that is not here is the workspace's.
-      const only = options.only?.map((path) => (existsSync(path) ? resolve(path) : path))
-      const request = { format, only, with_mounts: options.withMounts, with_packages: options.withPackages }
-      const signal = stopSignal()
-      const exported = await withSession(command, session, async ({ id, call }) => {
-        const made = await call<Exported>('session_export', request, { signal }).catch(explain)
-        const path = out ?? `${id}.${made.format === 'crate' ? 'crate.zip' : 'ipynb'}`
-        await move(made, path, overwrite)
-        return { ...made, path }
-      })
-      for (const warning of [...exported.gaps, ...exported.unsearched]) tell(inert(warning), 'warn')
-      if (json) printJson(exported)
-      else process.stdout.write(`${exported.sha256}  ${exported.path}\n`)
-    })
+    .action(
+      async (named: string | undefined, { out, overwrite = false, json, ...options }: Options, command: Command) => {
+        const { format = /\.zip$/i.test(out ?? '') ? 'crate' : /\.ipynb$/i.test(out ?? '') ? 'ipynb' : undefined } =
+          options
+        // A path that is not here is the workspace's.
+        const only = options.only?.map((path) => (existsSync(path) ? resolve(path) : path))
+        const request = { format, only, with_mounts: options.withMounts, with_packages: options.withPackages }
+        const session = named ?? (await makerOf(command, options.only?.[0]))
+        const signal = stopSignal()
+        const exported = await withSession(command, session, async ({ id, call }) => {
+          const made = await call<Exported>('session_export', request, { signal }).catch(explain)
+          const path = out ?? `${id}.${made.format === 'crate' ? 'crate.zip' : 'ipynb'}`
+          await move(made, path, overwrite)
+          return { ...made, path }
+        })
+        for (const warning of [...exported.gaps, ...exported.unsearched]) tell(inert(warning), 'warn')
+        if (json) printJson(exported)
+        else process.stdout.write(`${exported.sha256}  ${exported.path}\n`)
+      },
+    )
+}
+
+async function makerOf(command: Command, file: string | undefined): Promise<string> {
+  if (!file) throw new UsageError('Name a session, or a file with --only. "labhost sessions" lists the sessions.')
+  const { session_id } = await askWhy(command, file)
+  if (!session_id) throw new Error(`No cell wrote ${inert(file)}, so there is nothing to export.`)
+  return session_id
 }
 
 function explain(error: unknown): never {

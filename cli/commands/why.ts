@@ -28,7 +28,7 @@ export function why(program: Command): void {
     .option('--json', 'print {inputs, retrievals, steps, script, complete, gaps, …}')
     .addHelpText('after', '\nExit status: 1 if no cell wrote the file.')
     .action(async (file: string, options: Options, command: Command) => {
-      const found = await ask(command, file, options.session)
+      const found = await askWhy(command, file, options.session)
       if (options.json) printJson(found)
       else process.stdout.write(options.script ? found.script : describe(found))
       for (const gap of options.json ? [] : found.gaps) tell(inert(gap), 'warn')
@@ -36,7 +36,7 @@ export function why(program: Command): void {
     })
 }
 
-function ask(command: Command, file: string, wanted: string | undefined): Promise<Why> {
+export function askWhy(command: Command, file: string, wanted?: string): Promise<Why> {
   const isHere = !wanted && !remoteUrl(command) && !command.optsWithGlobals().workspace
   return withConnection(command, async (connection) => {
     const session = await (wanted ? connection.resumeSession(wanted) : connection.openSession())

@@ -56,7 +56,7 @@ export const ConfigSchema = z.strictObject({
    * `serve` or with a team, each session has its own.
    */
   workspace: z.string().min(1).optional(),
-  /** For `serve` and `console`. Also `--port`. */
+  /** For `serve`. Also `--port`. */
   port: z.int().min(0).max(65_535).default(8642),
   /** What is allowed, denied or asked about. One whose method matches nothing stops the start. */
   rules: z.array(ConfiguredRule).default([]),

@@ -31,3 +31,19 @@ export async function describeFacade(): Promise<Record<string, string[]>> {
   if (cell.status !== 'ok') throw new Error(`Cannot describe the facade: ${JSON.stringify(cell)}`)
   return JSON.parse(cell.outputs.map(({ text }) => text).join(''))
 }
+
+/** The operations of the OpenAPI document, without the route of each method. */
+export async function openApiPaths() {
+  const host = await createTestHost()
+  try {
+    const headers = { authorization: `Bearer ${host.createToken({ kind: 'agent' }).token}` }
+    const { paths } = await (await fetch(`${(await host.listen(0)).url}/openapi.json`, { headers })).json()
+    return Object.entries(paths)
+      .filter(([path]) => !path.includes('/call/'))
+      .flatMap(([path, verbs]) =>
+        Object.entries(verbs).map(([verb, operation]) => ({ route: `${verb.toUpperCase()} ${path}`, ...operation })),
+      )
+  } finally {
+    await host.close()
+  }
+}

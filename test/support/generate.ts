@@ -1,15 +1,14 @@
 import { writeFileSync } from 'node:fs'
-import { manifestSchema } from '../../plugins/science/manifest/json-schema.ts'
-import { describeFacade } from './declarations.ts'
-import { operationsFile, operationsReference, schemaFile } from './operations.ts'
-import { methodReference, referenceFile } from './reference.ts'
+import { join } from 'node:path'
+import { checkout } from './declarations.ts'
+import { referenceFiles } from './reference/index.ts'
 import { writeStoreFixture } from './store/write.ts'
 import { updateSnapshot } from './surface/snapshot.ts'
 
 const generators = {
-  methods: async () => writeFileSync(referenceFile, await methodReference(await describeFacade())),
-  databases: () => writeFileSync(operationsFile, operationsReference()),
-  schema: () => writeFileSync(schemaFile, manifestSchema()),
+  async reference() {
+    for (const [path, text] of Object.entries(await referenceFiles())) writeFileSync(join(checkout, path), text)
+  },
   surface: updateSnapshot,
   store: writeStoreFixture,
 }

@@ -29,9 +29,9 @@ export async function pack() {
 
 /** Installs labhost in an empty folder, from a tarball (by default) or a git URL. */
 export async function installLabhost(source?: string) {
-  const folder = tempFolder({ 'package.json': '{ "private": true }' })
+  const home = tempFolder({ 'growth/package.json': '{ "private": true }' })
+  const folder = join(home, 'growth')
   await npm(['install', source ?? (await pack())], folder)
-  const home = tempFolder()
   const env = { PATH: process.env.PATH, HOME: home, LABHOST_KERNEL_PYTHON: python }
 
   /** Runs the installed command in that folder. It does not throw when the command fails. */

@@ -98,7 +98,7 @@ describe('without accounting', () => {
 
   test("the manual's example runs as written", async () => {
     const manual = readFileSync(new URL('../../docs/remote.md', import.meta.url), 'utf8')
-    const [, example] = /## Jobs\n+```python\n(.*?)```/s.exec(manual)
+    const [, example] = /## Submit jobs\n+```python elsewhere\n(.*?)```/s.exec(manual)
     const python = programFolder({ python: 'exec python3 "$@"' })
     const cluster = { ...slurm.target, setup: `${slurm.target.setup}; PATH=${python}:$PATH` }
     const user = remoteUser(

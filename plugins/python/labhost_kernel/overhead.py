@@ -33,7 +33,9 @@ def cut_overhead() -> None:
     by_token, usual = manager.do_token_transforms, list(manager.token_transformers)
 
     def tokenize_if_special(lines: list[str]) -> Any:
-        is_plain = manager.token_transformers == usual and not any(map(MAY_BE_SPECIAL.search, lines))
+        is_plain = manager.token_transformers == usual and not any(
+            map(MAY_BE_SPECIAL.search, lines)
+        )
         return lines if is_plain else by_token(lines)
 
     # Patch: do_token_transforms.

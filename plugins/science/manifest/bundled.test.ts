@@ -4,7 +4,6 @@ import science from 'labhost/plugins/science'
 import { createMirroredHost, fixtureReplies } from 'labhost/testing'
 import { afterAll, expect, test } from 'vitest'
 import { parse } from 'yaml'
-import { operationsFile, operationsReference, schemaFile } from '../../../test/support/operations.ts'
 import { connectorsOf } from '../check/fixtures.ts'
 import { endpointHeader } from '../kit/transport.ts'
 import { bundledDomains, bundledFiles, bundledFlags } from './bundled.ts'
@@ -32,12 +31,6 @@ test('what a start reads from their lines is what they say', () => {
   expect(bundledFlags()).toEqual(parsed.flatMap(({ flag }) => flag ?? []))
   expect(bundledDomains(new Set(bundledFlags()))).toEqual(domains)
   expect(bundledDomains(new Set())).not.toContain('rest.kegg.jp')
-})
-
-test('the published schema and the table are current: npm run generate -- schema databases', () => {
-  expect(JSON.parse(readFileSync(schemaFile, 'utf8'))).toEqual(JSON.parse(manifestSchema()))
-  const unpadded = (text) => text.replace(/( |-)\1+/g, '$1')
-  expect(unpadded(readFileSync(operationsFile, 'utf8'))).toBe(unpadded(operationsReference()))
 })
 
 test('the published schema passes them, and not a misspelt key', () => {

@@ -2,13 +2,12 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Command } from 'commander'
 import { routes as routePoint, z } from 'labhost'
-import { createTestHost } from 'labhost/testing'
 import { createProgram } from '../../../cli/program.ts'
 import { ConfigSchema } from '../../../core/config/schema.ts'
 import { sectionOf } from '../../../core/plugins/declaration.ts'
 import { tools } from '../../../plugins/mcp-server/tools.ts'
 import { errorStatus } from '../../../sdk/errors.ts'
-import { checkout, contributions, describeMethods, flags, plugins } from '../declarations.ts'
+import { checkout, contributions, describeMethods, flags, openApiPaths, plugins } from '../declarations.ts'
 import type { Surface } from './breaks.ts'
 import { packageExports, runtimeExports } from './exports.ts'
 import { type Shape, shapeOf } from './shape.ts'
@@ -58,28 +57,16 @@ function optionSections() {
   return sections
 }
 
-/** From the OpenAPI document, without the route of each method. */
 async function describeRoutes() {
-  const host = await createTestHost()
-  try {
-    const headers = { authorization: `Bearer ${host.createToken({ kind: 'agent' }).token}` }
-    const { paths } = await (await fetch(`${(await host.listen(0)).url}/openapi.json`, { headers })).json()
-    const schemaIn = (part) => Object.values(part?.content ?? {})[0]?.schema ?? {}
-    return Object.entries(paths)
-      .filter(([path]) => !path.includes('/call/'))
-      .flatMap(([path, verbs]) =>
-        Object.entries(verbs).map(([verb, { parameters = [], requestBody, responses }]) => {
-          const query = parameters
-            .filter((parameter) => parameter.in === 'query')
-            .map(({ name, required, schema }) => [required ? name : `${name}?`, shapeOf(schema, 'input')])
-          const body = requestBody && { body: shapeOf(schemaIn(requestBody), 'input') }
-          const output = shapeOf(schemaIn(responses[200]), 'output')
-          return { route: `${verb.toUpperCase()} ${path}`, input: { ...Object.fromEntries(query), ...body }, output }
-        }),
-      )
-  } finally {
-    await host.close()
-  }
+  const schemaIn = (part) => Object.values(part?.content ?? {})[0]?.schema ?? {}
+  return (await openApiPaths()).map(({ route, parameters = [], requestBody, responses }) => {
+    const query = parameters
+      .filter((parameter) => parameter.in === 'query')
+      .map(({ name, required, schema }) => [required ? name : `${name}?`, shapeOf(schema, 'input')])
+    const body = requestBody && { body: shapeOf(schemaIn(requestBody), 'input') }
+    const output = shapeOf(schemaIn(responses[200]), 'output')
+    return { route, input: { ...Object.fromEntries(query), ...body }, output }
+  })
 }
 
 /** Each command, with its arguments by position and its flags. */

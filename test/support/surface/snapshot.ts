@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Document, parse, visit } from 'yaml'
 import { checkout, describeFacade } from '../declarations.ts'
@@ -13,10 +13,10 @@ export const releasedSurface = (): Surface => parse(readFileSync(file, 'utf8'))
 /** Takes additions into the snapshot, and refuses to take a break. */
 export async function updateSnapshot() {
   const whole = await currentSurface(await describeFacade())
-  const broken = existsSync(file) ? breaks(releasedSurface(), whole) : []
+  const broken = breaks(releasedSurface(), whole)
   if (broken.length > 0) throw new Error(`These changes would break programs:\n${broken.join('\n')}`)
 
-  const document = new Document(taughtPart(whole), { aliasDuplicateObjects: false })
+  const document = new Document(taughtPart(whole, releasedSurface()), { aliasDuplicateObjects: false })
   document.commentBefore =
     ' Written by "npm run generate -- surface". The notation is in test/support/surface/shape.ts.'
   // One line for each subject, so that a diff names what changed.

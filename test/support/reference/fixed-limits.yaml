@@ -1,0 +1,115 @@
+# The constant | what it bounds | what happens past it, unless that is too_large. Each value is read from the source.
+Every call:
+  - core/store/open.ts#busyMs | The wait for another process to write the store | The call fails
+  - core/guests/router.ts#patienceSeconds | The wait for the process that holds a session | `conflict`
+  - core/egress/transport.ts#maxRedirects | Redirects | `upstream_error`
+  - core/dispatch/dispatcher.ts#maxMessageChars | An error's message | It is cut
+  - core/dispatch/audit.ts#maxChars | The arguments in an audit row | They are cut
+  - core/identity/sign-ins.ts#codeMinutes | The life of a sign-in link | `unauthorized`
+  - core/identity/sign-ins.ts#tokenDays | The life of a browser's token | `unauthorized`
+  - core/identity/sign-ins.ts#maxUnusedCodes | A user's unused sign-in links | `rate_limited`
+  - core/store/room.ts#maxWaiting | Events and audit rows that wait in memory on a full disk | They are dropped. A cell keeps its own output
+  - cli/run/read-cells.ts#maxBytes | A file for `labhost run` | Exit status 2
+  - cli/run/cells-to-run.ts#maxStdinBytes | A script's stdin | An error that says to use a file
+  - cli/run/cells-to-run.ts#stdinWaitMs | The wait for it to begin | The same
+The kernel:
+  - plugins/kernel/outputs/spill.ts#maxFiles | The files that hold a cell's long output | The rest is lost, with a notice
+  - plugins/python/labhost_kernel/output.py#ERROR_LINE_CHARS | A line of a traceback | It is cut, and marked
+  - plugins/kernel/outputs/background.ts#maxChars | Output between cells | The rest is lost, with a notice
+  - plugins/kernel/outputs/notices.ts#maxListed | A cell's notices | The rest are counted, and the first of each new kind is kept
+  - plugins/python/labhost_kernel/commands.py#MAX_REPORTED | The failed shell escapes that it names | The rest are counted
+  - plugins/kernel/cell.ts#maxFilesListed | A cell's `files_written` | A notice
+  - plugins/python/labhost_kernel/files/uses.py#MAX_USES | Its recorded reads and writes | Its lineage is not `complete`
+  - plugins/python/labhost_kernel/files/watcher.py#MAX_FOLDERS | The folders that are watched, with no sandbox | Less is seen in the rest
+  - plugins/python/labhost_kernel/inspection.py#MAX_VARIABLES | The variables in `kernel.vars` | `truncated`
+  - plugins/kernel/bridge.ts#maxConnections | A kernel's calls at once | The connection is dropped
+  - plugins/kernel/notebook/pieces.ts#maxChars | One output that a notebook gets whole | It gets the cell's preview
+  - plugins/sandbox/network/listeners.ts#maxConnections | A kernel's open connections | The connection is refused
+  - plugins/sandbox/network/ftp.ts#silenceMs | An FTP server's silence | The connection is reset
+Files, shell and credentials:
+  - plugins/files/search/scan.ts#deepest | The depth of a scan | `scan_truncated`
+  - plugins/files/search/pattern.ts#mostAlternatives | The alternatives in a glob's braces
+  - plugins/files/watch/folder-watches.ts#maxWatches | The folders of a tree that are watched for changes | Each cell and file call looks at every folder
+  - plugins/bash/script.ts#maxDepth | The nesting of a command | `denied`
+  - plugins/bash/script.ts#maxNodes | The nodes of its syntax tree | `denied`
+  - plugins/bash/bash.py#STDOUT_CHARS | Its stdout | The end is kept, with `stdout_truncated`
+  - plugins/bash/bash.py#STDERR_CHARS | Its stderr | The same
+  - plugins/bash/bash.py#MAX_SCANNED | The entries scanned for its `workspace_diff` | `truncated`
+  - plugins/bash/bash.py#MAX_LISTED | The paths in each list of that | `truncated`
+  - plugins/credentials/index.ts#maxValues | A session's credentials
+  - plugins/credentials/leases.ts#maxOutstanding | Its unredeemed leases | `rate_limited`
+Databases:
+  - plugins/science/methods.ts#maxIds | The ids of one fetch | `invalid_input`
+  - plugins/science/kit/body.ts#maxResponseBytes | A response | `too_large`, once a fetch has tried smaller batches
+  - plugins/science/kit/transport.ts#maxRedirects | Redirects | `upstream_error`
+  - plugins/science/kit/rate-limiter.ts#maxWaitMs | A pause that an upstream asks for | `rate_limited`
+  - plugins/science/manifest/arguments.ts#maxItems | A list in an operation's input | `invalid_input`
+  - plugins/science/manifest/records.ts#maxRows | The records of one answer | `upstream_drift`
+  - plugins/science/manifest/run.ts#maxRowsOfBatch | The records of one batch
+  - plugins/science/manifest/run.ts#maxLooks | Looks at an upstream's job | `timeout`
+  - plugins/science/manifest/read.ts#maxBytes | A manifest | It is refused
+  - plugins/science/manifest/expression.ts#maxSeconds | Its expressions, for one answer | `upstream_drift`
+  - plugins/science/manifest/functions.ts#maxTextChars | A text that they make | `upstream_drift`
+  - plugins/science/kit/pages.ts#maxEmptyPages | Empty pages in one search | `upstream_error`
+  - plugins/science/kit/cursor.ts#lifetimeMs | A cursor's life | `invalid_input`
+Artifacts, checkpoints and crates:
+  - plugins/data/methods/artifacts.ts#maxSourceChars | A save's `source` | `invalid_input`
+  - plugins/data/images.ts#maxImageBytes | An image for `view_image`
+  - plugins/data/sql/queries.ts#queriesAtOnce | Queries at once | The rest queue
+  - plugins/session/checkpoints/plan.ts#pathsListed | The paths in a revert's list of changes | `truncated`
+  - plugins/record/taping/cells.ts#inputsCopied | The inputs of one cell that the tape copies | The rest are read at the export, if they are unchanged
+  - plugins/record/format.ts#maxEntries | A crate's entries
+  - plugins/record/format.ts#maxDocumentBytes | A JSON document in it
+  - plugins/record/secrets/search.ts#maxDepth | Archives within archives, in the search for secrets | The file is left out
+Skills, models and agents:
+  - plugins/skills/names.ts#deepestPath | The depth of a skill's folders
+  - plugins/skills/manifest.ts#longestHeader | The characters of its front matter | It is skipped, with the reason
+  - plugins/skills/manifest.ts#mostKeys | The keys there | The same
+  - plugins/llm/methods.ts#maxBatch | The requests in a batch | `invalid_input`
+  - plugins/llm/retries.ts#longestPauseMs | A pause that a provider asks for | `rate_limited`
+  - plugins/delegation/agent/loop.ts#maxCallsPerTurn | The tool calls of an agent's turn | The rest are not run
+  - plugins/delegation/agent/loop.ts#maxWastedTurns | Its turns in a row with no valid call | It ends as `no_submission` or `invalid_tool_calls`
+  - plugins/delegation/activate.ts#maxUnreadMessages | A child's unread messages | `rate_limited`
+MCP servers that cells call:
+  - plugins/mcp/activate.ts#defaultSeconds | A call with no answer and no progress, unless its server has `timeoutSeconds` | `timeout`
+  - plugins/mcp/deadline.ts#longestSeconds | A call that shows progress, unless its deadline is longer | `timeout`
+  - plugins/mcp/channel.ts#maxMessageBytes | A message
+  - plugins/mcp/channel.ts#lines | A server's lines of output in ten seconds
+  - plugins/mcp/channel.ts#bytes | Their size
+  - plugins/mcp/discovery.ts#pages | The pages of its list of tools
+MCP clients:
+  - plugins/mcp-server/limits.ts#textChars | The text of a reply | Its start and its end. `get_cell` reads on
+  - plugins/mcp-server/limits.ts#textBytes | The same, as JSON | The same
+  - plugins/mcp-server/limits.ts#noticeBytes | Its notices | `kernel.result` has the rest
+  - plugins/mcp-server/limits.ts#fileBytes | Its file names | The same
+  - plugins/mcp-server/limits.ts#images | Its images | `get_cell` gives the rest
+  - plugins/mcp-server/limits.ts#imageBytes | Their size together, as base64 | They are scaled down
+  - plugins/mcp-server/limits.ts#imagePixels | The pixels of a side | The same
+  - plugins/kernel/outputs/image-file.ts#maxBytes | An image that was too large for its cell
+  - plugins/mcp-server/artifacts.ts#maxBytes | A resource
+  - plugins/mcp-server/artifacts.ts#maxListed | A session's resources | The rest are not listed
+  - plugins/mcp-server/http.ts#maxClients | One token's clients on `/mcp` | The longest silent is dropped
+  - plugins/mcp-server/http-client.ts#quietMs | The silence of one with no stream | It has left
+  - plugins/mcp-server/abandoned-kernels.ts#maxKept | The idle kernels kept for one token's clients that have left | The earliest is stopped
+Remote machines:
+  - plugins/remote-compute/jobs/methods.ts#maxFiles | A job's inputs | `invalid_input`
+  - plugins/remote-compute/resources.ts#maxTasks | Its tasks | `invalid_input`
+  - plugins/remote-compute/jobs/outputs.ts#maxFiles | Its output files
+  - plugins/remote-compute/jobs/jobs.ts#cancelSeconds | The wait for a cancelled job to end | The call fails
+  - plugins/remote-compute/wrappers/service.ts#maxOutputBytes | What a wrapper prints | Only the end is read
+  - plugins/remote-kernel/labhost_agent/trees.py#MAX_SECONDS | The search for secrets in a folder on a target | No kernel starts, and no file is used
+  - plugins/protein-design/runner.ts#maxFastaBytes | A FASTA file for the local backend
+  - plugins/accelerators/nvidia-smi.ts#limitSeconds | `nvidia-smi` | `probe_error`
+  - plugins/endpoints/probe.ts#limitSeconds | An endpoint's probe | It is not `ready`
+  - plugins/endpoints/ports.ts#maxPerProject | A project's ports
+The console:
+  - console/timeline/view.tsx#windowSize | The entries of a timeline that are on the page, and that the browser's Find sees | Scroll for more
+  - console/timeline/entries.ts#maxCalls | The calls shown under a cell | A link leads to the audit
+  - plugins/sandbox/network/gateway.ts#maxAnnounced | The connections shown under it | The audit has them all
+  - console/outputs/html-frame.tsx#maxMarkupChars | Markdown or LaTeX | It is shown as text
+  - console/pages/artifacts/bytes.ts#pageBytes | The preview of an image | Download it
+  - console/pages/artifacts/preview.tsx#textBytes | The preview of a text | Only its start
+  - console/pages/artifacts/preview.tsx#rows | The rows of a table | The same
+  - console/pages/artifacts/preview.tsx#columns | Its columns | The same
+  - console/pages/artifacts/bytes.ts#maxDownloadBytes | A download | Use `artifact_path`
+  - console/pages/artifacts/ancestry.ts#maxNodes | The nodes of a graph, after grouping | Open an input to go further back
