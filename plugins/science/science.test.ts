@@ -280,6 +280,6 @@ import inspect, pickle
 found = host.science.fetch("pubchem", 2244)
 frame = found.to_df()
 [frame.loc[0, "molecular_weight"], frame.attrs["provenance"] == found["provenance"], type(pickle.loads(pickle.dumps(found))).__name__, list(inspect.signature(host.science.fetch).parameters)]`
-    expect(await evaluate(host, code)).toEqual([180.16, true, 'dict', ['database', 'ids', 'timeout']])
+    expect(await evaluate(host, code)).toEqual([180.16, true, 'dict', ['database', 'ids', 'timeout', 'fresh']])
   })
 })
