@@ -4,7 +4,7 @@ import { Bridge, type BridgeConnection } from './bridge.ts'
 import { JupyterClient, type Reply } from './jupyter/client.ts'
 import { Readiness } from './jupyter/readiness.ts'
 import type { Message, Outgoing } from './jupyter/wire.ts'
-import type { Language, Question, Runtime } from './language.ts'
+import type { Language, OwnCode, Question, Runtime } from './language.ts'
 import type { Confinement, KernelProcess, Launcher, LaunchRequest } from './launcher.ts'
 import type { EarlierKernel } from './machines.ts'
 import type { Context } from './needs.ts'
@@ -224,7 +224,7 @@ export class Kernel {
     this.introduction.push({ kind: 'no_sandbox', message })
   }
 
-  async #setUp(code: string, signal: AbortSignal): Promise<void> {
+  async #setUp(code: OwnCode, signal: AbortSignal): Promise<void> {
     const seconds = this.#context.options.startSeconds
     const tooSlow = setTimeout(() => void this.kill(`it did not answer within ${seconds} s`), seconds * 1000)
     const cancel = (): void => void this.kill('its start was cancelled')
@@ -248,11 +248,13 @@ export class Kernel {
     }
   }
 
-  async #runSilently(code: string): Promise<{ reply: Reply; printed: string }> {
+  async #runSilently(own: OwnCode): Promise<{ reply: Reply; printed: string }> {
+    const { code, metadata } = typeof own === 'string' ? { code: own, metadata: {} } : own
     let printed = ''
-    const reply = await this.client.execute(code, true, ({ type, content }) => {
+    const onMessage = ({ type, content }: Message): void => {
       if (type === 'stream' && printed.length < maxAnswerChars) printed += content.text
-    })
+    }
+    const reply = await this.client.execute(code, true, onMessage, { metadata })
     return { reply, printed }
   }
 }

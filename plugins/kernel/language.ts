@@ -36,6 +36,9 @@ export function prefixOf({ languageId, language }: { languageId: string; languag
   )
 }
 
+/** What the host itself runs. Bulky data is far cheaper as the request's `metadata` than as a literal in the code. */
+export type OwnCode = string | { code: string; metadata: Record<string, unknown> }
+
 /** One interpreter, with one project's packages. */
 export interface Runtime {
   readonly version: string
@@ -46,7 +49,7 @@ export interface Runtime {
   readonly notices: readonly Notice[]
   argv(connectionFile: string): string[]
   /** Code that gives a new kernel its `host`. It may run before the session exists, so it can make no call. */
-  bootCode(settings: BootSettings): string
+  bootCode(settings: BootSettings): OwnCode
   /** Code that runs once the kernel has its session. */
   readonly attachCode?: string
   /** Code that prints a line of `marker` and the answer as JSON: `{ result }`, or `{ error: { code, message } }`. */

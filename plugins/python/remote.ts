@@ -12,7 +12,13 @@ import {
   RLock,
   withLeaves,
 } from 'labhost/plugins/environments/contract'
-import { type BootSettings, type Machine, type RemoteProgram, withMachines } from 'labhost/plugins/kernel/contract'
+import {
+  type BootSettings,
+  type Machine,
+  type OwnCode,
+  type RemoteProgram,
+  withMachines,
+} from 'labhost/plugins/kernel/contract'
 import { type Installing, packageSources, withoutLogin } from 'labhost/plugins/sandbox/contract'
 import { newId } from '#lib/ids'
 import { some } from '#lib/wording'
@@ -126,7 +132,7 @@ export class RemoteRuntime implements Runtime {
     return kernelArgv(`${this.program.packageFolder}/bin/python`, connectionFile, this.#state.isSandboxed)
   }
 
-  bootCode(given: BootSettings): string {
+  bootCode(given: BootSettings): OwnCode {
     const { needs, host, settings } = this.#context
     // R finds the user's libraries there by the login's own variables.
     const r = needs.r[0] && { ...needs.r[0].value.bootSettings(settings), user_libraries: {} }

@@ -10,7 +10,7 @@ import {
   pipInstall,
   type RLock,
 } from 'labhost/plugins/environments/contract'
-import type { BootSettings, Runtime as KernelRuntime } from 'labhost/plugins/kernel/contract'
+import type { BootSettings, Runtime as KernelRuntime, OwnCode } from 'labhost/plugins/kernel/contract'
 import {
   checkoutAround,
   type Ended,
@@ -114,7 +114,7 @@ export class PythonRuntime implements KernelRuntime {
     return kernelArgv(this.#python, connectionFile, this.#isSandboxed)
   }
 
-  bootCode(settings: BootSettings): string {
+  bootCode(settings: BootSettings): OwnCode {
     const { needs, host } = this.#context
     const r = needs.r[0]?.value.bootSettings(this.#context.settings)
     return bootCode({ ...settings, activation: this.activation, seed: this.#seeds.seed, r }, host.plugins())

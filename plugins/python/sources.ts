@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs'
-import type { BootSettings, Question } from 'labhost/plugins/kernel/contract'
+import type { BootSettings, OwnCode, Question } from 'labhost/plugins/kernel/contract'
 import { handoverSource, type SandboxBootSettings } from 'labhost/plugins/sandbox/contract'
 import type { Plugin } from '#sdk'
 
@@ -17,7 +17,7 @@ function pythonValue(value: unknown): string {
 export function bootCode(
   given: BootSettings & Partial<SandboxBootSettings> & { activation: object; seed: string; r?: object },
   plugins: readonly Plugin[],
-): string {
+): OwnCode {
   const extensions = plugins.flatMap(({ id, python }) => (python ? [[moduleOf(id), readFileSync(python, 'utf8')]] : []))
   const files = readdirSync(new URL('labhost_kernel', import.meta.url), { recursive: true, encoding: 'utf8' }).filter(
     (file) => file.endsWith('.py'),
@@ -38,8 +38,12 @@ export function bootCode(
     ...given,
     extensions: extensions.map(([name]) => name),
   }
+  const code = `exec(
+    get_ipython().parent_header["metadata"].pop("loader"),
+    {"__name__": "labhost_loader", "payload": get_ipython().parent_header["metadata"].pop("payload")},
+)`
   const loader = `${modules.labhost_loader}\nboot(**payload, entry="start")`
-  return `exec(${JSON.stringify(loader)}, {"__name__": "labhost_loader", "payload": ${pythonValue({ modules, settings })}})`
+  return { code, metadata: { loader, payload: { modules, settings } } }
 }
 
 /** Code that lets plugins' modules extend `host`. They may call it, so this waits for a session. */

@@ -14,10 +14,11 @@ interface RequestOptions {
   hasNoReply?: boolean
 }
 
-interface FromNotebook {
-  msg_id: string
-  store_history: boolean
-  allow_stdin: boolean
+interface ExecuteOptions {
+  msg_id?: string
+  store_history?: boolean
+  allow_stdin?: boolean
+  metadata?: Message['metadata']
 }
 
 interface Pending extends RequestOptions {
@@ -103,12 +104,18 @@ export class JupyterClient {
   }
 
   /** Unless a notebook has sent it, nobody is there to type, so code that asks for input fails at once. */
-  execute(code: string, silent: boolean, onMessage: (message: Message) => void, from?: FromNotebook): Promise<Reply> {
+  execute(
+    code: string,
+    silent: boolean,
+    onMessage: (message: Message) => void,
+    options: ExecuteOptions = {},
+  ): Promise<Reply> {
     this.#interrupted = false
-    const { msg_id, store_history = !silent, allow_stdin = false } = from ?? {}
+    const { msg_id, store_history = !silent, allow_stdin = false, metadata } = options
     const content = { code, silent, store_history, user_expressions: {}, allow_stdin, stop_on_error: false }
     // A widget that captures output knows its request by the notebook's own id.
-    return this.request('shell', { type: 'execute_request', content, header: msg_id ? { msg_id } : {} }, { onMessage })
+    const header = msg_id ? { msg_id } : {}
+    return this.request('shell', { type: 'execute_request', content, header, metadata }, { onMessage })
   }
 
   /** Asks on the control channel, which answers even while a cell runs. */
