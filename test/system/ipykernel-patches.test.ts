@@ -86,6 +86,10 @@ done.wait();`)
     expect(printed(cell)).toHaveLength(10_000)
   },
 
+  async _event_pipe(host) {
+    expect(await host.run('print("x" * 150_000_000)', { timeout: 60 })).toMatchObject({ status: 'ok', truncated: true })
+  },
+
   async 'session.pack'(host) {
     const cell = await host.run('print("before \\ud83e after"); raise ValueError("\\ud83e")', { timeout: 20 })
     expect([printed(cell), errorOf(cell).evalue]).toEqual(['before \ufffd after\n', '\ufffd'])

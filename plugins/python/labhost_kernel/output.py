@@ -13,9 +13,7 @@ from jupyter_client.jsonutil import json_default
 from .shell import kernel, shell
 
 # A multiple of four, so that each piece of base64 decodes by itself.
-PIECE_CHARS = 256 * 1024
-# The thread that sends text queues the pieces for itself, and would block for ever at 2,000.
-MAX_PIECES = 500
+PIECE_CHARS = 64 * 1024
 ERROR_LINE_CHARS = 20_000
 PREVIEW_CHARS = 2000
 RICH_TYPES = {"display_data", "update_display_data", "execute_result"}
@@ -56,6 +54,8 @@ def keep_output_whole(max_rich_chars: int) -> None:
     kernel.session.send = send_in_pieces
     # Patch: sndhwm. A publisher discards messages once its queue is full, unless it has no limit.
     thread.schedule(lambda: setattr(thread.socket, "sndhwm", 0))
+    # Patch: _event_pipe. That thread queues pieces for itself, and would block for ever at 2,000.
+    thread.schedule(lambda: setattr(thread._event_pipe, "sndhwm", 0))
     # Patch: _tee. IPython 9 holds all printed text for `%notebook`, which would fill the memory.
     shell._tee = lambda channel: nullcontext()
 
@@ -93,8 +93,7 @@ def _oversized(kind: str, content: Content, texts: dict[str, str]) -> Iterator[t
 
 
 def _pieces(text: str) -> Iterator[str]:
-    size = PIECE_CHARS * (len(text) // (PIECE_CHARS * MAX_PIECES) + 1)
-    return (text[start : start + size] for start in range(0, len(text), size))
+    return (text[start : start + PIECE_CHARS] for start in range(0, len(text), PIECE_CHARS))
 
 
 def _as_text(value: Any) -> str:
