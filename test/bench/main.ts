@@ -17,6 +17,7 @@ if (unknown || !Number.isInteger(runs) || runs < 1) {
 }
 
 const ratioOf = ({ measured, baseline }: Comparison): number => measured / baseline
+const titleOf = ({ work, beside }: Comparison): string => `${work}, ${beside}`
 const rounded = (value: number): number => Number(value.toPrecision(3))
 
 /** A process each, so that none inherits another's memory or warm code. */
@@ -46,5 +47,5 @@ console.log('| Work | Beside | Ratio | Target | |\n|---|---|---|---|---|')
 for (const name of positionals.length > 0 ? positionals : all) {
   const rows: Comparison[] = []
   for (let run = 0; run < runs; run++) rows.push(...(await runOnce(name)))
-  for (const work of new Set(rows.map((row) => row.work))) print(rows.filter((row) => row.work === work))
+  for (const title of new Set(rows.map(titleOf))) print(rows.filter((row) => titleOf(row) === title))
 }
