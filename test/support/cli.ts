@@ -12,7 +12,12 @@ export const tokens = { agent: 'test-agent-token', operator: 'test-operator-toke
 type Env = Record<string, string | undefined>
 
 /** The compiled command, for a user who has a home and a working folder of their own. `through` is a program that runs it. */
-export function testUser(files: Record<string, string | Uint8Array> = {}, variables: Env = {}, through: string[] = []) {
+export function testUser(
+  files: Record<string, string | Uint8Array> = {},
+  variables: Env = {},
+  through: string[] = [],
+  built = checkout,
+) {
   const home = tempFolder()
   const cwd = tempFolder(files)
   const dataDir = join(home, 'data')
@@ -27,7 +32,7 @@ export function testUser(files: Record<string, string | Uint8Array> = {}, variab
   }
 
   function start(args: string[], more: Env = {}) {
-    const [program, ...rest] = [...through, process.execPath, join(checkout, 'dist/cli/main.js'), ...args]
+    const [program, ...rest] = [...through, process.execPath, join(built, 'dist/cli/main.js'), ...args]
     const child = spawn(program, rest, {
       cwd,
       env: { ...env, ...more },
