@@ -52,12 +52,13 @@ test('a data folder, a crate and a connector that 0.1.0 itself has made all stil
       return ran
     }
   const [then, now] = [as(old), as(current)]
+  const [oldCrate, newCrate] = ['old.zip', 'new.zip'].map((name) => join(old.home, name))
   const config = ['--config', at('papers.config.ts')]
 
   expect((await then('--version')).stdout).toBe('0.1.0\n')
   await then('plugin', 'new', 'papers')
   const { session } = (await then(...config, 'run', 'analysis.py', '--json')).json()
-  await then(...config, 'export', session, '--format', 'crate', '--out', 'old.zip')
+  await then(...config, 'export', session, '--format', 'crate', '--out', oldCrate)
   const callWith = async (run, method: string, input = {}) =>
     (await run(...config, 'call', method, JSON.stringify(input), '--session', session)).json().result
   const before = await callWith(then, 'artifacts', { filename: 'total.txt' })
@@ -72,9 +73,9 @@ test('a data folder, a crate and a connector that 0.1.0 itself has made all stil
   await current.labhost([...revert, '--session', session], { LABHOST_UNATTENDED_APPROVAL: 'allow' })
   expect(readFileSync(at('total.txt'), 'utf8')).toBe('From the mirror: 7')
 
-  await now(...config, 'export', session, '--out', at('new.zip'))
-  for (const crate of ['old.zip', 'new.zip'])
-    expect((await now('replay', at(crate))).stdout).toMatch(/^total\.txt +identical/m)
+  await now(...config, 'export', session, '--out', newCrate)
+  for (const crate of [oldCrate, newCrate])
+    expect((await now('replay', crate)).stdout).toMatch(/^total\.txt +identical/m)
 
   await now('plugin', 'test', at('papers'))
   expect((await callWith(now, 'science.search', { database: 'papers', query: 'dna' })).results).toMatchObject([
