@@ -229,5 +229,6 @@ function frameOf({ session, frameId }: Call): FrameKey {
 /** A caller that leaves does not stop the cell: it runs once, and its result is stored. */
 async function untilEnd(cell: Cell, waitSeconds: number | undefined): Promise<CellResult> {
   await waitAtMost(cell.ended, waitSeconds)
+  cell.ensureStored()
   return cell.snapshot()
 }

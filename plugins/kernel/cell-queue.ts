@@ -74,7 +74,8 @@ export class CellQueue {
       )
     }
     const cell = new Cell(this.#context, submission)
-    if (this.#turns > 0 || !this.kernel) cell.moveTo('queued')
+    // The record has cells in the order in which they were first stored.
+    if (this.#turns > 0 || !this.kernel) for (const each of [...this.#cells.values(), cell]) each.ensureStored()
     return this.#enqueue(cell)
   }
 
@@ -125,6 +126,7 @@ export class CellQueue {
 
   async status(): Promise<Status> {
     const ready = (await this.kernel?.readiness.check()) ?? false
+    for (const cell of this.#cells.values()) cell.ensureStored()
     const running = this.#running?.id ?? null
     const stateWithKernel = running ? 'busy' : 'idle'
     return {

@@ -68,6 +68,7 @@ export class Cell {
   #kernel?: Kernel
   /** The kernel has begun on the code, so an interrupt will reach it. */
   #hasBegun = false
+  #isStored = false
   #stoppedAs?: 'timeout' | 'interrupted'
   #deadline?: Countdown
   #graceTimer?: NodeJS.Timeout
@@ -92,6 +93,7 @@ export class Cell {
     this.ended.catch(() => {})
     if (!submission.resumed) return
     this.status = 'running'
+    this.#isStored = true
     for (const notice of submission.resumed.notices) this.#notices.add(notice)
     // Its output is about to come again, from the start.
     this.#batch.add({ change: 'clear' })
@@ -225,10 +227,16 @@ export class Cell {
     }
   }
 
+  /** A cell that starts at once is first stored as it does, which saves a commit. Nobody may learn of it sooner. */
+  ensureStored(): void {
+    if (!this.#isStored && !this.hasEnded) this.moveTo(this.status)
+  }
+
   moveTo(status: CellStatus): void {
     this.#publish()
     this.status = status
     this.#context.store.together(() => this.#saveStatus())
+    this.#isStored = true
   }
 
   async tellEndListeners(): Promise<void> {

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { existsSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { evaluate, eventually, noticeKinds, printed, sharedHost, testHost } from '../../test/support/host.ts'
@@ -125,4 +125,23 @@ test("a kernel works over loopback TCP, and with no sandbox keeps the host's var
   const code =
     'import os, ipykernel\n[ipykernel.get_connection_info(unpack=True)["transport"], os.getenv("API_KEY"), os.getenv("LAB")]'
   expect(await evaluate(host, code)).toEqual(['tcp', null, 'shown'])
+})
+
+test('a cell is stored before its id is told, and before any later cell', async () => {
+  const host = await testHost()
+  await host.run('1')
+  const submit = (code: string) => host.call('kernel.execute', { code, wait: 0 })
+  // The look at new folders holds a cell back from an idle kernel.
+  const addFolders = (name: string) => {
+    for (let n = 0; n < 1000; n++) mkdirSync(join(host.workspace, name, `${n}`), { recursive: true })
+  }
+
+  addFolders('a')
+  const { cell_id } = await submit('2')
+  expect(await host.call('kernel.cell', { cell_id })).toMatchObject({ code: '2' })
+  await host.call('kernel.result', { cell_id })
+
+  addFolders('b')
+  await Promise.all([host.run('3'), host.run('4')])
+  expect((await host.call('kernel.cells')).cells.map(({ code }) => code)).toEqual(['4', '3', '2', '1'])
 })
