@@ -145,3 +145,9 @@ test('a cell is stored before its id is told, and before any later cell', async 
   await Promise.all([host.run('3'), host.run('4')])
   expect((await host.call('kernel.cells')).cells.map(({ code }) => code)).toEqual(['4', '3', '2', '1'])
 })
+
+test('the cell after one that awaits is run', async () => {
+  const host = await testHost()
+  await host.run('import asyncio\nawait asyncio.sleep(0.01)')
+  expect(printed(await host.run('print(2)'))).toBe('2\n')
+})

@@ -15,21 +15,10 @@ from typing import Any
 gc.disable()
 
 modules: dict[str, Any] = sys.modules
-# Loading the debugger takes a fifth of the start, and it would run code that is in no record.
+# Patch: debugpy. It takes a fifth of the start to load, and would run code that is in no record.
 modules["debugpy"] = None
-app = importlib.import_module("ipykernel.kernelapp").IPKernelApp
+importlib.import_module("ipykernel.kernelapp")
 importlib.import_module("ipykernel.debugger")
 del modules["debugpy"]
 
-init_control = app.init_control
-
-
-def without_subshells(self: Any, context: Any) -> None:
-    """ipykernel 7 otherwise passes each request and reply through a thread that routes them."""
-    init_control(self, context)
-    self.shell_channel_thread = None
-
-
-# Patch: init_control.
-app.init_control = without_subshells
 runpy.run_module("ipykernel_launcher", run_name="__main__", alter_sys=True)

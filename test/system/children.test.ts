@@ -11,7 +11,7 @@ import { loopbackServer } from '../support/loopback.ts'
 import { runTask, scriptedModel } from '../support/model.ts'
 
 /** Python that finds the kernel's own bridge to the host. */
-const bridge = 'next(each for each in gc.get_objects() if type(each).__name__ == "Bridge")'
+const bridge = 'gc.unfreeze() or next(each for each in gc.get_objects() if type(each).__name__ == "Bridge")'
 
 test('in the sandbox, a restricted child is restricted in fact', async () => {
   const model = await scriptedModel(runTask)

@@ -69,9 +69,8 @@ ours = get_ipython().input_transformer_manager
     expect(await evaluate(host, 'type(get_ipython().parent_header["header"]["date"]).__name__')).toBe('str')
   },
 
-  async init_control(host) {
-    const code = 'import sys, threading\n[[it.name for it in threading.enumerate()], "debugpy" in sys.modules]'
-    expect(await evaluate(host, code)).toEqual([expect.not.arrayContaining(['Shell channel']), false])
+  async debugpy(host) {
+    expect(await evaluate(host, 'import sys\n"debugpy" in sys.modules')).toBe(false)
   },
 
   async sndhwm(host) {

@@ -20,7 +20,7 @@ function asCodexStarts(user: ReturnType<typeof testUser>) {
 }
 
 test('the entry for Codex passes on the settings, keys, proxies and the SSH agent', () => {
-  const settings = ['cli.md', 'science.md', 'models.md'].flatMap((page) =>
+  const settings = ['reference/settings.md', 'databases.md', 'models.md'].flatMap((page) =>
     manual(page).match(/\bLABHOST_(?!OPERATOR_TOKEN)\w+|\b[A-Z_]+_API_KEY\b/g),
   )
   const wanted = Object.fromEntries(
