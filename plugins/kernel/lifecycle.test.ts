@@ -97,7 +97,7 @@ describe('a kernel', () => {
     await session.call('kernel.execute', {
       code: `import subprocess\nsubprocess.Popen(["sh", "-c", "sleep 600; : ${marker}"], start_new_session=True)`,
     })
-    expect(pidsMatching(marker)).toHaveLength(1)
+    await eventually(() => expect(pidsMatching(marker)).toHaveLength(1))
     await host.deleteSession(session.id)
     await eventually(() => expect(pidsMatching(marker)).toEqual([]))
   })
