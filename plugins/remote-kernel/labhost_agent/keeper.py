@@ -30,7 +30,7 @@ class Keeper:
         self._main: Kernel | None = None
         self._ended: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         of_kernels = ("send", "answer", "hang_up", "remember", "replay", "kill")
-        own = (self.describe, self.launch, self.run_program, self.set_rules, self.release)
+        own = (self.describe, self.launch, self.run_program, self.set_rules)
         self._link = Link(
             {
                 **self._files.handlers,
@@ -47,7 +47,7 @@ class Keeper:
         keeper, loop = cls(folder), asyncio.get_running_loop()
         idle_seconds = json.loads((folder / "settings.json").read_text())["idle_seconds"]
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            loop.add_signal_handler(number, keeper.release, "it was told to stop")
+            loop.add_signal_handler(number, keeper._release, "it was told to stop")
         address = entrance.address_of(folder.name)
         await asyncio.start_unix_server(keeper._admit, address, limit=entrance.BUFFER_BYTES)
         keeper._link.start(keeper._release_when_idle(idle_seconds))
@@ -83,7 +83,7 @@ class Keeper:
         if box := self._processes[name].sandbox:
             box.rules = rules
 
-    def release(self, reason: str = "it was released") -> None:
+    def _release(self, reason: str) -> None:
         if not self._ended.done():
             self._ended.set_result(reason)
 
@@ -128,7 +128,7 @@ class Keeper:
             is_heard = time.monotonic() - self._link.heard_at < min(seconds, 60)
             if any(each.is_at_work(is_heard) for each in self._processes.values()):
                 worked_at = time.monotonic()
-        self.release(f"it was released after {seconds:g} s with nothing to do")
+        self._release(f"it was released after {seconds:g} s with nothing to do")
 
     def _end(self, reason: str) -> None:
         for process in self._processes.values():
