@@ -5,6 +5,7 @@ import { existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os'
 import { delimiter, join } from 'node:path'
 import { afterAll, expect, test } from 'vitest'
+import { consoleOpener, sharedBrowser } from '../support/browser.ts'
 import { testUser } from '../support/cli.ts'
 import { condaChannel } from '../support/conda-channel.ts'
 import { unzip } from '../support/crates.ts'
@@ -13,6 +14,8 @@ import { eventually, python, tempFolder } from '../support/host.ts'
 const cache = mkdtempSync(join(tmpdir(), 'labhost-test-'))
 afterAll(() => rmSync(cache, { recursive: true, force: true }))
 const layers = () => readdirSync(join(cache, 'labhost/packages/own/layers'))
+
+const openConsole = consoleOpener(sharedBrowser())
 
 const noConda = (process.env.PATH ?? '')
   .split(delimiter)
@@ -55,6 +58,23 @@ test('a named environment is built once for two projects, and is whole or absent
   await expect(one.call('envs.create', { name: 'x', packages: ['six<1.0', 'python-dateutil==2.9.0'] })).rejects.toThrow(
     /cannot be installed together.*python-dateutil.*six/s,
   )
+})
+
+test('the console lists a named environment, and the next kernel runs in it', async () => {
+  const { host, page, click, see, run, show } = await openConsole({
+    env: { LABHOST_KERNEL_PYTHON: '' },
+    rules: [{ method: 'envs.create', decision: 'allow' }],
+  })
+  await host.call('envs.create', { name: 'work', packages: ['six==1.16.0'] })
+  await show()
+  await page.getByText('Environment', { exact: true }).click()
+  await page.getByText(/^work: Python 3/).click()
+  await see('six 1.16.0')
+  await click('button', 'Use work')
+  await see(/Python 3\S+ is chosen/)
+  await run('import six; print("imported", six.__version__)')
+  await see('imported 1.16.0')
+  await see('from the environment work')
 })
 
 test("a project's own files are honoured", async () => {
