@@ -74,6 +74,16 @@ describe('a config', () => {
     expect(await user.labhost(['init'])).toMatchObject({ status: 2, stderr: expect.stringContaining('already exists') })
   })
 
+  test('may import JavaScript of either kind, with no package.json to say which', async () => {
+    const user = testUser({
+      'lab.js': `import read from './old.js'\nimport write from './new.js'\nexport default { rules: [read, write] }`,
+      'old.js': `module.exports = { method: 'todo_read', decision: 'deny' }`,
+      'new.js': `export default { method: 'todo_write', decision: 'deny' }`,
+    })
+    for (const call of [['todo_read'], ['todo_write', '{"todos": []}']])
+      expect((await user.labhost(['--config', 'lab.js', 'call', ...call])).json().error.code).toBe('denied')
+  })
+
   test("that init wrote works, and the user's own deny rules still apply", async () => {
     const user = testUser()
     const env = { XDG_CONFIG_HOME: join(user.home, '.config') }

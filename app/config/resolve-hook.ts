@@ -23,5 +23,8 @@ function fromHere(specifier: string, context: ResolveHookContext): ResolveHookCo
 }
 
 function asModule(resolved: ResolveFnOutput): ResolveFnOutput {
-  return new URL(resolved.url).pathname.endsWith('.ts') ? { ...resolved, format: 'module' } : resolved
+  const { pathname } = new URL(resolved.url)
+  if (pathname.endsWith('.ts')) return { ...resolved, format: 'module' }
+  // With no package.json to say, tsx takes JavaScript for CommonJS. Node looks at its syntax.
+  return pathname.endsWith('.js') && resolved.format === 'commonjs' ? { ...resolved, format: undefined } : resolved
 }
