@@ -3,7 +3,7 @@ import { inspect } from 'node:util'
 import { CommanderError } from 'commander'
 import { ConfigError, messageOf } from '#sdk/errors'
 import { exitStatus, UsageError } from './exit.ts'
-import { releaseMemoryWhenIdle } from './idle-memory.ts'
+import { collectSooner, releaseMemoryWhenIdle } from './memory.ts'
 import { tell, tellAs } from './print.ts'
 import { createProgram } from './program.ts'
 
@@ -22,6 +22,7 @@ process.on('uncaughtException', (error) => {
 // Node would print these in a format of its own.
 if (process.listenerCount('warning') > 0)
   process.removeAllListeners('warning').on('warning', ({ name, message }) => tell(`${name}: ${message}`, 'warn'))
+collectSooner()
 releaseMemoryWhenIdle()
 
 try {

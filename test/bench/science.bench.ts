@@ -1,8 +1,9 @@
-import { execFile } from 'node:child_process'
-import { fileURLToPath } from 'node:url'
-import { promisify } from 'node:util'
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
 import { createMirroredHost, type MirrorReply, type MirrorRequest, startMirror } from 'labhost/testing'
-import { type Benchmark, type Comparison, python, withHost } from './benchmark.ts'
+import type { Benchmark, Comparison } from './benchmark.ts'
+import { type Served, withServer } from './served.ts'
 
 const idCount = 1000
 
@@ -108,26 +109,20 @@ function endlessProteins({ url }: MirrorRequest): MirrorReply {
   return { headers: { link, 'x-total-results': '1000000' }, body: JSON.stringify({ results }) }
 }
 
-/** Prints this process's peak resident memory, in MB, after a cell has iterated. The cache is on. */
-async function iterate(records: number, mirror: string): Promise<void> {
-  const options = { science: { mirror, requestsPerSecond: { uniprot: 1000 } } }
-  await withHost({ options }, async (host) => {
-    const cell = await host.run(
-      `assert sum(1 for _ in host.science.iter("uniprot", "kinase", ${records})) == ${records}`,
-    )
-    if (cell.status !== 'ok') throw new Error(JSON.stringify(cell.outputs))
-    console.log(process.resourceUsage().maxRSS / 1024)
-  })
+/** The host's peak resident memory, in MB, once a cell has iterated. The cache is on. */
+async function iterate({ open, run, pid }: Served, records: number): Promise<number> {
+  await run(await open(), `assert sum(1 for _ in host.science.iter("uniprot", "kinase", ${records})) == ${records}`)
+  return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024
 }
 
-/** A peak cannot be reset, so each side gets a host process of its own. The mirror stays in this one. */
+/** A peak cannot be reset, so each side gets a host of its own. */
 async function compareMemory(): Promise<Comparison> {
   const mirror = await startMirror(endlessProteins)
-  const peak = async (records: number): Promise<number> => {
-    const args = [...process.execArgv, thisFile, String(records), mirror.url]
-    const env = { ...process.env, LABHOST_TEST_PYTHON: python }
-    return Number((await promisify(execFile)(process.execPath, args, { env })).stdout)
-  }
+  const folder = mkdtempSync(join(tmpdir(), 'labhost-bench-'))
+  const config = join(folder, 'host.config.ts')
+  const options = { science: { mirror: mirror.url, requestsPerSecond: { uniprot: 1000 } } }
+  writeFileSync(config, `export default ${JSON.stringify({ options })}`)
+  const peak = (records: number) => withServer((served) => iterate(served, records), ['--config', config])
   try {
     const sides = { measured: await peak(100_000), baseline: await peak(10_000) }
     return {
@@ -139,12 +134,9 @@ async function compareMemory(): Promise<Comparison> {
     }
   } finally {
     await mirror.close()
+    rmSync(folder, { recursive: true })
   }
 }
-
-const thisFile = fileURLToPath(import.meta.url)
-const [, script, records, mirror] = process.argv
-if (script === thisFile && mirror) await iterate(Number(records), mirror)
 
 const benchmark: Benchmark = async () => [...(await countRequests()), await compareMemory()]
 
