@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
-import { legacyHookDecode } from '@exodus/bytes/encoding.js'
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser'
 import { messageOf, z } from '#sdk'
 import { Server } from './contract.ts'

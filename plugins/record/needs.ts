@@ -1,4 +1,3 @@
-import { completion } from 'labhost/plugins/completion/contract'
 import { artifactStore } from 'labhost/plugins/data/contract'
 import { environments } from 'labhost/plugins/environments/contract'
 import { workspaceFiles } from 'labhost/plugins/files/contract'
@@ -11,7 +10,6 @@ export const needs = {
   kernels,
   provenance,
   environments,
-  completion: optional(completion),
   files: optional(workspaceFiles),
   artifacts: optional(artifactStore),
 }

@@ -31,6 +31,7 @@ import { gitDefaults } from './git.ts'
 import { baseLayout } from './layouts.ts'
 import { Gateway } from './network/gateway.ts'
 import { withNetwork } from './network/handover.ts'
+import { systemCalls } from './network/sockets.ts'
 import type { Options } from './options.ts'
 import { refusalsIn } from './refusals.ts'
 import { remoteAccess } from './remote.ts'
@@ -68,6 +69,8 @@ export class LocalLauncher extends LocalSandbox implements Launcher, Installer, 
       throw error
     })
 
+    // Its boot will wait for these. A failure to load them is met there.
+    if (gateway.listeners.handover) systemCalls().catch(() => {})
     const { guard } = started
     const confinement: Confinement | undefined = guard && {
       beforeWork: () => guard.beforeWork(),

@@ -3,7 +3,7 @@
 import builtins
 import importlib
 import io
-import json
+import marshal
 import os
 import re
 import runpy
@@ -21,8 +21,7 @@ from .facade import build_host, name_for_pickle
 from .files.relay import Relay
 
 START_WORKER = """
-import json, pathlib
-boot(*json.loads(pathlib.Path(__file__).with_suffix(".json").read_text()), "workers")
+boot(*marshal.loads(Path(__file__).with_suffix(".data").read_bytes()), "workers")
 """
 MAIN_GUARD = re.compile(rb"^if\b.*__name__.*__main__|^if\b.*__main__.*__name__", re.MULTILINE)
 
@@ -42,7 +41,7 @@ def set_up_workers(scratch: str, modules: dict[str, str], settings: dict[str, An
     starter = Path(scratch, "workers", "host.py")
     starter.parent.mkdir(mode=0o700)
     starter.write_text(modules["labhost_loader"] + START_WORKER, encoding="utf-8")
-    starter.with_suffix(".json").write_text(json.dumps([modules, settings]))
+    starter.with_suffix(".data").write_bytes(marshal.dumps([modules, settings]))
     sys.path.append(str(starter.parent))
     prepare = spawn.get_preparation_data
 

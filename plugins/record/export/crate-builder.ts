@@ -1,4 +1,5 @@
 import { dirname, isAbsolute } from 'node:path'
+import { completion } from 'labhost/plugins/completion/contract'
 import type { Version } from 'labhost/plugins/data/contract'
 import type { OpenFile, WorkspaceFiles } from 'labhost/plugins/files/contract'
 import { type CellUse, sizeIn } from 'labhost/plugins/provenance/contract'
@@ -80,7 +81,7 @@ export class CrateBuilder {
       inputs: [...(slice ? [] : this.#savedUnread(versions, artifacts, inputs)), ...inputs],
       outputs: written.map(({ isThere: _, ...output }) => output),
       artifacts,
-      submission: slice ? null : this.#submission(),
+      submission: slice ? null : await this.#submission(),
       tape: callIds.map((_, index) => tapeEntryName(index)),
       left_out: this.#leftOut,
       gaps: [...this.#history.gaps],
@@ -195,9 +196,14 @@ export class CrateBuilder {
       .slice(0, 10_000)
   }
 
-  #submission(): Manifest['submission'] {
+  /** Its plugin is not among the needs, since every first cell would then wait for it to load. */
+  async #submission(): Promise<Manifest['submission']> {
+    const { host } = this.#context
     const { session } = this.#call
-    const { submission } = this.#context.needs.completion?.standing({ session, frameId: session.id }) ?? {}
+    if (!host.plugins().some(({ id }) => id === 'completion')) return null
+    const { submission } = await host.withService(completion, async (all) =>
+      all.standing({ session, frameId: session.id }),
+    )
     if (!submission) return null
     const cell = this.#history
       .cellsOf(session.id)
