@@ -29,6 +29,8 @@ export function activate(context: Context): Implementation<typeof methods> {
       const error = cell.outputs.find((output) => output.output_type === 'error')
       const result = results.get(cell.cell_id)
       if (result) return result
+      if (['kernel_restarted', 'lost'].includes(cell.status))
+        throw new HostError('unavailable', `The kernel ended while it restored them, in ${cell.cell_id}. Try again.`)
       throw new HostError(
         'failed',
         `The cell that was to restore them ended as "${cell.status}". ${error?.evalue ?? ''}`,

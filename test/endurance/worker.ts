@@ -30,6 +30,8 @@ export class Worker {
   async open(): Promise<void> {
     const request = this.isRemote ? { target: 'box' } : {}
     this.session = (await this.#line.send<{ id: string }>(this.home, 'POST', '/v1/sessions', request)).id
+    // Until then it has no folder there, and a call on a file is rightly refused.
+    if (this.isRemote) await this.callOn(this.home)('kernel.allocate')
   }
 
   async workWhile(isOn: () => boolean, first: Step[]): Promise<void> {

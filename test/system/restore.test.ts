@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { defineMethod, definePlugin, z } from 'labhost'
 import files from 'labhost/plugins/files'
@@ -156,4 +156,15 @@ test('with no sandbox, no snapshot is taken, and values are only computed again'
   const { restored, lost } = await host.call('kernel.restore')
   expect([restored, Object.keys(lost)]).toEqual([['n', 'subprocess'], ['said']])
   expect(snapshots).toThrow(/ENOENT/)
+})
+
+test('a restore whose kernel dies is unavailable, and works when it is tried again', async () => {
+  const { host, run, at, restart } = await setUp()
+  await run('import os')
+  await run('kept = os._exit(1) if os.path.exists("fatal") else 42')
+  await restart()
+  writeFileSync(at('fatal'), '')
+  await expect(host.call('kernel.restore')).rejects.toMatchObject({ code: 'unavailable' })
+  rmSync(at('fatal'))
+  expect((await host.call('kernel.restore')).restored).toContain('kept')
 })
