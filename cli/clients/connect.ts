@@ -17,6 +17,9 @@ import { type ClientName, type Entry, settingsOfClient } from './clients.ts'
 import { withJsonEntry, withTomlEntry } from './edit.ts'
 import { variablesIn } from './variables.ts'
 
+/** Bytes that it cannot read would otherwise be lost when the file is written back. */
+const strictUtf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true })
+
 export async function connectClient(client: ClientName, options: TargetOptions, command: Command): Promise<void> {
   refuseUrl(command)
   const { config, settings } = await configOf(command)
@@ -36,7 +39,7 @@ export async function connectClient(client: ClientName, options: TargetOptions, 
 
   function edited(): string {
     try {
-      const text = existsSync(file) ? readFileSync(file, 'utf8') : ''
+      const text = existsSync(file) ? strictUtf8.decode(readFileSync(file)) : ''
       return (file.endsWith('.toml') ? withTomlEntry : withJsonEntry)(text, [...keys, 'labhost'], entry)
     } catch (error) {
       throw new UsageError(`${file} was left as it is, since it cannot be edited: ${messageOf(error)}`)

@@ -50,6 +50,8 @@ test('nothing is written if the file is damaged, or the server would not start',
     stderr: expect.stringContaining('left as it is'),
   })
   expect(readFileSync(join(cwd, '.cursor/mcp.json'), 'utf8')).toBe('{"mcpServers": ')
+  writeFileSync(join(cwd, '.cursor/mcp.json'), '{"note": "café"}', 'latin1')
+  expect((await labhost(['connect', 'cursor'])).stderr).toMatch(/left as it is.*utf-8/)
   expect(await labhost(['--data-dir', 'data-file', 'connect', 'vscode'])).toMatchObject({
     status: 2,
     stderr: expect.stringContaining('would not start'),
