@@ -22,3 +22,15 @@ export function Form({ label, onSubmit, children }: FormProps): VNode {
     </form>
   )
 }
+
+/** A box that narrows a list as it is typed in. `onFind` gets its text, trimmed. */
+export function Find({ label, onFind }: { label: string; onFind(text: string): void }): VNode {
+  return (
+    <input
+      type="search"
+      aria-label={label}
+      placeholder="Find"
+      onInput={({ currentTarget }) => onFind(currentTarget.value.trim())}
+    />
+  )
+}

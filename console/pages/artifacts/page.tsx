@@ -7,6 +7,7 @@ import { useLoad } from '../../hooks/use-load.ts'
 import { useOverview, useSessionName } from '../../overview.ts'
 import { goTo, linkTo, type Params } from '../../route.ts'
 import { Empty, WhenLoaded } from '../../ui/feedback.tsx'
+import { Find } from '../../ui/form.tsx'
 import { Artifact } from './artifact.tsx'
 import { type Listed, Thumbnail } from './gallery.tsx'
 
@@ -23,12 +24,7 @@ export function ArtifactsPage({ params }: { params: Params }): VNode {
     <div class="page wide">
       <header class="row">
         <h1 class="grow">Artifacts</h1>
-        <input
-          type="search"
-          aria-label="Find an artifact"
-          placeholder="Find"
-          onInput={({ currentTarget }) => setSearch(currentTarget.value.trim())}
-        />
+        <Find label="Find an artifact" onFind={setSearch} />
         {session && <Scope all={all} session={session} params={params} />}
       </header>
       <WhenLoaded loaded={sessions}>

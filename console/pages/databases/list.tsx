@@ -6,6 +6,7 @@ import { formatTime } from '../../format.ts'
 import { useLoad } from '../../hooks/use-load.ts'
 import { linkTo } from '../../route.ts'
 import { Empty, Problem, WhenLoaded } from '../../ui/feedback.tsx'
+import { Find } from '../../ui/form.tsx'
 import { Table } from '../../ui/layout.tsx'
 import { Status } from '../../ui/status.tsx'
 import { History, RunCanary, useCanaryHistory } from './canary.tsx'
@@ -19,12 +20,7 @@ export function DatabaseList(): VNode {
     <div class="page">
       <header class="row">
         <h1 class="grow">Databases</h1>
-        <input
-          type="search"
-          aria-label="Find"
-          placeholder="Find"
-          onInput={({ currentTarget }) => setSearch(currentTarget.value.trim().toLowerCase())}
-        />
+        <Find label="Find" onFind={(text) => setSearch(text.toLowerCase())} />
         {catalogue.value && <RunCanary />}
       </header>
       <WhenLoaded loaded={catalogue}>

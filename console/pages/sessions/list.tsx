@@ -8,7 +8,7 @@ import { useAction } from '../../hooks/use-action.ts'
 import { useOverview } from '../../overview.ts'
 import { goTo, linkTo } from '../../route.ts'
 import { Empty, Problem, WhenLoaded } from '../../ui/feedback.tsx'
-import { Form } from '../../ui/form.tsx'
+import { Find, Form } from '../../ui/form.tsx'
 import { Table, Time } from '../../ui/layout.tsx'
 import { Status } from '../../ui/status.tsx'
 
@@ -28,18 +28,13 @@ export function SessionList(): VNode {
     await sessions.reload()
   }
   const matches = ({ id, name, project, user }: SessionSummary): boolean =>
-    [id, name, project, user].join(' ').toLowerCase().includes(search.trim().toLowerCase())
+    [id, name, project, user].join(' ').toLowerCase().includes(search.toLowerCase())
 
   return (
     <div class="page">
       <header class="row">
         <h1 class="grow">Sessions</h1>
-        <input
-          type="search"
-          aria-label="Find"
-          placeholder="Find"
-          onInput={(event) => setSearch(event.currentTarget.value)}
-        />
+        <Find label="Find" onFind={setSearch} />
         <Form label="New session" onSubmit={(fields) => opening.run(() => open(fields))}>
           <input name="name" aria-label="Name" placeholder="Name (optional)" autocomplete="off" />
           <input name="target" aria-label="Target" placeholder="Target (optional)" size={14} />
