@@ -115,6 +115,8 @@ display({"text/html": "x" * ${outputChars}}, raw=True)`
   await session.call('kernel.execute', { code: '1' })
   const cell_id = await start(session, code)
   const ending = session.call('kernel.result', { cell_id }).catch((error) => error)
+  // A call that arrives once the disk is known to be full is refused, and never waits for the cell.
+  await session.call('kernel.status')
   user.fill()
   expect(await ending).toMatchObject({ message: expect.stringContaining('ended as "ok"') })
   return { user, server, session, cell_id }
