@@ -14,7 +14,10 @@ test('the single-cell analysis has the same lineage on a server and in Slurm, an
   execFileSync(python, ['-c', makeData], { cwd: mount })
   const { mistake: _, ...cells } = analysisOf(mount)
   const script = [...Object.values(cells), ...afterRestoring(mount)].join('\n# %%\n')
-  const options = { 'remote-compute': cluster.options({ mounts: [mount] }) }
+  // These choose among BLAS routines that round differently, and a login does not inherit them.
+  const numerical = Object.entries(process.env).filter(([name]) => /^OPENBLAS_|_NUM_THREADS$/.test(name))
+  const setup = `export TMPDIR=${cluster.folder('tmp')} ${numerical.map((pair) => pair.join('=')).join(' ')}`
+  const options = { 'remote-compute': cluster.options({ mounts: [mount], setup }) }
   const { labhost } = userWith(['files', 'data', 'record', 'remote-compute'], options, { 'a.py': script })
 
   async function lineageOf(...place: string[]) {
