@@ -50,8 +50,9 @@ export class FrameKernel {
 
   /** What a slow start is waiting for, as a sentence about a queued cell. */
   get delay(): string | undefined {
-    const building = this.isStarting && this.#context.language.building
-    if (this.#remote?.progress || !building) return this.#remote?.progress
+    if (this.#remote?.progress) return this.#remote.progress
+    const { building } = this.#context.language
+    if (!this.isStarting || !building) return undefined
     return `It waits while labhost builds ${building}. That happens once, and can take a few minutes.`
   }
 
