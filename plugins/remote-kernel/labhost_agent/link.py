@@ -72,11 +72,12 @@ class Link:
     def lift_limit(self) -> None:
         self._has_room.set()
 
-    def start(self, work: Any) -> None:
+    def start(self, work: Any) -> asyncio.Future[None]:
         """asyncio holds a task only weakly."""
-        task = asyncio.ensure_future(work)
+        task: asyncio.Future[None] = asyncio.ensure_future(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+        return task
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(OSError, EOFError):

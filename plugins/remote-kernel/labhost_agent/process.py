@@ -52,6 +52,7 @@ class Process:
         self._streams, self._trees = streams, trees
         self._closing: list[Any] = []
         self._child: asyncio.subprocess.Process | None = None
+        self._handover: asyncio.Future[None] | None = None
         self._kills = kills_for_memory()
 
     async def start(
@@ -119,6 +120,8 @@ class Process:
 
     def close(self) -> None:
         self.kill()
+        if self._handover:
+            self._handover.cancel()
         for each in self._closing:
             each.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
@@ -177,17 +180,21 @@ class Process:
         entrance.bind(f"{self.scratch}/network")
         entrance.listen(1)
         entrance.setblocking(False)
-        self._closing.append(entrance)
 
         async def take() -> None:
             loop = asyncio.get_running_loop()
-            channel, _ = await loop.sock_accept(entrance)
+            try:
+                channel, _ = await loop.sock_accept(entrance)
+            finally:
+                # If it were closed while watched, the next socket with its number would go unheard.
+                loop.remove_reader(entrance)
+                entrance.close()
             self._closing.append(channel)
             channel.settimeout(30)
             _, rights, *_ = await loop.run_in_executor(None, channel.recvmsg, 1, socket.CMSG_LEN(4))
             await self._listen(socket.socket(fileno=array.array("i", rights[0][2])[0]))
 
-        self.link.start(take())
+        self._handover = self.link.start(take())
 
     async def _listen(self, listener: socket.socket) -> int:
         def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
