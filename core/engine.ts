@@ -80,8 +80,10 @@ export async function startEngine(plugins: readonly Plugin[], config: ParsedConf
     deniedTargets: (session, method) => rules.deniedTargets(session, method),
     async withService(service, work) {
       const provider = registry.services.get(service.id)
-      if (!provider) throw new HostError('unavailable', `No plugin provides the service "${service.id}".`)
-      return lifecycle.use(provider, work as (value: unknown) => ReturnType<typeof work>)
+      const use = work as (value: unknown) => ReturnType<typeof work>
+      if (provider) return lifecycle.use(provider, use)
+      if (service.optional) return use(null)
+      throw new HostError('unavailable', `No plugin provides the service "${service.id}".`)
     },
     plugins: () => plugins,
   }

@@ -84,7 +84,10 @@ export interface HostAccess {
   setRemotePaths(session: Session, paths: NonNullable<Remote['paths']>): void
   /** The targets, as globs, that the rules now deny a method in a session. */
   deniedTargets(session: Session, method: string): string[]
-  /** Uses a service that a contribution names, and so cannot be among `needs`. Its plugin is active meanwhile. */
+  /**
+   * Uses a service that is not among `needs`, such as one that is seldom wanted. Its plugin is active meanwhile.
+   * An `optional` one is `null` if nothing provides it. One whose plugin cannot start fails the work.
+   */
   withService<Value, Result>(service: Service<Value>, work: (value: Value) => Promise<Result>): Promise<Result>
   /** What the loaded plugins declare. */
   plugins(): readonly Plugin[]

@@ -107,6 +107,16 @@ test('a broken provider does not fail a plugin that can do without it', async ()
   expect([await host.call('look'), host.logs]).toEqual([[null], [expect.stringContaining('no licence')]])
 })
 
+test('a service that is used only when wanted may have no provider, but not a broken one', async () => {
+  const broken = plugin('broken', { provides: { it: first }, activate: () => Promise.reject(new Error('no licence')) })
+  const consumer = plugin('consumer', {
+    methods: { it: method('look') },
+    activate: ({ host }) => ({ it: () => host.withService(optional(first), async (found) => [found]) }),
+  })
+  expect(await (await testHost({ plugins: [consumer] })).call('look')).toEqual([null])
+  await expect((await testHost({ plugins: [consumer, broken] })).call('look')).rejects.toThrow('no licence')
+})
+
 test('a flag turns a method on, and an unknown flag is an error', async () => {
   const plugins = [plugin('a', { methods: { it: method('new_thing', { flag: 'beta' }) } })]
   const off = await testHost({ plugins })

@@ -1,5 +1,5 @@
 import type { FileHandle } from 'node:fs/promises'
-import { type Call, type Caller, defineService, type HostAccess, HostError, type Session } from '#sdk'
+import { type Call, type Caller, defineService, type HostAccess, HostError, optional, type Session } from '#sdk'
 import type { Program } from './language.ts'
 import type { KernelProcess, Launcher, LaunchRequest } from './launcher.ts'
 
@@ -62,6 +62,8 @@ export interface Detachable {
 export const machines = defineService<Machines>('remote-kernel.machines')
 
 export function withMachines<Result>(host: HostAccess, work: (service: Machines) => Promise<Result>): Promise<Result> {
-  if (host.plugins().some(({ id }) => id === 'remote-kernel')) return host.withService(machines, work)
-  throw new HostError('unavailable', 'A session with a target needs the plugin remote-compute. Add it to "plugins".')
+  return host.withService(optional(machines), (service) => {
+    if (service) return work(service)
+    throw new HostError('unavailable', 'A session with a target needs the plugin remote-compute. Add it to "plugins".')
+  })
 }

@@ -5,7 +5,7 @@ import type { OpenFile, WorkspaceFiles } from 'labhost/plugins/files/contract'
 import { type CellUse, sizeIn } from 'labhost/plugins/provenance/contract'
 import mime from 'mime'
 import { clip } from '#lib/wording'
-import { type Call, HostError, workspaceOf } from '#sdk'
+import { type Call, HostError, optional, workspaceOf } from '#sdk'
 import {
   type Artifact,
   formatVersion,
@@ -200,9 +200,9 @@ export class CrateBuilder {
   async #submission(): Promise<Manifest['submission']> {
     const { host } = this.#context
     const { session } = this.#call
-    if (!host.plugins().some(({ id }) => id === 'completion')) return null
-    const { submission } = await host.withService(completion, async (all) =>
-      all.standing({ session, frameId: session.id }),
+    const submission = await host.withService(
+      optional(completion),
+      async (all) => all?.standing({ session, frameId: session.id }).submission,
     )
     if (!submission) return null
     const cell = this.#history
