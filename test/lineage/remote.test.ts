@@ -16,7 +16,7 @@ test('the single-cell analysis has the same lineage on a server and in Slurm, an
   const script = [...Object.values(cells), ...afterRestoring(mount)].join('\n# %%\n')
   // These choose among BLAS routines that round differently, and a login does not inherit them.
   const numerical = Object.entries(process.env).filter(([name]) => /^OPENBLAS_|_NUM_THREADS$/.test(name))
-  const setup = `export TMPDIR=${cluster.folder('tmp')} ${numerical.map((pair) => pair.join('=')).join(' ')}`
+  const setup = numerical.map(([name, value]) => `export ${name}=${value}`).join('\n')
   const options = { 'remote-compute': cluster.options({ mounts: [mount], setup }) }
   const { labhost } = userWith(['files', 'data', 'record', 'remote-compute'], options, { 'a.py': script })
 

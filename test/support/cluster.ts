@@ -28,8 +28,14 @@ export function sharedCluster({ accounting = false } = {}) {
     sshd,
     root,
     jobs,
-    options(settings = {}) {
-      const plain = { host: 'box', root, pollSeconds: 0.3, setup: `export TMPDIR=${folder('tmp')}`, ...settings }
+    options({ setup = '', ...settings }: Record<string, unknown> = {}) {
+      const plain = {
+        host: 'box',
+        root,
+        pollSeconds: 0.3,
+        setup: `export TMPDIR=${folder('tmp')}\n${setup}`,
+        ...settings,
+      }
       return { sshConfig: sshd.config, targets: { plain, cluster: { ...plain, scheduler: 'slurm' } } }
     },
     folder,

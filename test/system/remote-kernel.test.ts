@@ -34,7 +34,7 @@ test('a kernel on a server is sandboxed, and has host, files, lineage and artifa
   for (const name of ['bin/tool', 'notes']) writeFileSync(join(tools, name), '')
   symlinkSync('../diary', join(folder, 'link'))
   const host = await hostWith(
-    { mounts: [reference], setup: `export PATH=$PATH:${tools}/bin TMPDIR=${cluster.folder('tmp')}` },
+    { mounts: [reference], setup: `export PATH=$PATH:${tools}/bin` },
     {
       plugins: [bash, credentials, record],
       secrets: { MY_API_KEY: { projects: ['remote'] } },

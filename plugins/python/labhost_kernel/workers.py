@@ -21,6 +21,9 @@ from .facade import build_host, name_for_pickle
 from .files.relay import Relay
 
 START_WORKER = """
+import marshal
+from pathlib import Path
+
 boot(*marshal.loads(Path(__file__).with_suffix(".data").read_bytes()), "workers")
 """
 MAIN_GUARD = re.compile(rb"^if\b.*__name__.*__main__|^if\b.*__main__.*__name__", re.MULTILINE)
