@@ -25,7 +25,7 @@ export function connectionOf(engine: Engine, origin: Origin): Connection {
       rootOf(sessions.open(principal, parseArguments('openSession', SessionRequest, request, 2))),
     resumeSession: async (idOrName) => rootOf(sessions.reach(principal, idOrName).session),
     attach: (idOrName, { signal, onLost }) => router.attach(principal, idOrName, { ...origin, left: signal }, onLost),
-    listSessions: async () => sessions.list(principal),
+    listSessions: async () => sessions.catalog.list(principal),
     deleteSession: (idOrName) => router.delete(principal, idOrName),
     listMethods: async () => engine.methods(),
     listApprovals: async () => approvals.pending((approval) => team.reaches(principal, approval)),
@@ -56,7 +56,7 @@ export function routeHostOf(engine: Engine): RouteHost {
   const { sessions, stopping } = engine
   return {
     connect: (principal, surface) => connectionOf(engine, { principal, surface, clientId: newId('client') }),
-    session: (id) => sessions.find(localOperator, id),
+    session: (id) => sessions.catalog.find(localOperator, id),
     hasClient: (id) => sessions.hasClient(id),
     stopping,
   }

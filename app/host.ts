@@ -70,7 +70,7 @@ export function hostOver(engine: Engine, surface: string): Host {
     revokeToken: (id) => engine.store.room.urgently(() => engine.tokens.revoke(id)),
     listPlugins: () => summarisePlugins(engine.registry, engine.lifecycle),
     audit: (filter) => engine.audit.rows(filter),
-    storedEvents: (idOrName) => engine.events.stored(engine.sessions.find(localOperator, idOrName).id),
+    storedEvents: (idOrName) => engine.events.stored(engine.sessions.catalog.find(localOperator, idOrName).id),
     diagnose: () => diagnose(engine),
     preflight: () => preflight(engine),
     async listen(port = engine.settings.port) {

@@ -64,7 +64,7 @@ export async function startEngine(plugins: readonly Plugin[], config: ParsedConf
     frame: (place) => frames.of(place),
     closeFrame: (place) => frames.close(place),
     frames: (project) => frames.inProject(project),
-    sessions: () => sessions.list(localOperator),
+    sessions: () => sessions.catalog.list(localOperator),
     notify(sessionId, notice) {
       notices.add(sessionId, notice)
       events.emit(sessionId, 'notice', notice)

@@ -2,7 +2,7 @@ import { mkdtempSync, realpathSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { sessionFolders } from '../core/sessions/sessions.ts'
+import { sessionFolders } from '../core/sessions/catalog.ts'
 import { type Config, createHost, type Environment, type Host, type SessionHandle } from '../index.ts'
 import type { Cell } from '../plugins/kernel/contract.ts'
 

@@ -42,7 +42,7 @@ export function auditRoute({ audit, sessions }: Pick<Engine, 'audit' | 'sessions
     async handle({ principal, query, http }): Promise<AuditPage> {
       requireOperator(principal, 'read the audit')
       const { limit, before, except_surface: exceptSurface, error_code: errorCode, ...filter } = query
-      const within = principal.role === 'administrator' ? undefined : sessions.everWith('user', principal.user)
+      const within = principal.role === 'administrator' ? undefined : sessions.catalog.everWith('user', principal.user)
       const rows: AuditRow[] = []
       for (const page of audit.pages({
         ...filter,

@@ -48,7 +48,7 @@ export function callRoutes(parts: Pick<Engine, 'sessions' | 'router' | 'dispatch
       }),
       async handle({ principal, params, query, body, http }) {
         requireOperator(principal, 'use a view')
-        const session = query.session ? sessions.find(principal, query.session) : noSession(principal)
+        const session = query.session ? sessions.catalog.find(principal, query.session) : noSession(principal)
         const { signal } = http.req.raw
         const caller = { session, frameId: session.id, surface: 'view', principal, signal, isViewing: true }
         const outcome = await parts.dispatch(caller, params.method, body)

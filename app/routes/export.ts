@@ -18,7 +18,7 @@ export function exportRoute({ sessions, router, dispatch }: Pick<Engine, 'sessio
     mediaType: 'application/zip',
     async handle({ principal, params, body, http }) {
       requireOperator(principal, 'download a crate')
-      const session = sessions.find(principal, params.id)
+      const session = sessions.catalog.find(principal, params.id)
       const caller = { ...overHttp(principal), session, frameId: session.id, signal: http.req.raw.signal }
       const request = [caller, 'session_export', { ...body, format: 'crate' }] as const
       // Only the process that holds a session knows its credentials, and so can keep them out.

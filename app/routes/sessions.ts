@@ -25,7 +25,7 @@ export function sessionRoutes({
       operationId: 'listSessions',
       summary: 'List sessions, newest first.',
       reply: z.object({ sessions: z.array(SessionSummary) }),
-      handle: ({ principal }) => ({ sessions: sessions.list(principal) }),
+      handle: ({ principal }) => ({ sessions: sessions.catalog.list(principal) }),
     }),
     defineRoute({
       method: 'POST',
@@ -62,7 +62,7 @@ export function sessionRoutes({
       summary: 'Follow events. Resume with Last-Event-ID.',
       mediaType: 'text/event-stream',
       handle({ principal, params, http }) {
-        const session = sessions.find(principal, params.id)
+        const session = sessions.catalog.find(principal, params.id)
         const after = Number(http.req.header('last-event-id') ?? http.req.query('after') ?? 0)
         if (!Number.isSafeInteger(after) || after < 0) {
           throw new HostError('invalid_input', 'Last-Event-ID must be the id of an event that this stream sent.')

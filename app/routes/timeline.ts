@@ -32,7 +32,7 @@ export function timelineRoute(sessions: Sessions, events: Events): Route {
     summary: "Page backwards through a session's events, without its cells' outputs.",
     query: Query,
     reply: TimelinePage,
-    handle: ({ principal, params, query }) => pageOf(events, sessions.find(principal, params.id).id, query),
+    handle: ({ principal, params, query }) => pageOf(events, sessions.catalog.find(principal, params.id).id, query),
   })
 }
 

@@ -33,7 +33,7 @@ async function show(host: Host, options: Options): Promise<void> {
   const { json, limit = json ? undefined : tableRows, session, ...given } = options
   const { engineOf } = await import('../../app/host.ts')
   // An agent could delete its session and open another under that name, or under the old id as a name.
-  const within = session ? [session, ...engineOf(host).sessions.everWith('name', session)] : undefined
+  const within = session ? [session, ...engineOf(host).sessions.catalog.everWith('name', session)] : undefined
   const filter = { ...given, within }
   const rows = limit ? latest(host.audit({ ...filter, newestFirst: true }), limit) : host.audit(filter)
   if (json) return pipeline(Readable.from(asLines(rows)), process.stdout, { end: false })

@@ -39,8 +39,8 @@ export class Expiry {
   holdOn(id: string): string | undefined {
     const { store: db, registry } = this.#engine
     if (!this.#row(id)) return 'Another process has deleted it.'
-    const session = this.#engine.sessions.find(localOperator, id)
-    const guest = this.#engine.sessions.guestOf(id)
+    const session = this.#engine.sessions.catalog.find(localOperator, id)
+    const guest = this.#engine.sessions.catalog.guestOf(id)
     if (guest) return `Session ${guest} works in its workspace.`
     return registry.plugins.map(({ declaration }) => declaration.retain?.({ db, session })).find(Boolean)
   }

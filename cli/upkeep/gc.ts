@@ -67,7 +67,7 @@ async function deleteSessions(engine: Engine, cutoff: number, dryRun: boolean): 
   const expiry = new Expiry(engine, cutoff)
   const linksLeft = new Map<string, number>()
   // All are judged before any goes, so that a dry run names exactly those that a real one deletes.
-  const verdicts = engine.sessions
+  const verdicts = engine.sessions.catalog
     .list(localOperator)
     .reverse()
     .filter(({ id }) => expiry.isExpired(id))
@@ -77,7 +77,7 @@ async function deleteSessions(engine: Engine, cutoff: number, dryRun: boolean): 
   for (const verdict of verdicts.filter(({ reason }) => !reason)) {
     const { id } = verdict
     try {
-      const freed_bytes = bytesFreed(engine.sessions.ownFolders(id), linksLeft)
+      const freed_bytes = bytesFreed(engine.sessions.catalog.ownFolders(id), linksLeft)
       // Measuring takes time, in which someone may have come back to the session.
       verdict.reason = expiry.isExpired(id) ? (expiry.holdOn(id) ?? null) : 'It was used or deleted a moment ago.'
       if (!dryRun) verdict.reason ??= (await expiry.delete(id)) ?? null

@@ -1,12 +1,8 @@
-import { realpathSync } from 'node:fs'
-import { join } from 'node:path'
-import { and, desc, eq, isNotNull, sql } from 'drizzle-orm'
-import { makeFolder } from '#lib/sync'
+import { eq, isNotNull } from 'drizzle-orm'
 import { clip } from '#lib/wording'
 import {
   HostError,
   type Listener,
-  messageOf,
   type Notice,
   type Principal,
   type Remote,
@@ -15,22 +11,17 @@ import {
   type SessionRequest,
   type SessionSummary,
   type Settings,
-  workspaceOf,
 } from '#sdk'
 import { localOperator, localUser, type Team } from '../identity/team.ts'
 import type { Store } from '../store/open.ts'
-import { deletedSessions, frames, sessions } from '../store/tables.ts'
+import { frames, sessions } from '../store/tables.ts'
 import { type Attachment, Attachments } from './attachments.ts'
+import { Catalog, makeWorkspace, missing, type Row } from './catalog.ts'
 import { deleteSession } from './deletion.ts'
 import type { Processes } from './processes.ts'
 import { remoteOf, resumedRemote } from './remote.ts'
 import { Reservations } from './reservations.ts'
 import { copyOut, lastWrittenByCalls } from './separation.ts'
-
-/** The parts of the data folder that have a folder for each session. */
-export const sessionFolders = { storage: 'sessions', workspace: 'workspaces' }
-
-type Row = typeof sessions.$inferSelect
 
 export interface Reached {
   session: Session
@@ -50,8 +41,9 @@ interface Hooks {
   end(session: Session): Promise<void>
 }
 
-/** Sessions, and which process holds each. */
+/** Opens and deletes sessions, and decides which process holds each. */
 export class Sessions {
+  readonly catalog: Catalog
   readonly #db: Store
   readonly #settings: Settings
   readonly #processes: Processes
@@ -63,12 +55,13 @@ export class Sessions {
   readonly #ending = new Set<string>()
 
   constructor(db: Store, settings: Settings, processes: Processes, team: Team, hooks: Hooks) {
+    this.catalog = new Catalog(db, settings, processes, team)
     this.#db = db
     this.#settings = settings
     this.#processes = processes
     this.#team = team
     this.#hooks = hooks
-    this.#reservations = new Reservations(db, processes, (id) => this.ownFolders(id))
+    this.#reservations = new Reservations(db, processes, (id) => this.catalog.ownFolders(id))
     this.#attachments = new Attachments(db)
   }
 
@@ -78,7 +71,7 @@ export class Sessions {
 
   /** Creates a session, or resumes the one that has this name in this project. */
   open(who: Principal, request: SessionRequest): Session {
-    const { name = null, project = this.#defaultProject(who), mode } = request
+    const { name = null, project = this.catalog.defaultProject(who), mode } = request
     const { user } = who
     if (!this.#team.isInProject(who, project)) {
       throw new HostError(
@@ -87,7 +80,7 @@ export class Sessions {
       )
     }
     const id = this.#db.transaction(() => {
-      const named = name ? this.#named(user, name).find((row) => row.project === project) : undefined
+      const named = name ? this.catalog.named(user, name).find((row) => row.project === project) : undefined
       if (!named) return this.#create({ name, project, user, mode: mode ?? 'analysis_run', remote: remoteOf(request) })
       if (mode && mode !== named.mode) {
         throw new HostError(
@@ -101,15 +94,15 @@ export class Sessions {
     return this.reach(who, id).session
   }
 
-  reserve(project: string = this.#defaultProject(localOperator)): Reservation {
+  reserve(project: string = this.catalog.defaultProject(localOperator)): Reservation {
     const { id, opened } = this.#reservations.reserve(project)
-    const session = this.#toSession({
+    const session = this.catalog.toSession({
       id,
       name: null,
       project,
       user: '',
       mode: 'analysis_run',
-      workspace: this.#sharedWorkspace(),
+      workspace: this.catalog.sharedWorkspace(),
       remote: null,
     })
     makeWorkspace(session.workspace)
@@ -117,13 +110,8 @@ export class Sessions {
   }
 
   setRemotePaths({ id }: Session, paths: Remote['paths']): void {
-    const { remote } = this.#row(localOperator, id)
+    const { remote } = this.catalog.row(localOperator, id)
     this.#saveRemote(id, remote && { ...remote, paths })
-  }
-
-  /** Looks a session up by id or name, whoever holds it. */
-  find(who: Principal, idOrName: string): Session {
-    return this.#toSession(this.#row(who, idOrName))
   }
 
   /** Takes a session for this process, unless another live one holds it. */
@@ -142,7 +130,7 @@ export class Sessions {
 
   /** Claims it for a client, until that leaves. What is allowed for the session ends then. */
   attach(who: Principal, idOrName: string, attachment: Attachment): void {
-    this.#attachments.attach(this.#row(who, this.claim(who, idOrName).id), attachment)
+    this.#attachments.attach(this.catalog.row(who, this.claim(who, idOrName).id), attachment)
   }
 
   listeners(id: string): Listener[] {
@@ -153,34 +141,17 @@ export class Sessions {
     return this.#attachments.has(id)
   }
 
-  /** The ids of the sessions, deleted ones too, that have or had this user or this name. */
-  everWith(key: 'user' | 'name', value: string): string[] {
-    return [sessions, deletedSessions].flatMap((table) =>
-      this.#db
-        .select({ id: table.id })
-        .from(table)
-        .where(eq(table[key], value))
-        .all()
-        .map(({ id }) => id),
-    )
-  }
-
-  list(who: Principal): SessionSummary[] {
-    const rows = this.#db.select().from(sessions).orderBy(desc(sql`rowid`)).all()
-    return rows.filter((row) => this.#team.reaches(who, row)).map((row) => this.#toSummary(row))
-  }
-
   /** If its owner has died, that work is settled first, so that none of it seems to be running still. */
   summary(who: Principal, idOrName: string): SessionSummary {
-    const row = this.#row(who, idOrName)
-    const summary = this.#toSummary(row)
+    const row = this.catalog.row(who, idOrName)
+    const summary = this.catalog.toSummary(row)
     if (row.owner && !summary.owner) this.#releaseDeadOwners()
     return summary
   }
 
   async delete(who: Principal, idOrName: string): Promise<void> {
     // The user may have removed the workspace, and deleting its session must not bring it back.
-    const session = this.#ours(this.#reach(who, idOrName, (row) => this.#toSession(row)))
+    const session = this.#ours(this.#reach(who, idOrName, (row) => this.catalog.toSession(row)))
     const { id } = session
     this.#ending.add(id)
     try {
@@ -189,17 +160,6 @@ export class Sessions {
     } finally {
       this.#ending.delete(id)
     }
-  }
-
-  /** A workspace that the user named is theirs, and is never among these. */
-  ownFolders(id: string): string[] {
-    return [this.#storageDir(id), this.#ownWorkspace(id)]
-  }
-
-  /** Another session that was given this one's own workspace, or a part of it, to work in. */
-  guestOf(id: string): string | undefined {
-    const isInside = sql`instr(${sessions.workspace} || '/', ${`${this.#ownWorkspace(id)}/`}) = 1`
-    return this.#db.select().from(sessions).where(isInside).get()?.id
   }
 
   recoverAbandoned(onFailure: (message: string) => void): void {
@@ -222,7 +182,7 @@ export class Sessions {
 
   #take(who: Principal, idOrName: string, prepare: (row: Row) => Session): Reached {
     const reached = this.#db.transaction((): Reached => {
-      const row = this.#row(who, idOrName)
+      const row = this.catalog.row(who, idOrName)
       const held = this.#held.get(row.id)
       if (held) return { session: held }
       this.#hooks.admit()
@@ -237,7 +197,7 @@ export class Sessions {
 
   #asGuest(row: Row, owner: string): Reached {
     this.#checkTeam(row)
-    const reached = { session: this.#toSession(row), owner }
+    const reached = { session: this.catalog.toSession(row), owner }
     // A team's sessions share no workspace, and only its owner could move this one out.
     if (this.#settings.team && row.workspace) this.#ours(reached)
     return reached
@@ -260,9 +220,9 @@ export class Sessions {
   #readyForWork(row: Row): Session {
     const { team } = this.#settings
     this.#checkTeam(row)
-    const session = this.#toSession(team ? { ...row, workspace: null } : row)
+    const session = this.catalog.toSession(team ? { ...row, workspace: null } : row)
     makeWorkspace(session.workspace)
-    if (team && row.workspace) this.#separate(this.#toSession(row), session.workspace)
+    if (team && row.workspace) this.#separate(this.catalog.toSession(row), session.workspace)
     return session
   }
 
@@ -281,7 +241,7 @@ export class Sessions {
   }
 
   #handOver(row: Row, owner: string | null): void {
-    if (row.owner) this.#hooks.recover(this.#toSession(row))
+    if (row.owner) this.#hooks.recover(this.catalog.toSession(row))
     this.#attachments.expire(row)
     // While nobody holds it, a request of the last client's can still be answered.
     const had_client = row.had_client && owner === null
@@ -294,7 +254,7 @@ export class Sessions {
     const created_at = Date.now()
     this.#db
       .insert(sessions)
-      .values({ ...fields, id, workspace: fields.remote ? null : this.#sharedWorkspace(), created_at })
+      .values({ ...fields, id, workspace: fields.remote ? null : this.catalog.sharedWorkspace(), created_at })
       .run()
     this.#db.insert(frames).values({ id, session_id: id, name: fields.name, depth: 0, created_at }).run()
     return id
@@ -305,74 +265,4 @@ export class Sessions {
     // Calls and kernels keep the session that they were given.
     Object.assign(this.#held.get(id)?.remote ?? {}, remote)
   }
-
-  #row(who: Principal, idOrName: string): Row {
-    const byId = this.#db.select().from(sessions).where(eq(sessions.id, idOrName)).get()
-    if (byId && this.#team.reaches(who, byId)) return byId
-    const named = this.#named(who.user, idOrName).filter((row) => this.#team.reaches(who, row))
-    const row = named.length === 1 ? named[0] : named.find(({ project }) => project === this.#defaultProject(who))
-    if (row) return row
-    if (named.length === 0) throw missing(idOrName)
-    const ids = named.map(({ id }) => id).join(', ')
-    throw new HostError('conflict', `Several projects have a session named "${idOrName}". Use its id: ${ids}.`)
-  }
-
-  #named(user: string, name: string): Row[] {
-    return this.#db
-      .select()
-      .from(sessions)
-      .where(and(eq(sessions.name, name), eq(sessions.user, user)))
-      .all()
-  }
-
-  #toSession(row: Omit<Row, 'owner' | 'created_at' | 'had_client'>): Session {
-    const { id, name, project, user, mode, remote } = row
-    const folders = { workspace: row.workspace ?? this.#ownWorkspace(id), storageDir: this.#storageDir(id) }
-    return { id, name, project, user, mode, ...folders, ...(remote && { remote }) }
-  }
-
-  #toSummary({ had_client: _, remote, ...row }: Row): SessionSummary {
-    const owner = row.owner && this.#processes.isAlive(row.owner) ? this.#processes.describe(row.owner) : null
-    return {
-      ...row,
-      workspace: workspaceOf(this.#toSession({ ...row, remote })),
-      target: remote?.target ?? null,
-      owner,
-    }
-  }
-
-  #sharedWorkspace(): string | null {
-    return this.#settings.workspace && makeWorkspace(this.#settings.workspace)
-  }
-
-  #storageDir(id: string): string {
-    return join(this.#settings.dataDir, sessionFolders.storage, id)
-  }
-
-  #ownWorkspace(id: string): string {
-    return join(this.#settings.dataDir, sessionFolders.workspace, id)
-  }
-
-  #defaultProject(who: Principal): string {
-    return this.#team.defaultProject(who) ?? ((!this.#settings.serving && this.#sharedWorkspace()) || 'default')
-  }
-}
-
-function makeWorkspace(folder: string): string {
-  try {
-    makeFolder(folder)
-    return realpathSync(folder)
-  } catch (error) {
-    throw new HostError(
-      'unavailable',
-      `Cannot use ${folder} as the workspace: ${messageOf(error)}. Choose another with --workspace.`,
-    )
-  }
-}
-
-function missing(idOrName: string): HostError {
-  return new HostError(
-    'not_found',
-    `No session has the id or name "${clip(idOrName, 100)}". List the sessions, or open a new one.`,
-  )
 }
