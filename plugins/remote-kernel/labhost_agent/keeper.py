@@ -75,7 +75,10 @@ class Keeper:
         run = self._processes[name] = Run(name, self._link, self._streams, self._trees)
         try:
             await run.start(**how)
-            return {"ok": await run.until_exit() == "it exited with status 0", "log": run.log}
+            reason = await run.until_exit()
+            is_ok = reason == "it exited with status 0"
+            # One that was killed, as for its memory, has said nothing of why.
+            return {"ok": is_ok, "log": run.log if is_ok else f"{run.log}({reason})"}
         finally:
             self._processes.pop(name).close()
 
