@@ -253,6 +253,7 @@ export class Kernel {
     let printed = ''
     const onMessage = ({ type, content }: Message): void => {
       if (type === 'stream' && printed.length < maxAnswerChars) printed += content.text
+      if (type === 'labhost_boot') this.runtime.onBoot?.(content)
     }
     const reply = await this.client.execute(code, true, onMessage, { metadata })
     return { reply, printed }

@@ -50,6 +50,8 @@ export interface Runtime {
   argv(connectionFile: string): string[]
   /** Code that gives a new kernel its `host`. It may run before the session exists, so it can make no call. */
   bootCode(settings: BootSettings): OwnCode
+  /** Gets the content of a `labhost_boot` message, in which that code can tell of the machine. */
+  onBoot?(facts: unknown): void
   /** Code that runs once the kernel has its session. */
   readonly attachCode?: string
   /** Code that prints a line of `marker` and the answer as JSON: `{ result }`, or `{ error: { code, message } }`. */

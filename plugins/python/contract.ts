@@ -12,9 +12,21 @@ export const Seeds = z.object({
 })
 export type Seeds = z.output<typeof Seeds>
 
+/** What decides, beside the packages, how numerical libraries round. */
+export const Processor = z.object({
+  model: z.string().max(300),
+  /** Those that the kernel may use. Most libraries start as many threads. */
+  cores: z.int().positive(),
+  /** The variables that choose threads and BLAS routines. */
+  settings: z.record(z.string().max(60), z.string().max(200)),
+})
+export type Processor = z.output<typeof Processor>
+
 /** All that a kernel would need, to be started again as it was. */
 export interface KernelStart extends Seeds {
   lock: Lock
+  /** Known once it has booted. */
+  processor?: Processor
 }
 
 export interface PythonKernels {

@@ -23,7 +23,7 @@ import { type Installing, packageSources, withoutLogin } from 'labhost/plugins/s
 import { newId } from '#lib/ids'
 import { some } from '#lib/wording'
 import { HostError, type Notice, type Session, z } from '#sdk'
-import { type KernelStart, Seeds } from './contract.ts'
+import { type KernelStart, Processor, Seeds } from './contract.ts'
 import type { Context } from './needs.ts'
 import { freshSeeds, kernelArgv, type PythonRuntime, type Runtime, withLoaded } from './runtime.ts'
 import { bootCode, inspectionCode, installCode, pythonSource } from './sources.ts'
@@ -51,6 +51,7 @@ const State = z.object({
   seeds: Seeds,
   isSandboxed: z.boolean(),
   r: RLock.optional(),
+  processor: Processor.optional(),
 })
 type State = z.output<typeof State>
 
@@ -139,6 +140,10 @@ export class RemoteRuntime implements Runtime {
     return bootCode({ ...given, activation: this.activation, seed: this.#state.seeds.seed, r }, host.plugins())
   }
 
+  onBoot(facts: unknown): void {
+    this.#state.processor = Processor.safeParse(facts).data
+  }
+
   memento(): object {
     return this.#state
   }
@@ -153,7 +158,7 @@ export class RemoteRuntime implements Runtime {
   }
 
   describe(): KernelStart {
-    const { built, installed, variables, seeds, r } = this.#state
+    const { built, installed, variables, seeds, r, processor } = this.#state
     const added = installed.map((folder) => ({
       ...packageNamedBy(folder.replace(/\/$/, '')),
       source: folder.endsWith('/') ? 'local' : 'index',
@@ -168,7 +173,7 @@ export class RemoteRuntime implements Runtime {
       conda: withLeaves(built.conda),
       conda_added: withLeaves(built.conda_added),
     }
-    return { lock: { ...lock, variables, r }, ...seeds }
+    return { lock: { ...lock, variables, r }, ...seeds, processor }
   }
 
   noteR(loaded: RLock): void {

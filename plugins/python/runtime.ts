@@ -24,7 +24,7 @@ import { withLock } from '#lib/lock'
 import { isWithin } from '#lib/paths'
 import { makeFolder, replaceFile, syncFileSystem, syncToDisk } from '#lib/sync'
 import { HostError, type Notice, type Session, trustedProgram } from '#sdk'
-import type { KernelStart, Seeds } from './contract.ts'
+import { type KernelStart, Processor, type Seeds } from './contract.ts'
 import { editableFolders } from './editable.ts'
 import type { Interpreter } from './interpreter.ts'
 import { lockOf, ownPrefix } from './lock.ts'
@@ -62,6 +62,7 @@ export class PythonRuntime implements KernelRuntime {
   #prefixes: Prefix[] = []
   #isSandboxed = false
   #r?: RLock
+  #processor?: Processor
 
   constructor(
     context: Context,
@@ -120,6 +121,10 @@ export class PythonRuntime implements KernelRuntime {
     return bootCode({ ...settings, activation: this.activation, seed: this.#seeds.seed, r }, host.plugins())
   }
 
+  onBoot(facts: unknown): void {
+    this.#processor = Processor.safeParse(facts).data
+  }
+
   fingerprint(): string {
     const changedAt = (folder: string): number | undefined => statSync(folder, { throwIfNoEntry: false })?.mtimeMs
     return JSON.stringify([this.#packageFolders().map((folder) => [folder, changedAt(folder)]), this.#r])
@@ -131,7 +136,8 @@ export class PythonRuntime implements KernelRuntime {
 
   describe(): KernelStart {
     const installed = { folders: this.#packageFolders(), prefixes: this.#prefixes, environment: this.#environment }
-    return { lock: { ...lockOf(this.#interpreter, installed, this.#context.settings), r: this.#r }, ...this.#seeds }
+    const lock = { ...lockOf(this.#interpreter, installed, this.#context.settings), r: this.#r }
+    return { lock, ...this.#seeds, processor: this.#processor }
   }
 
   noteR(loaded: RLock): void {

@@ -1,7 +1,7 @@
 import { Lock, Plan } from 'labhost/plugins/environments/contract'
 import { CellStatus } from 'labhost/plugins/kernel/contract'
 import { Draw } from 'labhost/plugins/provenance/contract'
-import { Seeds } from 'labhost/plugins/python/contract'
+import { Processor, Seeds } from 'labhost/plugins/python/contract'
 import { type ErrorCode, z } from '#sdk'
 import { errorStatus } from '#sdk/errors'
 
@@ -98,7 +98,12 @@ export const Output = File.extend({
 export type Output = z.output<typeof Output>
 
 /** One kernel's start. `lock` counts the manifest's `locks` from 0. */
-const Kernel = z.object({ generation: z.int(), lock: z.int().min(0), seeds: Seeds.nullable() })
+const Kernel = z.object({
+  generation: z.int(),
+  lock: z.int().min(0),
+  seeds: Seeds.nullable(),
+  processor: Processor.optional(),
+})
 
 const Submission = z.looseObject({
   task_status: z.string().max(100),

@@ -1,4 +1,5 @@
 import { chmodSync, cpSync, rmSync, writeFileSync } from 'node:fs'
+import { availableParallelism } from 'node:os'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { testUser } from '../support/cli.ts'
@@ -41,6 +42,30 @@ test('a file that only a missing tool would write again does not pass', async ()
     files: [{ status: 'missing' }],
     notes: [expect.stringMatching(/other builds.*de-tool/)],
   })
+})
+
+test('beside a result that differs, and only then, a change in the threads is named', async () => {
+  const recorded = async (code: string) => {
+    const host = await testHost({ env: { OMP_NUM_THREADS: '3' } })
+    await runAll(host, [`import os\nopen("out.txt", "w").write(${code})`])
+    return exportOf(host)
+  }
+  const notesOf = async (crate: string) =>
+    (await testUser({}, { OMP_NUM_THREADS: '5' }).labhost(['replay', crate, '--json'])).json().notes
+  const affected = await recorded('os.environ["OMP_NUM_THREADS"]')
+  expect(manifestOf(await unzip(affected)).kernels).toMatchObject([
+    {
+      processor: {
+        model: expect.stringMatching(/\w/),
+        cores: availableParallelism(),
+        settings: { OMP_NUM_THREADS: '3' },
+      },
+    },
+  ])
+  expect(await notesOf(affected)).toEqual([
+    'Linear algebra may round differently here. OMP_NUM_THREADS was 3, and is 5 here.',
+  ])
+  expect(await notesOf(await recorded('"the same"'))).toEqual([])
 })
 
 test('what was written and submitted is compared though nobody saved it, and the first step to part is named', async () => {

@@ -21,10 +21,11 @@ from .limits import limit_resources
 from .network import report_failed_connections
 from .output import keep_output_whole
 from .overhead import cut_overhead
+from .processor import describe_processor
 from .prompts import ask_through_host
 from .r import Setup, offer_r
 from .script import run_scripts
-from .shell import shell
+from .shell import shell, tell_host
 from .streams import join_streams
 from .tracebacks import hide_own_frames, show_thread_failures
 from .widgets import keep_widgets_current
@@ -66,6 +67,7 @@ def start(
     keep_widgets_current()
     activate = Activation().activate
     activate(**activation)
+    tell_host("labhost_boot", describe_processor())
     take_over_magics()
     chance = record_chance(seed)
     TOPICS.update(

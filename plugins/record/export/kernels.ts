@@ -13,12 +13,12 @@ export function kernelsOf(
   const wanted = settings.filter(({ generation }) => generation === undefined || generations.has(generation))
   const kernels: Manifest['kernels'] = []
   const locks: Lock[] = []
-  for (const { generation, python, packages, seed, hash_seed, ...setting } of wanted.reverse()) {
+  for (const { generation, python, packages, seed, hash_seed, processor, ...setting } of wanted.reverse()) {
     const lock = setting.lock ?? (python && packages ? lockOfVersions({ python, packages }) : undefined)
     if (!lock || kernels.some((kernel) => kernel.generation === (generation ?? 0))) continue
     const shared = locks.findIndex((later) => hasAllOf(later, lock))
     const seeds = seed && hash_seed ? { seed, hash_seed } : null
-    kernels.unshift({ generation: generation ?? 0, lock: shared < 0 ? locks.push(lock) - 1 : shared, seeds })
+    kernels.unshift({ generation: generation ?? 0, lock: shared < 0 ? locks.push(lock) - 1 : shared, seeds, processor })
   }
   const [last] = locks
   const packages = Object.fromEntries(last?.packages.map(({ name, version }) => [name, version]) ?? [])

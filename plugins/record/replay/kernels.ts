@@ -6,6 +6,7 @@ import type { Manifest } from '../format.ts'
 import type { RecordedCell } from './crate.ts'
 import { altered, describeLack, differences, isLanguage } from './packages.ts'
 import type { Needs, ReplayPlan } from './plan.ts'
+import { processorChanges } from './processor.ts'
 import type { Difference } from './report.ts'
 
 /** Starts a replay's kernels as the recorded ones were, as far as this machine allows. */
@@ -14,6 +15,8 @@ export class Kernels {
   /** The cells that ran a program which is not here. */
   readonly withoutProgram = new Set<string>()
   readonly packages = new Map<string, Difference>()
+  /** How the processor and its settings differ from the recorded ones. */
+  readonly processor = new Set<string>()
   readonly #plan: ReplayPlan
   readonly #needs: Needs
   readonly #call: Call
@@ -80,6 +83,8 @@ export class Kernels {
       kernels.runtime(this.#call)?.describe?.() as KernelStart | undefined,
     ]
     if (recorded && here) this.#compare(recorded, await this.#withR(here.lock, recorded))
+    if (kernel?.processor && here?.processor)
+      for (const change of processorChanges(kernel.processor, here.processor)) this.processor.add(change)
     await this.#findPrograms(manifest, generation)
   }
 

@@ -67,6 +67,12 @@ async function playAll(plan: ReplayPlan, needs: Needs, call: Call): Promise<Repo
     kernels.lacksPackages && hasFailed(cell) && missingPackage.test(cell.error ?? '')
   const lacking = [...manifest.left_out, ...found.cells.filter(cannotImport)].map(({ cell_id }) => cell_id)
   if (manifest.locks.length === 0) playback.notes.add('The crate has no package versions to compare.')
+  // Nearly any two machines differ so, and it seldom matters. So it is told only beside a result that differs.
+  if (
+    kernels.processor.size > 0 &&
+    [...found.files, ...found.artifacts, found.submission].some((each) => each?.status === 'different')
+  )
+    playback.notes.add(clip(`Linear algebra may round differently here. ${[...kernels.processor].join(' ')}`, 2000))
   return {
     status: hasData ? verdictOn(found, new Set([...lacking, ...kernels.withoutProgram])) : 'unchecked',
     session: manifest.session.id,
