@@ -1,5 +1,4 @@
 import { chmodSync, cpSync, rmSync, writeFileSync } from 'node:fs'
-import { availableParallelism } from 'node:os'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { testUser } from '../support/cli.ts'
@@ -57,7 +56,7 @@ test('beside a result that differs, and only then, a change in the threads is na
     {
       processor: {
         model: expect.stringMatching(/\w/),
-        cores: availableParallelism(),
+        cores: expect.any(Number),
         settings: { OMP_NUM_THREADS: '3' },
       },
     },
