@@ -194,6 +194,8 @@ export class Cell {
       this.#hasBegun = true
       const count = message.content.execution_count
       this.#executionCount = Number.isSafeInteger(count) ? Number(count) : null
+      // A call comes by another channel, and so may have had the cell stored without its number.
+      if (this.status === 'awaiting_approval') this.#inBackground(() => this.moveTo(this.status))
     } else if (message.type === 'labhost_files') {
       this.#inBackground(() => this.receiveReport(message.content))
     } else if (message.type === 'labhost_commands') {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import bash from 'labhost/plugins/bash'
 import { describe, expect, test } from 'vitest'
 import { evaluate, eventually, noticeKinds, printed, sharedHost, testHost } from '../../test/support/host.ts'
 import { pidsMatching } from '../../test/support/processes.ts'
@@ -150,4 +151,19 @@ test('the cell after one that awaits is run', async () => {
   const host = await testHost()
   await host.run('import asyncio\nawait asyncio.sleep(0.01)')
   expect(printed(await host.run('print(2)'))).toBe('2\n')
+})
+
+test('a cell that awaits approval is stored with its number, though its call overtook that', async () => {
+  const host = await testHost({ attended: true, plugins: [bash] })
+  await host.run(`import threading
+kernel = get_ipython().kernel
+announce = kernel._publish_execute_input
+kernel._publish_execute_input = lambda *given: threading.Timer(0.5, announce, given).start()`)
+  const { cell_id } = await host.run('host.bash("true")', { wait: 0 })
+  await eventually(async () =>
+    expect(await host.call('kernel.cell', { cell_id })).toMatchObject({
+      status: 'awaiting_approval',
+      execution_count: 2,
+    }),
+  )
 })
