@@ -200,7 +200,7 @@ export class CellQueue {
       this.#running = cell
       const caller = { ...this.#caller(), generation: kernel.generation }
       host.deliverNotices(caller)
-      const status = await cell.run(kernel, left?.msg_id).finally(() => kernel.confinement?.afterWork())
+      const status = await cell.run(kernel, left).finally(() => kernel.confinement?.afterWork())
       this.#othersCells.end(cell.variables)
       if (!cell.hasEnded) host.deliverNotices(caller)
       cell.notice(kernel.notices.splice(0))

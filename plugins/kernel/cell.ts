@@ -14,6 +14,7 @@ import { OutputCollector } from './outputs/collector.ts'
 import { Masking } from './outputs/masking.ts'
 import { Notices } from './outputs/notices.ts'
 import { Spill } from './outputs/spill.ts'
+import type { Memento } from './remote-kernels.ts'
 import { scriptNotice } from './script.ts'
 
 export interface CellContext extends KernelContext {
@@ -35,6 +36,8 @@ export interface Submission {
 const publishMs = 50
 /** How much of a running cell's output a crash of the host can lose. */
 const saveMs = 2000
+/** Time to hear that a resumed cell has already ended. */
+const catchUpSeconds = 5
 const maxFilesListed = 1000
 const tooManyFiles = {
   kind: 'files_incomplete',
@@ -103,14 +106,16 @@ export class Cell {
     return isFinished(this.status)
   }
 
-  /** Has the kernel run the code, and returns the status for the cell to end with. `sentAs` is a resumed cell's request. */
-  async run(kernel: Kernel, sentAs?: string): Promise<CellStatus> {
-    const { timeout, request = { msg_id: this.id, store_history: true, allow_stdin: false } } = this.submission
+  /** Has the kernel run the code, and returns the status for the cell to end with. `left` is how an earlier host sent it. */
+  async run(kernel: Kernel, left?: Memento['cell']): Promise<CellStatus> {
+    const { request = { msg_id: this.id, store_history: true, allow_stdin: false } } = this.submission
+    const [sentAs, { timeout }] = [left?.msg_id, left ?? this.submission]
     this.#generation = kernel.generation
     // Stored before it is sent, so that a cell that may have run is never missing from the record.
     this.moveTo('running')
     this.#kernel = kernel
-    if (timeout) this.#deadline = new Countdown(timeout, () => this.stop('timeout'))
+    // Nobody knows how long a resumed cell has waited for a person or a host, so its time begins again.
+    if (timeout) this.#deadline = new Countdown(timeout + (left ? catchUpSeconds : 0), () => this.stop('timeout'))
     const logBefore = kernel.process.log()
     let showedError = false
     const onMessage = (message: MessageBody): void => {
@@ -118,7 +123,7 @@ export class Cell {
       this.receive(message)
       if (message.type === 'execute_input' && this.#stoppedAs) this.#interrupt(kernel)
     }
-    if (!sentAs) kernel.remember({ id: this.id, msg_id: request.msg_id })
+    if (!sentAs) kernel.remember({ id: this.id, msg_id: request.msg_id, timeout: timeout || undefined })
     const replied = sentAs
       ? kernel.client.follow(sentAs, onMessage)
       : kernel.client.execute(this.#code, false, onMessage, request)

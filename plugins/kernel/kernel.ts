@@ -125,7 +125,7 @@ export class Kernel {
   }
 
   /** Leaves with a kernel on a target what a later host would need. */
-  remember(cell: { id: string; msg_id: string } | null): void {
+  remember(cell: { id: string; msg_id: string; timeout?: number } | null): void {
     const { generation, bridge, runtime, process } = this
     if (!process.detachable || this.endedBecause !== undefined) return
     const fingerprint = runtime.fingerprint()

@@ -14,7 +14,7 @@ export const Memento = z.object({
   token: z.string(),
   runtime: z.looseObject({}),
   /** The cell that it was given last, unless that has been stored as ended. */
-  cell: z.object({ id: z.string(), msg_id: z.string() }).nullish(),
+  cell: z.object({ id: z.string(), msg_id: z.string(), timeout: z.number().positive().optional() }).nullish(),
 })
 export type Memento = z.output<typeof Memento>
 

@@ -170,6 +170,23 @@ kept += 1`,
   await cluster.untilNothingRuns()
 })
 
+test("a cell's timeout outlasts its host", async () => {
+  const { serve } = user()
+  const [first, folder] = [await serve(), cluster.folder('timed')]
+  const before = withCells(await first.client.openSession({ project: 'remote', target: `plain:${folder}` }))
+  await before.run('import time')
+  const { cell_id } = await before.run('open("begun", "w").close(); time.sleep(600)', { timeout: 3, wait: 0 })
+  await eventually(() => expect(readdirSync(folder)).toContain('begun'))
+  first.child.kill('SIGKILL')
+
+  const second = await serve()
+  const after = withCells(await second.client.resumeSession(before.id))
+  expect(await after.call('kernel.result', { cell_id, wait: 40 })).toMatchObject({ status: 'timeout' })
+  expect(await after.evaluate('time.__name__')).toBe('time')
+  await second.client.deleteSession(before.id)
+  await cluster.untilNothingRuns()
+})
+
 describe('in Slurm', () => {
   test('a cancelled allocation is reported as that, and the next one restores the variables', async () => {
     const host = await hostWith()
