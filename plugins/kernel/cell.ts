@@ -109,7 +109,7 @@ export class Cell {
   /** Has the kernel run the code, and returns the status for the cell to end with. `left` is how an earlier host sent it. */
   async run(kernel: Kernel, left?: Memento['cell']): Promise<CellStatus> {
     const { request = { msg_id: this.id, store_history: true, allow_stdin: false } } = this.submission
-    const [sentAs, { timeout }] = [left?.msg_id, left ?? this.submission]
+    const { timeout } = left ?? this.submission
     this.#generation = kernel.generation
     // Stored before it is sent, so that a cell that may have run is never missing from the record.
     this.moveTo('running')
@@ -123,11 +123,11 @@ export class Cell {
       this.receive(message)
       if (message.type === 'execute_input' && this.#stoppedAs) this.#interrupt(kernel)
     }
-    if (!sentAs) kernel.remember({ id: this.id, msg_id: request.msg_id, timeout: timeout || undefined })
-    const replied = sentAs
-      ? kernel.client.follow(sentAs, onMessage)
+    if (!left) kernel.remember({ id: this.id, msg_id: request.msg_id, timeout })
+    const replied = left
+      ? kernel.client.follow(left.msg_id, onMessage)
       : kernel.client.execute(this.#code, false, onMessage, request)
-    if (sentAs) kernel.process.detachable?.replay()
+    if (left) kernel.process.detachable?.replay()
     const reply = await replied
     this.reply = reply?.content
     this.#deadline?.cancel()
@@ -147,7 +147,7 @@ export class Cell {
       if (log !== logBefore) this.notice({ kind: 'last_output', message })
       return 'kernel_restarted'
     }
-    if (reply === null && sentAs && !this.#stoppedAs) return 'lost'
+    if (reply === null && left && !this.#stoppedAs) return 'lost'
     if (this.#stoppedAs === 'timeout') {
       this.notice({ kind: 'timeout', message: `The cell was interrupted after ${timeout} s. Variables are kept.` })
     }

@@ -8,6 +8,7 @@ import type { Language, OwnCode, Question, Runtime } from './language.ts'
 import type { Confinement, KernelProcess, Launcher, LaunchRequest } from './launcher.ts'
 import type { EarlierKernel } from './machines.ts'
 import type { Context } from './needs.ts'
+import type { Memento } from './remote-kernels.ts'
 import { mayGoWithout, missingSandbox, type SandboxStatus } from './sandbox-status.ts'
 
 export interface KernelContext extends Context {
@@ -125,7 +126,7 @@ export class Kernel {
   }
 
   /** Leaves with a kernel on a target what a later host would need. */
-  remember(cell: { id: string; msg_id: string; timeout?: number } | null): void {
+  remember(cell: Memento['cell']): void {
     const { generation, bridge, runtime, process } = this
     if (!process.detachable || this.endedBecause !== undefined) return
     const fingerprint = runtime.fingerprint()

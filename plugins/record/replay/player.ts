@@ -10,7 +10,7 @@ import { Kernels } from './kernels.ts'
 import { partingOf } from './parting.ts'
 import { type Needs, needs, type ReplayPlan } from './plan.ts'
 import { firstDifferingLine, printedIn } from './printed.ts'
-import { type CellReport, type Findings, hasFailed, type Report, verdictOn } from './report.ts'
+import { type CellReport, type Findings, hasFailed, type Report, resultsIn, verdictOn } from './report.ts'
 import { compareSubmissions } from './submission.ts'
 
 export const play = defineMethod({
@@ -68,10 +68,7 @@ async function playAll(plan: ReplayPlan, needs: Needs, call: Call): Promise<Repo
   const lacking = [...manifest.left_out, ...found.cells.filter(cannotImport)].map(({ cell_id }) => cell_id)
   if (manifest.locks.length === 0) playback.notes.add('The crate has no package versions to compare.')
   // Nearly any two machines differ so, and it seldom matters. So it is told only beside a result that differs.
-  if (
-    kernels.processor.size > 0 &&
-    [...found.files, ...found.artifacts, found.submission].some((each) => each?.status === 'different')
-  )
+  if (kernels.processor.size > 0 && resultsIn(found).some(({ status }) => status === 'different'))
     playback.notes.add(clip(`Linear algebra may round differently here. ${[...kernels.processor].join(' ')}`, 2000))
   return {
     status: hasData ? verdictOn(found, new Set([...lacking, ...kernels.withoutProgram])) : 'unchecked',

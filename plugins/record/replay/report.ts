@@ -82,12 +82,18 @@ export function isAmiss({ status }: { status: string }): boolean {
   return status === 'different' || status === 'missing'
 }
 
+export function resultsIn({
+  files,
+  artifacts,
+  submission,
+}: Findings): (FileReport | ArtifactReport | SubmissionReport)[] {
+  return [...files, ...artifacts, ...(submission ? [submission] : [])]
+}
+
 /** `lacking` are the cells that ran without something. From the first of those on, a difference says nothing of the record. */
-export function verdictOn(
-  { files, artifacts, submission, cells, drift }: Findings,
-  lacking: ReadonlySet<string>,
-): Report['status'] {
-  const results = [...files, ...artifacts, ...(submission ? [submission] : [])]
+export function verdictOn(found: Findings, lacking: ReadonlySet<string>): Report['status'] {
+  const { files, cells, drift } = found
+  const results = resultsIn(found)
   const faults = [...results.filter(isAmiss), ...drift, ...cells.filter(hasFailed)]
   const first = cells.findIndex(({ cell_id }) => lacking.has(cell_id))
   const excused = new Set<string | null>(first < 0 ? [] : cells.slice(first).map(({ cell_id }) => cell_id))
